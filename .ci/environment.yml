@@ -1,0 +1,14 @@
+# The Python peers that tests, fixtures and benchmarks use, and the Python linter and type checker.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - gymnasium=1.2.3
+  - numpy
+  - websockets
+  - msgpack-python
+  - pyarrow
+  - safetensors
+  - pytest
+  - ruff
+  - mypy

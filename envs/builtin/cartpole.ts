@@ -1,0 +1,109 @@
+/**
+ * CartPole-v1, after Gymnasium: a pole hinged on a cart that is pushed left or right with a fixed force.
+ * The task is from Barto, Sutton and Anderson (1983); the equations are Florian's (2007), without friction.
+ */
+import { type CoefficientLookup, definePlugin, type Row, type Simulator } from "../plugin.ts";
+
+const DT = 0.02;
+const X_LIMIT = 2.4;
+const THETA_LIMIT = (12 * 2 * Math.PI) / 360;
+const HIGH = [2 * X_LIMIT, Infinity, 2 * THETA_LIMIT, Infinity].map(Math.fround);
+
+interface Physics {
+  readonly gravity: number;
+  readonly masscart: number;
+  readonly masspole: number;
+  /** From the hinge to the pole's centre: half its length. */
+  readonly length: number;
+  readonly force_mag: number;
+}
+
+class CartPole implements Simulator<{ low: number; high: number }> {
+  private readonly row: Row;
+  private readonly physics: Physics;
+
+  constructor(row: Row, physics: Physics) {
+    this.row = row;
+    this.physics = physics;
+  }
+
+  reset({ low, high }: { low: number; high: number }): void {
+    const { state, random } = this.row;
+    for (let i = 0; i < state.length; i++) state[i] = random.uniform(low, high);
+  }
+
+  step(): void {
+    const { state, action } = this.row;
+    const { gravity: g, masscart, masspole: m, length: l, force_mag } = this.physics;
+    const M = m + masscart;
+    const F = (2 * action[0] - 1) * force_mag;
+    const omega = state[3];
+    const sin = Math.sin(state[2]);
+    const cos = Math.cos(state[2]);
+
+    // The cart's acceleration if the pole's rate of turn did not change.
+    const drive = (F + m * l * (omega * omega) * sin) / M;
+    const thetaAcceleration = (g * sin - cos * drive) / (l * (4 / 3 - (m * (cos * cos)) / M));
+    const xAcceleration = drive - (m * l * thetaAcceleration * cos) / M;
+
+    // Explicit Euler: positions move with the old rates.
+    state[0] += DT * state[1];
+    state[1] += DT * xAcceleration;
+    state[2] += DT * omega;
+    state[3] += DT * thetaAcceleration;
+  }
+}
+
+/** A uniform rod on a moving hinge obeys θ″ = (3 / 4l) (g sin θ − x″ cos θ). This is 3 / 4l. */
+const hinge = (coefficient: CoefficientLookup): number => -coefficient("theta_dot", "cos(theta)*x_dot'");
+
+export default definePlugin({
+  id: "CartPole-v1",
+  options: { sutton_barto_reward: { default: false } },
+  physics: {
+    gravity: { default: 9.8 },
+    masscart: { default: 1, min: 0, exclusive: true },
+    masspole: { default: 0.1, min: 0 },
+    length: { default: 0.5, min: 0, exclusive: true },
+    force_mag: { default: 10, min: 0 },
+  },
+  resetOptions: { low: { default: -0.05 }, high: { default: 0.05 } },
+  checkResetOptions: ({ low, high }) => (low > high ? `low (${low}) is above high (${high})` : undefined),
+  memory: "none",
+
+  describe: ({ sutton_barto_reward }) => ({
+    observationSpace: { type: "box", low: HIGH.map((bound) => -bound), high: HIGH },
+    actionSpace: { type: "discrete", n: 2 },
+    actions: ["left", "right"],
+    dt: DT,
+    maxEpisodeSteps: 500,
+    rewardThreshold: 475,
+    variables: [
+      { name: "x", unit: "m", kind: "position" },
+      { name: "x_dot", unit: "m/s", kind: "rate", of: "x" },
+      { name: "theta", unit: "rad", kind: "angle" },
+      { name: "theta_dot", unit: "rad/s", kind: "rate", of: "theta" },
+    ],
+    symmetries: {
+      mirror: { negate: ["x", "x_dot", "theta", "theta_dot"], action: [1, 0] },
+      shift: ["x"],
+    },
+    task: {
+      reward: sutton_barto_reward ? (_before, _action, _after, ending) => (ending ? -1 : 0) : () => 1,
+      bounds: { x: [-X_LIMIT, X_LIMIT], theta: [-THETA_LIMIT, THETA_LIMIT] },
+    },
+    // Motion reveals the force and the masses only as ratios.
+    constants: [
+      { name: "gravity", unit: "m/s^2", from: (c) => Math.abs(c("theta_dot", "sin(theta)") / hinge(c)) },
+      { name: "length", unit: "m", from: (c) => 3 / (4 * hinge(c)) },
+      { name: "force_over_total_mass", unit: "m/s^2", from: (c) => c("x_dot", "u") },
+      {
+        name: "pole_share_of_mass",
+        unit: "",
+        from: (c) => (-4 / 3) * hinge(c) * c("x_dot", "cos(theta)*theta_dot'"),
+      },
+    ],
+  }),
+
+  simulate: (row, physics) => new CartPole(row, physics),
+});

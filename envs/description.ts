@@ -1,0 +1,90 @@
+/**
+ * What an environment declares about itself. This is all that a world model is ever handed: it holds no physics.
+ * Only the spaces and the time limit are required.
+ */
+import type { BoxSpace, Quantity, Space } from "../protocol/spec.ts";
+
+/** One named quantity of the state. Variables fill the observation in order. */
+export interface Variable extends Quantity {
+  /**
+   * - `position`: a coordinate.
+   * - `angle`: an orientation in radians. Physics sees it only through its sine and cosine.
+   * - `rate`: the time derivative of the variable named by `of`.
+   * - `flag`: 0 or 1.
+   * - `other`: none of these, or unknown.
+   */
+  readonly kind: "position" | "angle" | "rate" | "flag" | "other";
+  readonly of?: string;
+  /** The value in SI units is the observed value times this. Default 1. */
+  readonly scale?: number;
+  /** An angle that is observed as two numbers, its cosine and then its sine. */
+  readonly observedAs?: "cos-sin";
+}
+
+/** A left-right reflection that maps every possible transition to an equally likely one. */
+export interface Mirror {
+  /** State and scene variables that change sign. */
+  readonly negate: readonly string[];
+  /** Pairs of flags or of scene variables that trade places. */
+  readonly swap?: readonly (readonly [string, string])[];
+  /** Discrete actions: the image of each action. Continuous actions: the sign, 1 or -1, of each component. */
+  readonly action: readonly number[];
+}
+
+export interface Symmetries {
+  readonly mirror?: Mirror;
+  /** Variables whose value has no effect on the equations of motion. */
+  readonly shift?: readonly string[];
+}
+
+/** The ending of an episode that left its `bounds`. */
+export const OUT_OF_BOUNDS = "out-of-bounds";
+
+/** States are in SI units, in the order of `variables`. `ending` is undefined while the episode goes on. */
+export type RewardFunction = (
+  before: Float64Array,
+  action: Float64Array,
+  after: Float64Array,
+  ending: string | undefined,
+) => number;
+
+/** The rules of the game, which a real environment and its dream both apply. */
+export interface Task {
+  /** Without it, the simulator reports each reward and a dream learns them. */
+  readonly reward?: RewardFunction;
+  /** An episode ends when a variable goes past its [low, high], in SI units. */
+  readonly bounds?: Readonly<Record<string, readonly [number, number]>>;
+  /** The names of the endings that physics decides. The simulator reports them and a dream learns them. */
+  readonly endings?: readonly string[];
+}
+
+/** The fitted coefficient of `term` in the equation for `variable`, with terms written as `explain` prints them. */
+export type CoefficientLookup = (variable: string, term: string) => number;
+
+/** How to read a physical constant off the fitted equations. It is used after the fit alone. */
+export interface Constant extends Quantity {
+  readonly from: (coefficient: CoefficientLookup) => number;
+}
+
+/** The part of a description that is plain data. Models and data sets store it. */
+export interface Structure {
+  readonly observationSpace: BoxSpace;
+  readonly actionSpace: Space;
+  /** Seconds per step. Without it, time is counted in steps. */
+  readonly dt?: number;
+  /** Without them, the state is the observation, as `obs_0`, `obs_1` and so on. */
+  readonly variables?: readonly Variable[];
+  /** A name for each discrete action, or for each component of a continuous one. */
+  readonly actions?: readonly string[];
+  /** Quantities that are fixed for an episode and are not part of the observation. */
+  readonly scene?: readonly Quantity[];
+  readonly symmetries?: Symmetries;
+}
+
+export interface Description extends Structure {
+  readonly maxEpisodeSteps: number;
+  /** The mean return at which the task counts as solved. */
+  readonly rewardThreshold?: number;
+  readonly task?: Task;
+  readonly constants?: readonly Constant[];
+}

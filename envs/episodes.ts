@@ -1,0 +1,324 @@
+/** Episode logic, written once for real and imagined worlds: seeding, time limits, autoreset and snapshots. */
+import type {
+  AutoresetMode,
+  BatchEnv,
+  MakeOptions,
+  Observed,
+  ResetOptions,
+  Rollout,
+  Situation,
+  Stepped,
+} from "../protocol/batch-env.ts";
+import { LucidError, messageOf } from "../protocol/errors.ts";
+import type { Capability, EnvSpec, NumberArray, OutputSpec, Quantity, Settings } from "../protocol/spec.ts";
+import { checkActions, checkFinite, checkMakeOptions, checkMask, checkRolloutActions, seedsOf } from "./arguments.ts";
+import type { Description } from "./description.ts";
+import { Layout } from "./layout.ts";
+import { Referee } from "./referee.ts";
+import { copyRow, observedArrays, observedLike, rolloutLike, steppedArrays } from "./results.ts";
+import { packSnapshot, unpackSnapshot } from "./snapshot.ts";
+import { Batch, NO_ENDING, type World, type WorldSource } from "./world.ts";
+
+export function quantitiesOutput(name: string, quantities: readonly Quantity[]): OutputSpec {
+  const labels = quantities.map(({ name, unit }) => ({ name, unit }));
+  return { name, dtype: "float64", shape: [labels.length], labels };
+}
+
+export function specOf(description: Description, source: WorldSource): EnvSpec {
+  const { observationSpace, actionSpace, maxEpisodeSteps, rewardThreshold, dt } = description;
+  const { id, kind, settings, capabilities } = source;
+  const { variables, scene } = new Layout(description);
+  return {
+    id,
+    kind,
+    observationSpace,
+    actionSpace,
+    maxEpisodeSteps,
+    ...(rewardThreshold !== undefined && { rewardThreshold }),
+    ...(dt !== undefined && { dt }),
+    settings,
+    outputs: [
+      quantitiesOutput("latent", variables),
+      ...(scene.length > 0 ? [quantitiesOutput("scene", scene)] : []),
+      ...source.outputs,
+    ],
+    capabilities,
+  };
+}
+
+export class Episodes implements BatchEnv {
+  readonly spec: EnvSpec;
+  readonly rows: number;
+  readonly autoreset: AutoresetMode;
+  readonly outputs: readonly string[];
+
+  private readonly source: WorldSource;
+  private readonly layout: Layout;
+  private readonly referee: Referee;
+  private readonly batch: Batch;
+  private readonly world: World;
+  private readonly defaultResetOptions: Settings;
+  private readonly elapsed: Int32Array;
+  /** 1 for a row that has ended and waits for its reset. */
+  private readonly ended: Uint8Array;
+  private readonly observed: Observed;
+  private readonly stepped: Stepped;
+  private phase: "unstarted" | "running" | "closed" = "unstarted";
+
+  constructor(description: Description, source: WorldSource, options: MakeOptions = {}) {
+    const spec = specOf(description, source);
+    checkMakeOptions(options, spec);
+    this.spec = { ...spec, maxEpisodeSteps: options.maxEpisodeSteps ?? spec.maxEpisodeSteps };
+    this.rows = options.rows ?? 1;
+    this.autoreset = options.autoreset ?? "next-step";
+    this.outputs = [...new Set(options.outputs)];
+    this.source = source;
+    this.layout = new Layout(description);
+    this.referee = new Referee(description.task, this.layout);
+    this.batch = new Batch(this.layout, this.rows);
+    this.world = this.guarded(() => source.create(this.batch, this.outputs));
+    this.defaultResetOptions = source.resetOptions({});
+    this.elapsed = new Int32Array(this.rows);
+    this.ended = new Uint8Array(this.rows);
+
+    const offered: Observed["info"] = { latent: this.batch.state, scene: this.batch.scene, ...this.world.info };
+    this.observed = {
+      observation: new Float32Array(this.rows * this.layout.observationWidth),
+      info: Object.fromEntries(this.outputs.map((name) => [name, offered[name]])),
+    };
+    this.stepped = {
+      ...this.observed,
+      reward: this.batch.reward,
+      terminated: new Uint8Array(this.rows),
+      truncated: new Uint8Array(this.rows),
+      ...(this.autoreset === "same-step" && { final: observedLike(this.observed, 1) }),
+    };
+  }
+
+  reset({ seed, mask, state, scene, options = {} }: ResetOptions = {}): Observed {
+    const { rows, layout, batch } = this;
+    this.requireOpen();
+    const seeds = seedsOf(seed, rows);
+    const resolved = this.source.resetOptions(options);
+    if (mask !== undefined) checkMask(mask, rows);
+    if (mask !== undefined && Array.from(mask).includes(0)) this.requireRunning();
+    if (state !== undefined) this.requireCapability("state", "start from a given state", "state");
+    if (state !== undefined) checkFinite("state", state, rows, layout.observationWidth);
+    if (scene !== undefined) this.requireCapability("state", "start in a given scene", "scene");
+    if (scene !== undefined) checkFinite("scene", scene, rows, layout.sceneWidth);
+
+    const given = [state && layout.statesOf(state), scene && Float64Array.from(scene)];
+    return this.guarded(() => {
+      for (let row = 0; row < rows; row++) {
+        if (mask?.[row] === 0) continue;
+        const rowSeed = seeds[row];
+        if (rowSeed !== null) batch.random[row].seed(rowSeed);
+        this.begin(row, resolved);
+        if (given[0]) copyRow([given[0]], [batch.state], row, rows);
+        if (given[1]) copyRow([given[1]], [batch.scene], row, rows);
+        if (state || scene) this.world.place?.(row);
+      }
+      return this.observeAll();
+    });
+  }
+
+  step(actions: ArrayLike<number>): Stepped {
+    checkActions(actions, this.spec.actionSpace, this.rows);
+    this.requireSteppable();
+    this.guarded(() => this.advance(actions, 0));
+    return this.stepped;
+  }
+
+  rollout(actions: ArrayLike<number>): Rollout {
+    const steps = checkRolloutActions(actions, this.spec.actionSpace, this.rows);
+    this.requireSteppable();
+    const rollout = rolloutLike(this.stepped, steps);
+    const [from, to] = [steppedArrays(this.stepped), steppedArrays(rollout)];
+    for (let step = 0; step < steps; step++) {
+      for (let row = 0; row < this.rows; row++) {
+        if (!(this.autoreset === "disabled" && this.ended[row])) rollout.length[row]++;
+      }
+      this.guarded(() => this.advance(actions, step * this.batch.action.length));
+      for (const [i, array] of from.entries()) to[i].set(array, step * array.length);
+    }
+    return rollout;
+  }
+
+  snapshot(): Uint8Array {
+    this.requireCapability("snapshot", "take snapshots");
+    this.requireRunning();
+    return packSnapshot(this.identity(), [...this.savedArrays(), ...this.guarded(() => this.world.save())]);
+  }
+
+  restore(snapshot: Uint8Array): Observed {
+    this.requireCapability("snapshot", "restore snapshots");
+    const lists = unpackSnapshot(this.identity(), snapshot);
+    const arrays = this.savedArrays();
+    for (const [i, array] of arrays.entries()) array.set(lists[i]);
+    return this.guarded(() => {
+      this.world.load(lists.slice(arrays.length));
+      return this.observeAll();
+    });
+  }
+
+  situation(): Situation {
+    this.requireRunning();
+    return {
+      state: this.batch.state.slice(),
+      scene: this.batch.scene.slice(),
+      elapsed: this.elapsed.slice(),
+      terminated: this.stepped.terminated.map((flag, row) => flag & this.ended[row]),
+      truncated: this.stepped.truncated.map((flag, row) => flag & this.ended[row]),
+    };
+  }
+
+  enter({ state, scene, elapsed, terminated, truncated }: Situation, seed?: ResetOptions["seed"]): Observed {
+    this.requireCapability("state", "start from a given state", "state");
+    checkFinite("state", state, this.rows, this.layout.stateWidth);
+    checkFinite("scene", scene, this.rows, this.layout.sceneWidth);
+    this.reset({ seed });
+    this.batch.state.set(state);
+    this.batch.scene.set(scene);
+    this.elapsed.set(elapsed);
+    this.stepped.terminated.set(terminated);
+    this.stepped.truncated.set(truncated);
+    return this.guarded(() => {
+      for (let row = 0; row < this.rows; row++) {
+        this.ended[row] = terminated[row] | truncated[row];
+        this.world.place?.(row);
+      }
+      return this.observeAll();
+    });
+  }
+
+  close(): void {
+    this.phase = "closed";
+  }
+
+  private begin(row: number, options: Settings): void {
+    this.elapsed[row] = 0;
+    this.ended[row] = 0;
+    this.world.start(row, options);
+  }
+
+  /** One step with the actions from `offset` on. With autoreset disabled, rows that have ended stand still. */
+  private advance(actions: ArrayLike<number>, offset: number): void {
+    const { rows, batch, ended, elapsed } = this;
+    const { moving, ending, reward } = batch;
+    const { terminated, truncated, final } = this.stepped;
+    const { maxEpisodeSteps } = this.spec;
+    const resetsWaiting = this.autoreset === "next-step";
+
+    this.takeActions(actions, offset);
+    for (let row = 0; row < rows; row++) moving[row] = ended[row] ^ 1;
+    batch.before.set(batch.state);
+    reward.fill(0);
+    ending.fill(NO_ENDING);
+    this.world.advance();
+    this.referee.judge(batch);
+
+    for (let row = 0; row < rows; row++) {
+      if (moving[row]) {
+        if (!Number.isFinite(reward[row])) throw new Error(`the reward of row ${row} is ${reward[row]}`);
+        terminated[row] = ending[row] === NO_ENDING ? 0 : 1;
+        truncated[row] = ++elapsed[row] >= maxEpisodeSteps ? 1 : 0;
+        ended[row] = terminated[row] | truncated[row];
+      } else if (resetsWaiting) {
+        terminated[row] = truncated[row] = 0;
+        this.begin(row, this.defaultResetOptions);
+      }
+    }
+    this.observeAll();
+    if (final) this.resetEnded(final);
+  }
+
+  private takeActions(actions: ArrayLike<number>, offset: number): void {
+    const { action } = this.batch;
+    const space = this.spec.actionSpace;
+    for (let i = 0; i < action.length; i++) action[i] = actions[offset + i];
+    if (space.type === "discrete") return;
+    const { low, high } = space;
+    for (let i = 0; i < action.length; i++) {
+      action[i] = Math.min(Math.max(action[i], low[i % low.length]), high[i % low.length]);
+    }
+  }
+
+  private resetEnded(final: Observed): void {
+    const [from, to] = [observedArrays(this.observed), observedArrays(final)];
+    for (const array of to) array.fill(0);
+    for (let row = 0; row < this.rows; row++) {
+      if (!this.ended[row]) continue;
+      copyRow(from, to, row, this.rows);
+      this.begin(row, this.defaultResetOptions);
+      this.observe(row, row + 1);
+    }
+  }
+
+  private observeAll(): Observed {
+    this.observe(0, this.rows);
+    this.phase = "running";
+    return this.observed;
+  }
+
+  private observe(from: number, to: number): void {
+    const { layout } = this;
+    const { observation } = this.observed;
+    layout.observe(this.batch.state, observation, from, to);
+    for (let at = from * layout.observationWidth; at < to * layout.observationWidth; at++) {
+      if (!Number.isFinite(observation[at])) {
+        throw new Error(`the observation of row ${Math.floor(at / layout.observationWidth)} holds ${observation[at]}`);
+      }
+    }
+  }
+
+  /** A world that fails may have stopped half-way, so the environment then needs a full reset or a restore. */
+  private guarded<T>(work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      this.phase = "unstarted";
+      throw new LucidError("env_failed", `${this.spec.id} failed: ${messageOf(error)}`);
+    }
+  }
+
+  private savedArrays(): (NumberArray | Uint32Array)[] {
+    const { batch, stepped } = this;
+    return [
+      batch.state,
+      batch.scene,
+      batch.randomWords,
+      this.elapsed,
+      this.ended,
+      stepped.terminated,
+      stepped.truncated,
+    ];
+  }
+
+  private identity(): string {
+    const { id, settings, maxEpisodeSteps } = this.spec;
+    return JSON.stringify([id, settings, maxEpisodeSteps, this.rows, this.autoreset, this.source.fingerprint]);
+  }
+
+  private requireOpen(): void {
+    if (this.phase === "closed") throw new LucidError("unknown_handle", `this ${this.spec.id} is closed`, "env");
+  }
+
+  private requireRunning(): void {
+    this.requireOpen();
+    if (this.phase === "unstarted")
+      throw new LucidError("reset_needed", `reset every row of ${this.spec.id} first`, "env");
+  }
+
+  private requireSteppable(): void {
+    this.requireRunning();
+    const row = this.autoreset === "disabled" ? this.ended.indexOf(1) : -1;
+    if (row >= 0) throw new LucidError("reset_needed", `the episode in row ${row} has ended: reset it first`, "env");
+  }
+
+  private requireCapability(capability: Capability, doing: string, field = "env"): void {
+    this.requireOpen();
+    if (!this.spec.capabilities.includes(capability)) {
+      throw new LucidError("unsupported", `${this.spec.id} cannot ${doing}`, field);
+    }
+  }
+}

@@ -1,0 +1,68 @@
+/** Where each declared variable lives in the state and in the observation, and the conversion between the two. */
+import { type Quantity, widthOf } from "../protocol/spec.ts";
+import type { Structure, Variable } from "./description.ts";
+
+export class Layout {
+  readonly variables: readonly Variable[];
+  readonly scene: readonly Quantity[];
+  readonly stateWidth: number;
+  readonly sceneWidth: number;
+  readonly observationWidth: number;
+  readonly actionWidth: number;
+  /** Seconds per step, or 1 where time is counted in steps. */
+  readonly dt: number;
+  /** For each variable: its first place in the observation, and its scale, which is 0 for a cosine and sine. */
+  private readonly slots: Int32Array;
+  private readonly scales: Float64Array;
+
+  constructor(structure: Structure) {
+    this.observationWidth = widthOf(structure.observationSpace);
+    this.actionWidth = widthOf(structure.actionSpace);
+    this.variables =
+      structure.variables ??
+      Array.from({ length: this.observationWidth }, (_, i) => ({ name: `obs_${i}`, unit: "", kind: "other" }));
+    this.scene = structure.scene ?? [];
+    this.stateWidth = this.variables.length;
+    this.sceneWidth = this.scene.length;
+    this.dt = structure.dt ?? 1;
+    this.scales = Float64Array.from(this.variables, ({ observedAs, scale }) => (observedAs ? 0 : (scale ?? 1)));
+    this.slots = Int32Array.from(this.variables, (_, i) => i + this.scales.slice(0, i).filter((s) => s === 0).length);
+  }
+
+  indexOf(name: string): number {
+    return this.variables.findIndex((variable) => variable.name === name);
+  }
+
+  /** Writes the observations of rows `from` to `to` - 1. */
+  observe(state: Float64Array, observation: Float32Array, from: number, to: number): void {
+    const { stateWidth, observationWidth } = this;
+    for (let i = 0; i < stateWidth; i++) {
+      const scale = this.scales[i];
+      let at = from * observationWidth + this.slots[i];
+      for (let row = from; row < to; row++, at += observationWidth) {
+        const value = state[row * stateWidth + i];
+        if (scale === 1) observation[at] = value;
+        else if (scale !== 0) observation[at] = value / scale;
+        else {
+          observation[at] = Math.cos(value);
+          observation[at + 1] = Math.sin(value);
+        }
+      }
+    }
+  }
+
+  /** The states, in SI units, of any number of observations. */
+  statesOf(observations: ArrayLike<number>): Float64Array {
+    const { stateWidth, observationWidth } = this;
+    const states = new Float64Array((observations.length / observationWidth) * stateWidth);
+    for (let at = 0; at < states.length; at++) {
+      const i = at % stateWidth;
+      const slot = Math.floor(at / stateWidth) * observationWidth + this.slots[i];
+      states[at] =
+        this.scales[i] === 0
+          ? Math.atan2(observations[slot + 1], observations[slot])
+          : observations[slot] * this.scales[i];
+    }
+    return states;
+  }
+}

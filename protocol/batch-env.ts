@@ -1,0 +1,136 @@
+/**
+ * The one interface behind real, imagined and remote environments.
+ *
+ * An environment is a batch of independent rows, each with its own random generator. Arrays are flat and row-major.
+ * Those that a call returns belong to the environment and are valid until its next call; a snapshot and a situation
+ * are the caller's to keep. A call that is refused throws a `LucidError` and changes nothing.
+ */
+import type { Explanation } from "./explanation.ts";
+import type { EnvSpec, NumberArray, Settings } from "./spec.ts";
+
+export const AUTORESET_MODES = ["next-step", "same-step", "disabled"] as const;
+
+/**
+ * What happens to a row whose episode ends, as in Gymnasium:
+ * - `next-step`: its next step ignores the action and resets it, with reward 0 and both flags clear.
+ * - `same-step`: it is reset at once. The step returns the new start, and the last observation in `final`.
+ * - `disabled`: `step` is refused until the row is reset.
+ */
+export type AutoresetMode = (typeof AUTORESET_MODES)[number];
+
+/** An integer from 0 to 2^64 - 1. Past 2^53 - 1 it must be a bigint. */
+export type Seed = number | bigint;
+
+export interface MakeOptions {
+  /** Default 1. */
+  readonly rows?: number;
+  readonly settings?: Settings;
+  /** Default `next-step`. */
+  readonly autoreset?: AutoresetMode;
+  /** Names from `spec.outputs`. Default none. */
+  readonly outputs?: readonly string[];
+  readonly maxEpisodeSteps?: number;
+}
+
+export interface ResetOptions {
+  /** One seed gives row i `seed + i`. A row without a seed goes on with its generator. */
+  readonly seed?: Seed | readonly (Seed | null)[];
+  /** [rows]: only rows marked 1 are reset. */
+  readonly mask?: ArrayLike<number>;
+  /** [rows, observation]: start here, in observation units. Needs the `state` capability. */
+  readonly state?: ArrayLike<number>;
+  /** [rows, scene]: start in this scene, in SI units. Needs the `state` capability. */
+  readonly scene?: ArrayLike<number>;
+  /** The environment's own reset options. They apply to this reset alone. */
+  readonly options?: Settings;
+}
+
+export interface Observed {
+  /** [rows, observation] */
+  readonly observation: Float32Array;
+  /** The outputs chosen at `make`, each [rows, ...shape]. */
+  readonly info: Readonly<Record<string, NumberArray>>;
+}
+
+export interface Stepped extends Observed {
+  readonly reward: Float64Array;
+  readonly terminated: Uint8Array;
+  /** The time limit. It can be set together with `terminated`. */
+  readonly truncated: Uint8Array;
+  /** In `same-step` mode alone: what the rows that just ended last saw. Other rows hold zeros. */
+  readonly final?: Observed;
+}
+
+/** The results of several steps: each array of `Stepped` gains a leading axis of length `steps`. */
+export interface Rollout extends Stepped {
+  /**
+   * [rows]: how many steps each row took. With autoreset disabled a row stops at its ending, and its later entries
+   * repeat its last observation and flags with reward 0.
+   */
+  readonly length: Int32Array;
+}
+
+/** Where each row stands, in a form that moves between a real environment and its dream. */
+export interface Situation {
+  /** [rows, variables], in SI units. */
+  readonly state: Float64Array;
+  /** [rows, scene], in SI units. */
+  readonly scene: Float64Array;
+  /** [rows]: steps since the episode began. */
+  readonly elapsed: Int32Array;
+  readonly terminated: Uint8Array;
+  readonly truncated: Uint8Array;
+}
+
+interface Made {
+  readonly spec: EnvSpec;
+  readonly rows: number;
+  readonly autoreset: AutoresetMode;
+  readonly outputs: readonly string[];
+}
+
+interface Calls {
+  reset(options?: ResetOptions): Observed;
+  /** `actions` is [rows] integers, or [rows, action] numbers that are clipped to the action space. */
+  step(actions: ArrayLike<number>): Stepped;
+  /** `actions` holds one or more steps' actions, one after another. */
+  rollout(actions: ArrayLike<number>): Rollout;
+  /** Opaque bytes that hold every row exactly, generators included. Needs the `snapshot` capability. */
+  snapshot(): Uint8Array;
+  /** Takes a snapshot of any environment made with the same id, settings, rows, autoreset mode and time limit. */
+  restore(snapshot: Uint8Array): Observed;
+  close(): void;
+}
+
+/** An environment in this process. */
+export interface BatchEnv extends Made, Calls {
+  situation(): Situation;
+  /** Moves every row to `situation`. Needs the `state` capability. */
+  enter(situation: Situation, seed?: ResetOptions["seed"]): Observed;
+}
+
+/** An environment on a server. */
+export type RemoteBatchEnv = Made & {
+  [Name in keyof Calls]: (...args: Parameters<Calls[Name]>) => Promise<ReturnType<Calls[Name]>>;
+};
+
+/** Code that awaits every call works on both. */
+export type AnyBatchEnv = BatchEnv | RemoteBatchEnv;
+
+export interface ImagineOptions {
+  /** Which dream. Default `dream/<the source's id>`. */
+  readonly dream?: string;
+  readonly seed?: ResetOptions["seed"];
+  /** Default: the source's. */
+  readonly outputs?: readonly string[];
+}
+
+/** Everything that a server can offer. */
+export interface Catalogue {
+  /** Each environment with its default settings. */
+  list(): readonly EnvSpec[];
+  make(id: string, options?: MakeOptions): BatchEnv;
+  /** A dream in the situation of `source`, with its rows, autoreset mode and time limit. */
+  imagine(source: BatchEnv, options?: ImagineOptions): { readonly env: BatchEnv; readonly observed: Observed };
+  explain(id: string): Explanation;
+}

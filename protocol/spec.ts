@@ -1,0 +1,61 @@
+/** What an environment says about itself. All of it is plain data that can cross the wire. */
+
+/** A vector of float32 values. A bound may be infinite. */
+export interface BoxSpace {
+  readonly type: "box";
+  readonly low: readonly number[];
+  readonly high: readonly number[];
+}
+
+/** One of the integers 0 to n - 1. */
+export interface DiscreteSpace {
+  readonly type: "discrete";
+  readonly n: number;
+}
+
+export type Space = BoxSpace | DiscreteSpace;
+
+/** How many numbers one row holds. */
+export function widthOf(space: Space): number {
+  return space.type === "box" ? space.low.length : 1;
+}
+
+export type Settings = Readonly<Record<string, number | boolean>>;
+
+export type DType = "uint8" | "int32" | "float32" | "float64";
+export type NumberArray = Uint8Array | Int32Array | Float32Array | Float64Array;
+
+export interface Quantity {
+  readonly name: string;
+  /** SI, written like `m/s^2`. Empty for a pure number, or where the unit is unknown. */
+  readonly unit: string;
+}
+
+/** An extra output that `make` can ask for. It arrives in `info` under its name. */
+export interface OutputSpec {
+  readonly name: string;
+  readonly dtype: DType;
+  /** The shape of one row's value; empty for a single number. */
+  readonly shape: readonly number[];
+  /** Names the elements, where the value is a vector of quantities. */
+  readonly labels?: readonly Quantity[];
+}
+
+export type Capability = "snapshot" | "state";
+
+export interface EnvSpec {
+  readonly id: string;
+  readonly kind: "real" | "dream";
+  readonly observationSpace: BoxSpace;
+  readonly actionSpace: Space;
+  readonly maxEpisodeSteps: number;
+  /** The mean return at which the task counts as solved. */
+  readonly rewardThreshold?: number;
+  /** Seconds per step. */
+  readonly dt?: number;
+  /** Every setting, with the value in force. */
+  readonly settings: Settings;
+  readonly outputs: readonly OutputSpec[];
+  /** `snapshot`: it can snapshot and restore. `state`: `reset` takes a `state`. */
+  readonly capabilities: readonly Capability[];
+}

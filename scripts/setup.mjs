@@ -1,0 +1,30 @@
+// Installs and builds whatever is missing or stale, so that `npm start` and `npm test` work on a fresh clone.
+// It runs before any dependency exists, so it uses Node alone.
+import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+const INSTALLED = "node_modules/.package-lock.json";
+const BUILT = "dist/.built";
+
+const changedAt = (path) => (existsSync(path) ? statSync(path).mtimeMs : 0);
+
+function npm(...args) {
+  // The child's output goes to stderr: stdout belongs to the command that follows.
+  const { status } = spawnSync(process.execPath, [process.env.npm_execpath, ...args], { stdio: ["ignore", 2, 2] });
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+function sources() {
+  const folders = JSON.parse(readFileSync("tsconfig.json", "utf8")).include.filter(existsSync);
+  const files = folders.flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, file)));
+  return ["tsconfig.json", INSTALLED, ...files.filter((file) => file.endsWith(".ts"))];
+}
+
+if (changedAt("package-lock.json") > changedAt(INSTALLED)) npm("ci", "--include=dev", "--ignore-scripts");
+
+if (process.argv.includes("--rebuild") || sources().some((file) => changedAt(file) > changedAt(BUILT))) {
+  rmSync("dist", { recursive: true, force: true });
+  npm("run", "compile");
+  writeFileSync(BUILT, "");
+}
