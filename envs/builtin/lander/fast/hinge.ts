@@ -1,0 +1,180 @@
+/** The joint between the hull and one leg: a pin that holds them together, a motor, and a stop at each end. */
+import { DT } from "../description.ts";
+import type { Leg } from "../world.ts";
+import type { Body } from "./body.ts";
+import { ANGULAR_SLOP, clamp, LINEAR_SLOP, NEGLIGIBLE_IMPULSE } from "./tolerances.ts";
+
+/** The most that one position iteration turns a leg back from beyond a stop, in radians. */
+const MAX_TURN_BACK = (8 * Math.PI) / 180;
+
+/** In the equations, body A is the hull and body B the leg; m and i are inverse masses and inverse inertias. */
+export class Hinge {
+  /** The impulses on the leg, summed over the step. The next step starts from them. */
+  pinX = 0;
+  pinY = 0;
+  motor = 0;
+  stop = 0;
+  /** The direction in which a stop can turn the leg in this step: 1 at the lower, -1 at the upper, 0 between. */
+  stopSign = 0;
+
+  private readonly hull: Body;
+  private readonly leg: Body;
+  private readonly design: Leg;
+  private readonly motorSpeed: number = 0;
+  private readonly maxMotorImpulse: number = 0;
+  /** The inertia that a couple between the two bodies meets. */
+  private readonly inertia: number = 0;
+
+  /** From each centre of mass to the pin. */
+  private rAx = 0;
+  private rAy = 0;
+  private rBx = 0;
+  private rBy = 0;
+  /** The pin's effective mass, a symmetric matrix: the impulse that a unit change in its slip takes. */
+  private massXX = 0;
+  private massXY = 0;
+  private massYY = 0;
+  /** While the pin holds: the impulse at the pin that goes with a unit couple, and the inertia that the couple meets. */
+  private pinPerStopX = 0;
+  private pinPerStopY = 0;
+  private pinnedInertia = 0;
+
+  constructor(hull: Body, leg: Body, design: Leg) {
+    this.hull = hull;
+    this.leg = leg;
+    this.design = design;
+    this.motorSpeed = design.motorSpeed;
+    this.maxMotorImpulse = DT * design.maxMotorTorque;
+    this.inertia = 1 / (hull.inverseInertia + leg.inverseInertia);
+  }
+
+  reset(): void {
+    this.pinX = this.pinY = this.motor = this.stop = this.stopSign = 0;
+  }
+
+  /** Readies the velocity iterations, and applies the last step's impulses as a first guess. */
+  prepare(): void {
+    const { hull, leg, design } = this;
+    const angle = this.angle();
+    const stopSign = angle <= design.lower ? 1 : angle >= design.upper ? -1 : 0;
+    if (stopSign !== this.stopSign) this.stop = 0;
+    this.stopSign = stopSign;
+
+    this.measure();
+    const { rAx, rAy, rBx, rBy } = this;
+    const { inverseInertia: iA } = hull;
+    const { inverseInertia: iB } = leg;
+    // The slip that a unit couple causes. Eliminating the pin from the 3×3 system leaves the stop as one equation.
+    const slipX = -iA * rAy - iB * rBy;
+    const slipY = iA * rAx + iB * rBx;
+    this.pinPerStopX = -(this.massXX * slipX + this.massXY * slipY);
+    this.pinPerStopY = -(this.massXY * slipX + this.massYY * slipY);
+    this.pinnedInertia = 1 / (iA + iB + slipX * this.pinPerStopX + slipY * this.pinPerStopY);
+
+    const { pinX, pinY } = this;
+    const couple = this.motor + this.stop;
+    hull.vx -= hull.inverseMass * pinX;
+    hull.vy -= hull.inverseMass * pinY;
+    hull.spin -= iA * (rAx * pinY - rAy * pinX + couple);
+    leg.vx += leg.inverseMass * pinX;
+    leg.vy += leg.inverseMass * pinY;
+    leg.spin += iB * (rBx * pinY - rBy * pinX + couple);
+  }
+
+  /** One iteration: the motor, then the pin and the stop together. Returns whether it had next to nothing to do. */
+  solveVelocity(): boolean {
+    const { hull, leg, rAx, rAy, rBx, rBy, maxMotorImpulse } = this;
+    const { inverseMass: mA, inverseInertia: iA } = hull;
+    const { inverseMass: mB, inverseInertia: iB } = leg;
+
+    const wanted = this.inertia * (this.motorSpeed - leg.spin + hull.spin);
+    const motor = clamp(wanted, -maxMotorImpulse - this.motor, maxMotorImpulse - this.motor);
+    const wA = hull.spin - iA * motor;
+    const wB = leg.spin + iB * motor;
+
+    const slipX = leg.vx - hull.vx - wB * rBy + wA * rAy;
+    const slipY = leg.vy - hull.vy + wB * rBx - wA * rAx;
+    let x = -this.massXX * slipX - this.massXY * slipY;
+    let y = -this.massXY * slipX - this.massYY * slipY;
+    let stop = 0;
+    if (this.stopSign !== 0) {
+      stop = -this.pinnedInertia * (wB - wA + this.pinPerStopX * slipX + this.pinPerStopY * slipY);
+      // A stop pushes and never pulls.
+      if (this.stopSign * (this.stop + stop) < 0) stop = -this.stop;
+      x += this.pinPerStopX * stop;
+      y += this.pinPerStopY * stop;
+      this.stop += stop;
+    }
+
+    this.motor += motor;
+    this.pinX += x;
+    this.pinY += y;
+    hull.vx -= mA * x;
+    hull.vy -= mA * y;
+    hull.spin = wA - iA * (rAx * y - rAy * x + stop);
+    leg.vx += mB * x;
+    leg.vy += mB * y;
+    leg.spin = wB + iB * (rBx * y - rBy * x + stop);
+    return Math.abs(motor) + Math.abs(stop) + Math.abs(x) + Math.abs(y) < NEGLIGIBLE_IMPULSE;
+  }
+
+  /** One iteration: back from the stop, then close the pin's gap. Returns whether both were within the slop. */
+  solvePosition(): boolean {
+    const { hull, leg, design, stopSign } = this;
+    const { inverseMass: mA, inverseInertia: iA } = hull;
+    const { inverseMass: mB, inverseInertia: iB } = leg;
+
+    let beyond = 0;
+    if (stopSign !== 0) {
+      beyond = stopSign * ((stopSign > 0 ? design.lower : design.upper) - this.angle());
+      const couple = stopSign * this.inertia * clamp(beyond - ANGULAR_SLOP, 0, MAX_TURN_BACK);
+      hull.angle -= iA * couple;
+      leg.angle += iB * couple;
+    }
+
+    this.measure();
+    const { rAx, rAy, rBx, rBy } = this;
+    const gapX = leg.x + rBx - hull.x - rAx;
+    const gapY = leg.y + rBy - hull.y - rAy;
+    const x = -this.massXX * gapX - this.massXY * gapY;
+    const y = -this.massXY * gapX - this.massYY * gapY;
+    hull.x -= mA * x;
+    hull.y -= mA * y;
+    hull.angle -= iA * (rAx * y - rAy * x);
+    leg.x += mB * x;
+    leg.y += mB * y;
+    leg.angle += iB * (rBx * y - rBy * x);
+    return gapX * gapX + gapY * gapY <= LINEAR_SLOP * LINEAR_SLOP && beyond <= ANGULAR_SLOP;
+  }
+
+  private angle(): number {
+    return this.leg.angle - this.hull.angle - this.design.angle;
+  }
+
+  /** Finds the pin's arms and its effective mass in the present pose. */
+  private measure(): void {
+    const { hull, leg } = this;
+    const { x: anchorX, y: anchorY } = this.design.anchor;
+    hull.orient();
+    leg.orient();
+    const rAx = hull.sin * hull.centreY - hull.cos * hull.centreX;
+    const rAy = -hull.sin * hull.centreX - hull.cos * hull.centreY;
+    const rBx = leg.cos * (anchorX - leg.centreX) - leg.sin * (anchorY - leg.centreY);
+    const rBy = leg.sin * (anchorX - leg.centreX) + leg.cos * (anchorY - leg.centreY);
+    this.rAx = rAx;
+    this.rAy = rAy;
+    this.rBx = rBx;
+    this.rBy = rBy;
+
+    const m = hull.inverseMass + leg.inverseMass;
+    const { inverseInertia: iA } = hull;
+    const { inverseInertia: iB } = leg;
+    const xx = m + iA * rAy * rAy + iB * rBy * rBy;
+    const xy = -iA * rAx * rAy - iB * rBx * rBy;
+    const yy = m + iA * rAx * rAx + iB * rBx * rBx;
+    const inverse = 1 / (xx * yy - xy * xy);
+    this.massXX = yy * inverse;
+    this.massXY = -xy * inverse;
+    this.massYY = xx * inverse;
+  }
+}

@@ -1,0 +1,120 @@
+/**
+ * Box2D's step (Erin Catto's sequential impulses), written for this one mechanism. Gymnasium's episodes depend on where
+ * the iterations stop short of the true solution, so the constraints are solved in Box2D's order and as many times.
+ * The time is saved elsewhere: nothing is allocated in the iterations, and they end early once they change nothing.
+ */
+import { DT } from "../description.ts";
+import { POSITION_ITERATIONS, type Push, type Solver, type TouchListener, VELOCITY_ITERATIONS } from "../solver.ts";
+import type { Body } from "./body.ts";
+import type { Contact } from "./contact.ts";
+import { resolveImpacts } from "./impacts.ts";
+import { Mechanism } from "./mechanism.ts";
+import { loadMechanism, saveMechanism } from "./snapshot.ts";
+import { LINEAR_SLOP } from "./tolerances.ts";
+
+/** The share of an overlap that one position iteration undoes, and the overlap at which they may stop. */
+const LIFT_RATE = 0.2;
+const OVERLAP_ALLOWED = 3 * LINEAR_SLOP;
+
+/** The lander is at rest after half a second in which no body has been faster than these, in m/s and rad/s. */
+const STILL_SPEED = 0.01;
+const STILL_SPIN = (2 * Math.PI) / 180;
+const STEPS_TO_REST = Math.round(0.5 / DT);
+
+function isStill({ vx, vy, spin }: Body): boolean {
+  return vx * vx + vy * vy <= STILL_SPEED * STILL_SPEED && Math.abs(spin) <= STILL_SPIN;
+}
+
+export class FastSolver implements Solver {
+  private readonly gravity: number;
+  private readonly mechanism: Mechanism;
+  /** The contacts that touch at the start of the step in hand. */
+  private readonly touching: Contact[] = [];
+
+  constructor(gravity: number, listener: TouchListener) {
+    this.gravity = gravity;
+    this.mechanism = new Mechanism(listener);
+  }
+
+  reset(heights: readonly number[]): void {
+    this.mechanism.reset(heights);
+  }
+
+  step(push: Push): boolean {
+    const { mechanism } = this;
+    const { bodies, ground } = mechanism;
+    ground.update(this.touching);
+    for (const body of bodies) body.beginSweep(0);
+
+    this.accelerate(push);
+    this.solveVelocities();
+    for (const body of bodies) body.move(DT);
+    const inPlace = this.solvePositions();
+    ground.follow(bodies);
+
+    mechanism.stillSteps = bodies.every(isStill) ? mechanism.stillSteps + 1 : 0;
+    const atRest = inPlace && mechanism.stillSteps >= STEPS_TO_REST;
+    if (atRest) for (const body of bodies) body.vx = body.vy = body.spin = 0;
+    else if (ground.contacts.length > 0) resolveImpacts(ground);
+    return atRest;
+  }
+
+  readHull(into: Float64Array): void {
+    const hull = this.mechanism.bodies[0];
+    into[0] = hull.originX;
+    into[1] = hull.originY;
+    into[2] = hull.vx;
+    into[3] = hull.vy;
+    into[4] = hull.angle;
+    into[5] = hull.spin;
+  }
+
+  save(): number[] {
+    return saveMechanism(this.mechanism);
+  }
+
+  load(saved: Float64Array): void {
+    loadMechanism(this.mechanism, saved);
+  }
+
+  private accelerate({ forceX, forceY, torque, impulseX, impulseY, angularImpulse }: Push): void {
+    const { bodies } = this.mechanism;
+    const hull = bodies[0];
+    const moment = (hull.originX - hull.x) * impulseY - (hull.originY - hull.y) * impulseX;
+    hull.vx += hull.inverseMass * (impulseX + DT * forceX);
+    hull.vy += hull.inverseMass * (impulseY + DT * forceY);
+    hull.spin += hull.inverseInertia * (angularImpulse + moment + DT * torque);
+    for (const body of bodies) body.vy += DT * this.gravity;
+  }
+
+  // Box2D reaches the last-made body first, so leg 1's hinge comes before leg 0's. Contacts of different bodies do not
+  // affect each other within a pass, so only their order for each body matters.
+
+  private solveVelocities(): void {
+    const { touching } = this;
+    const hinge0 = this.mechanism.hinges[0];
+    const hinge1 = this.mechanism.hinges[1];
+    for (const contact of touching) contact.prepare(true);
+    hinge1.prepare();
+    hinge0.prepare();
+    for (let pass = 0, done = false; pass < VELOCITY_ITERATIONS && !done; pass++) {
+      done = hinge1.solveVelocity();
+      done = hinge0.solveVelocity() && done;
+      for (let i = 0; i < touching.length; i++) done = touching[i].solveVelocity() && done;
+    }
+    for (const contact of touching) contact.keepImpulses();
+  }
+
+  /** Returns whether every constraint came within its tolerance. */
+  private solvePositions(): boolean {
+    const { hinges } = this.mechanism;
+    for (let pass = 0; pass < POSITION_ITERATIONS; pass++) {
+      let done = true;
+      for (const contact of this.touching) done = contact.solvePosition(LIFT_RATE, OVERLAP_ALLOWED) && done;
+      done = hinges[1].solvePosition() && done;
+      done = hinges[0].solvePosition() && done;
+      if (done) return true;
+    }
+    return false;
+  }
+}
