@@ -31,7 +31,7 @@ export interface Solver {
   reset(heights: readonly number[]): void;
   /** Returns whether the lander has come to rest. If it has, only `reset` or `load` may come before another step. */
   step(push: Push): boolean;
-  /** Writes six numbers: x and y of the hull's origin, vx and vy of its centre of mass, its angle and its rate of turn. */
+  /** Writes x and y of the hull's origin, vx and vy of its centre of mass, its angle and its rate of turn. */
   readHull(into: Float64Array): void;
   /** Everything that later steps depend on. */
   save(): number[];

@@ -34,7 +34,7 @@ export class Hinge {
   private massXX = 0;
   private massXY = 0;
   private massYY = 0;
-  /** While the pin holds: the impulse at the pin that goes with a unit couple, and the inertia that the couple meets. */
+  /** While the pin holds: the impulse at the pin that goes with a unit couple, and the inertia that it meets. */
   private pinPerStopX = 0;
   private pinPerStopY = 0;
   private pinnedInertia = 0;
