@@ -1,0 +1,49 @@
+/** What a server lets one connection ask for. The reply to `hello` states the values in force. */
+import { LucidError } from "./errors.ts";
+
+export interface Limits {
+  /** The bytes of one request. */
+  readonly messageBytes: number;
+  /** The values in one request: every number, string, key, list and map counts as one, and so does a run of bytes. */
+  readonly messageValues: number;
+  /** The bytes of the arrays in one reply. */
+  readonly replyBytes: number;
+  /** The rows of one environment. */
+  readonly rows: number;
+  /** The environments open on one connection. */
+  readonly environments: number;
+  /** The rows of all those environments together. */
+  readonly connectionRows: number;
+  /** Steps times rows, in one rollout. */
+  readonly rolloutWork: number;
+}
+
+export const DEFAULT_LIMITS: Limits = Object.freeze({
+  messageBytes: 2 ** 26,
+  messageValues: 2 ** 20,
+  replyBytes: 2 ** 28,
+  rows: 2 ** 16,
+  environments: 2 ** 8,
+  connectionRows: 2 ** 18,
+  rolloutWork: 2 ** 22,
+});
+
+const WORDING: Record<keyof Limits, readonly [counted: string, remedy: string]> = {
+  messageBytes: ["bytes in one request", "use fewer rows or steps"],
+  messageValues: ["values in one request", "use fewer rows or steps, or send arrays as bytes in a binary frame"],
+  replyBytes: ["bytes in one reply", "use fewer rows, steps or outputs"],
+  rows: ["rows in one environment", "split them over several environments"],
+  environments: ["environments on one connection", "close one first"],
+  connectionRows: ["rows on one connection", "close an environment first"],
+  rolloutWork: ["steps times rows in one rollout", "split it into shorter ones"],
+};
+
+export function overLimit(name: keyof Limits, limit: number, asked: number | "more", field?: string): LucidError {
+  const [counted, remedy] = WORDING[name];
+  const message = `the limit ${name} allows ${limit} ${counted}, and this needs ${asked}: ${remedy}`;
+  return new LucidError("limit_exceeded", message, field);
+}
+
+export function enforce(limits: Limits, name: keyof Limits, asked: number, field?: string): void {
+  if (asked > limits[name]) throw overLimit(name, limits[name], asked, field);
+}

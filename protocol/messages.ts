@@ -1,0 +1,64 @@
+/** The replies of the protocol, and its constants. `requests.ts` has the requests, and docs/protocol.md the rules. */
+import type { WireArray } from "./arrays.ts";
+import type { AutoresetMode } from "./batch-env.ts";
+import type { ErrorCode } from "./errors.ts";
+import type { Explanation } from "./explanation.ts";
+import type { Limits } from "./limits.ts";
+import type { EnvSpec } from "./spec.ts";
+
+export const PROTOCOL_VERSION = 1;
+export const DEFAULT_PORT = 8765;
+/** Request ids run from 0 to this. */
+export const MAX_ID = 2 ** 32 - 1;
+
+export interface WireObserved {
+  readonly observation: WireArray;
+  readonly info: Readonly<Record<string, WireArray>>;
+}
+
+export interface WireStepped extends WireObserved {
+  readonly reward: WireArray;
+  readonly terminated: WireArray;
+  readonly truncated: WireArray;
+  readonly final?: WireObserved;
+}
+
+export interface WireRollout extends WireStepped {
+  readonly length: WireArray;
+}
+
+export interface WireMade {
+  /** The handle that names the environment on its connection. */
+  readonly env: number;
+  readonly spec: EnvSpec;
+  readonly rows: number;
+  readonly autoreset: AutoresetMode;
+  readonly outputs: readonly string[];
+}
+
+/** The result of each op. */
+export interface Results {
+  hello: { readonly protocol: number; readonly limits: Limits };
+  list: { readonly envs: readonly EnvSpec[] };
+  make: WireMade;
+  reset: WireObserved;
+  step: WireStepped;
+  rollout: WireRollout;
+  snapshot: { readonly snapshot: Uint8Array | string };
+  restore: WireObserved;
+  imagine: WireMade & WireObserved;
+  explain: Explanation;
+  close: Record<string, never>;
+}
+
+export type Op = keyof Results;
+
+export interface WireError {
+  readonly code: ErrorCode;
+  readonly message: string;
+  readonly field?: string;
+}
+
+/** An error's id is null where the request's could not be read. */
+export type Reply =
+  { readonly id: number; readonly result: Results[Op] } | { readonly id: number | null; readonly error: WireError };

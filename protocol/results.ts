@@ -1,0 +1,88 @@
+/** The results of an environment's calls, to the arrays of a reply and back. */
+import { bytesPerValue, readArray, sizeOf, type WireArray, writeArray } from "./arrays.ts";
+import type { BatchEnv, Observed, Rollout, Stepped } from "./batch-env.ts";
+import type { Encoding } from "./codec.ts";
+import type { WireObserved, WireRollout, WireStepped } from "./messages.ts";
+import { type DType, type EnvSpec, type NumberArray, widthOf } from "./spec.ts";
+
+/** All that decides the shapes of an environment's results. */
+export type ResultLayout = Pick<BatchEnv, "spec" | "rows" | "autoreset" | "outputs">;
+
+/** The longest that JSON writes a value of each type, with its comma. */
+const JSON_BYTES: Record<DType, number> = { uint8: 4, int32: 12, float32: 26, float64: 26 };
+
+/** The most bytes that the arrays of one step can take in a reply. */
+export function bytesPerStep({ spec, rows, autoreset, outputs }: ResultLayout, encoding: Encoding): number {
+  const bytes = (dtype: DType): number => (encoding === "json" ? JSON_BYTES[dtype] : bytesPerValue(dtype));
+  let observed = widthOf(spec.observationSpace) * bytes("float32");
+  for (const { name, dtype, shape } of spec.outputs)
+    if (outputs.includes(name)) observed += sizeOf(shape) * bytes(dtype);
+  return rows * (observed * (autoreset === "same-step" ? 2 : 1) + bytes("float64") + 2 * bytes("uint8"));
+}
+
+/** `lead` is [rows], or [steps, rows] in a rollout. */
+export function writeObserved(from: Observed, spec: EnvSpec, lead: readonly number[], to: Encoding): WireObserved {
+  const info: Record<string, WireArray> = {};
+  for (const { name, shape } of spec.outputs) {
+    if (Object.hasOwn(from.info, name)) info[name] = writeArray(from.info[name], [...lead, ...shape], to);
+  }
+  return { observation: writeArray(from.observation, [...lead, widthOf(spec.observationSpace)], to), info };
+}
+
+export function writeStepped(from: Stepped, spec: EnvSpec, lead: readonly number[], to: Encoding): WireStepped {
+  const { observation, info } = writeObserved(from, spec, lead, to);
+  return {
+    observation,
+    info,
+    reward: writeArray(from.reward, lead, to),
+    terminated: writeArray(from.terminated, lead, to),
+    truncated: writeArray(from.truncated, lead, to),
+    final: from.final && writeObserved(from.final, spec, lead, to),
+  };
+}
+
+export function writeRollout(from: Rollout, spec: EnvSpec, to: Encoding): WireRollout {
+  const rows = from.length.length;
+  const stepped = writeStepped(from, spec, [from.reward.length / rows, rows], to);
+  return { ...stepped, length: writeArray(from.length, [rows], to) };
+}
+
+function read<Values extends NumberArray>(array: WireArray): Values {
+  return readArray(array, "result").values as Values;
+}
+
+export function readObserved({ observation, info }: WireObserved): Observed {
+  return {
+    observation: read(observation),
+    info: Object.fromEntries(Object.entries(info).map(([name, array]) => [name, read(array)])),
+  };
+}
+
+export function readStepped(wire: WireStepped): Stepped {
+  return {
+    ...readObserved(wire),
+    reward: read(wire.reward),
+    terminated: read(wire.terminated),
+    truncated: read(wire.truncated),
+    ...(wire.final && { final: readObserved(wire.final) }),
+  };
+}
+
+export function readRollout(wire: WireRollout): Rollout {
+  return { ...readStepped(wire), length: read(wire.length) };
+}
+
+/** JSON carries an infinite bound as a string. */
+export function readSpec(spec: EnvSpec): EnvSpec {
+  const bounded = <Box extends EnvSpec["observationSpace"]>(box: Box): Box => ({
+    ...box,
+    low: box.low.map(Number),
+    high: box.high.map(Number),
+  });
+  const { observationSpace, actionSpace } = spec;
+  return {
+    ...spec,
+    observationSpace: bounded(observationSpace),
+    actionSpace: actionSpace.type === "box" ? bounded(actionSpace) : actionSpace,
+  };
+}
