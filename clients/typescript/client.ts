@@ -1,0 +1,48 @@
+/** A connection to a server, and the environments made on it. */
+import type { MakeOptions } from "../../protocol/batch-env.ts";
+import type { Encoding } from "../../protocol/codec.ts";
+import { invalid } from "../../protocol/errors.ts";
+import type { Explanation } from "../../protocol/explanation.ts";
+import type { Limits } from "../../protocol/limits.ts";
+import { DEFAULT_PORT } from "../../protocol/messages.ts";
+import { readSpec } from "../../protocol/results.ts";
+import type { EnvSpec } from "../../protocol/spec.ts";
+import { Channel } from "./channel.ts";
+import { RemoteEnv } from "./remote-env.ts";
+import { openSocket } from "./socket.ts";
+
+export interface ConnectOptions {
+  /** Default `binary`. `json` is slower, and readable in a browser's network panel. */
+  readonly encoding?: Encoding;
+  /** How long to wait for the connection, and for each reply. Default 120,000. It may be `Infinity`. */
+  readonly timeoutMs?: number;
+}
+
+export interface Client {
+  readonly limits: Limits;
+  list(): Promise<EnvSpec[]>;
+  make(id: string, options?: MakeOptions): Promise<RemoteEnv>;
+  explain(id: string): Promise<Explanation>;
+  /** Ends the connection, which frees its environments. Calls that are under way fail. */
+  close(): Promise<void>;
+}
+
+export async function connect(url = `ws://127.0.0.1:${DEFAULT_PORT}`, options: ConnectOptions = {}): Promise<Client> {
+  const { encoding = "binary", timeoutMs = 120_000 } = options;
+  if (encoding !== "binary" && encoding !== "json")
+    throw invalid("encoding", `must be binary or json, not ${encoding}`);
+  if (!(timeoutMs > 0)) throw invalid("timeoutMs", `must be above 0, not ${timeoutMs}`);
+
+  const channel = new Channel(await openSocket(url, timeoutMs), encoding, timeoutMs);
+  const limits = await channel.greet().catch((error) => {
+    void channel.close();
+    throw error;
+  });
+  return {
+    limits,
+    list: async () => (await channel.request("list")).envs.map(readSpec),
+    make: async (name, made = {}) => new RemoteEnv(channel, await channel.request("make", { ...made, name })),
+    explain: (name) => channel.request("explain", { name }),
+    close: () => channel.close(),
+  };
+}

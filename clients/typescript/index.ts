@@ -1,0 +1,11 @@
+/** The TypeScript client, for Node and for browsers. docs/clients.md is its manual. */
+export type * from "../../protocol/batch-env.ts";
+export type { Encoding } from "../../protocol/codec.ts";
+export { type ErrorCode, LucidError } from "../../protocol/errors.ts";
+export type * from "../../protocol/explanation.ts";
+export type { Limits } from "../../protocol/limits.ts";
+export { DEFAULT_PORT } from "../../protocol/messages.ts";
+export type * from "../../protocol/spec.ts";
+export { type Client, type ConnectOptions, connect } from "./client.ts";
+export type { RemoteDream, RemoteEnv } from "./remote-env.ts";
+export { ConnectionError } from "./socket.ts";
