@@ -1,0 +1,89 @@
+import { expect } from "chai";
+import cartpole from "../../envs/builtin/cartpole.ts";
+import { makeReal } from "../../envs/real.ts";
+import { CHECKS, ContractViolation } from "../../protocol/conformance.ts";
+import { drift, testCatalogue } from "../support/server-catalogue.ts";
+
+/** A factory of CartPoles with one method replaced. `fault` is handed the sound method, then the arguments. */
+const withFault = (method, fault) => (options) => {
+  const env = makeReal(cartpole, options);
+  const sound = env[method].bind(env);
+  env[method] = (...args) => fault.call(env, sound, ...args);
+  return env;
+};
+
+const withSimulator = (change) => (options) =>
+  makeReal({ ...drift, simulate: (row, settings) => change(drift.simulate(row, settings), row) }, options);
+
+const FAULTS = [
+  [
+    "gives every row the same seed",
+    /seed \+ i/,
+    withFault("reset", function (reset, options = {}) {
+      return reset({
+        ...options,
+        seed: typeof options.seed === "bigint" ? Array(this.rows).fill(options.seed) : options.seed,
+      });
+    }),
+  ],
+  ["ignores the mask", /a mask resets/, withFault("reset", (reset, options) => reset({ ...options, mask: undefined }))],
+  [
+    "loses the final observation",
+    /same-step/,
+    withFault("step", (step, actions) => {
+      const result = step(actions);
+      result.final?.observation.fill(0);
+      return result;
+    }),
+  ],
+  [
+    "reports a time-out as a termination",
+    /time limit truncates/,
+    withFault("step", (step, actions) => {
+      const result = step(actions);
+      return { ...result, terminated: result.terminated.map((flag, row) => flag | result.truncated[row]) };
+    }),
+  ],
+  [
+    "reverses a rollout's actions",
+    /rollout equals/,
+    withFault("rollout", (rollout, actions) => rollout(actions.toReversed())),
+  ],
+  [
+    "moves before it refuses",
+    /a refused call/,
+    withFault("rollout", function (rollout, actions) {
+      if (actions.length > this.rows) rollout(actions.slice(0, this.rows));
+      return rollout(actions);
+    }),
+  ],
+  ["leaves memory out of its snapshots", /snapshot replays/, withSimulator((sound) => ({ ...sound, save: () => [0] }))],
+  [
+    "carries memory through a reset",
+    /used environment/,
+    withSimulator((sound) => ({
+      ...sound,
+      reset() {
+        const memory = sound.save();
+        sound.reset();
+        sound.load(memory);
+      },
+    })),
+  ],
+];
+
+describe("the conformance checks", () => {
+  for (const [fault, catcher, factory] of FAULTS) {
+    it(`catch an environment that ${fault}`, async () => {
+      const { run } = CHECKS.find(({ name }) => catcher.test(name));
+      expect(await run(factory).catch((error) => error)).to.be.instanceOf(ContractViolation);
+    });
+  }
+
+  it("close every environment that they make", async () => {
+    const catalogue = testCatalogue();
+    for (const { run } of CHECKS) await run((options) => catalogue.make("Drift-v0", options));
+    expect(catalogue.made).not.to.be.empty;
+    expect(catalogue.open.size).to.equal(0);
+  });
+});
