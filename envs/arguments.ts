@@ -4,6 +4,7 @@ import { invalid } from "../protocol/errors.ts";
 import { type EnvSpec, type Space, widthOf } from "../protocol/spec.ts";
 
 const MAX_STEPS = 2 ** 31 - 1;
+const MAX_FLOAT32 = (2 - 2 ** -23) * 2 ** 127;
 
 export function checkMakeOptions({ rows, autoreset, outputs, maxEpisodeSteps }: MakeOptions, spec: EnvSpec): void {
   for (const [field, value] of Object.entries({ rows, maxEpisodeSteps })) {
@@ -29,7 +30,9 @@ function checkLength(field: string, values: ArrayLike<unknown>, rows: number, wi
 export function checkFinite(field: string, values: ArrayLike<number>, rows: number, width: number): void {
   checkLength(field, values, rows, width);
   for (let i = 0; i < values.length; i++) {
-    if (!Number.isFinite(values[i])) throw invalid(field, `must be finite numbers, but value ${i} is ${values[i]}`);
+    if (!(Number.isFinite(values[i]) && Math.abs(values[i]) <= MAX_FLOAT32)) {
+      throw invalid(field, `must be finite numbers within float32's range, but value ${i} is ${values[i]}`);
+    }
   }
 }
 

@@ -58,6 +58,11 @@ export interface Task {
   readonly endings?: readonly string[];
 }
 
+/** The endings that physics decides. An environment that declares no task has one, `terminated`. */
+export function endingsOf(task: Task | undefined): readonly string[] {
+  return task ? (task.endings ?? []) : ["terminated"];
+}
+
 /** The fitted coefficient of `term` in the equation for `variable`, with terms written as `explain` prints them. */
 export type CoefficientLookup = (variable: string, term: string) => number;
 

@@ -2,7 +2,7 @@
 import type { BatchEnv, MakeOptions } from "../protocol/batch-env.ts";
 import { invalid } from "../protocol/errors.ts";
 import type { Capability, EnvSpec, Settings } from "../protocol/spec.ts";
-import type { Description } from "./description.ts";
+import { type Description, endingsOf } from "./description.ts";
 import { Episodes, specOf } from "./episodes.ts";
 import type { Plugin, Simulator } from "./plugin.ts";
 import { resolveSettings, type SettingSpecs, type SettingValues } from "./settings.ts";
@@ -27,7 +27,7 @@ class Simulators implements World {
   constructor(plugin: Plugin, { task }: Description, settings: Settings, batch: Batch) {
     const { state, scene, action } = batch.views;
     this.batch = batch;
-    this.endings = task?.endings ?? [];
+    this.endings = endingsOf(task);
     this.reportsReward = task?.reward === undefined;
     this.saves = plugin.memory === "saved";
     this.simulators = batch.random.map((random, row) =>

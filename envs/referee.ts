@@ -1,5 +1,5 @@
 /** Applies a declared task to a step that a world has just taken. */
-import { OUT_OF_BOUNDS, type RewardFunction, type Task } from "./description.ts";
+import { endingsOf, OUT_OF_BOUNDS, type RewardFunction, type Task } from "./description.ts";
 import type { Layout } from "./layout.ts";
 import { type Batch, BOUNDS_ENDING, NO_ENDING } from "./world.ts";
 
@@ -11,7 +11,7 @@ export class Referee {
   private readonly width: number;
 
   constructor(task: Task | undefined, layout: Layout) {
-    this.endings = [undefined, OUT_OF_BOUNDS, ...(task?.endings ?? [])];
+    this.endings = [undefined, OUT_OF_BOUNDS, ...endingsOf(task)];
     this.reward = task?.reward;
     this.width = layout.stateWidth;
     this.bounds = Object.entries(task?.bounds ?? {}).map(([name, [low, high]]) => ({

@@ -1,0 +1,31 @@
+import { Command } from "commander";
+import { DEFAULT_PORT } from "../../protocol/messages.ts";
+import { startServer } from "../../server/server.ts";
+import { createCatalogue } from "../catalogue.ts";
+import { assignments, pluginFlag, wholeNumber } from "../flags.ts";
+
+interface Flags {
+  readonly host: string;
+  readonly port: number;
+  readonly model?: Record<string, string>;
+  readonly plugin?: string[];
+}
+
+export const serve = new Command("serve")
+  .summary("serve every environment and dream over WebSocket")
+  .description("Serve every real environment and dream over WebSocket. Prints the ws:// URL on stdout when ready.")
+  .option("--port <N>", "the port; 0 picks a free one", wholeNumber(0, 65535), DEFAULT_PORT)
+  .option("--host <ADDRESS>", "the address to listen on; anyone who can reach it can use the server", "127.0.0.1")
+  .option(
+    "--model <NAME=DIR>",
+    "also serve the model in DIR as dream/NAME (repeatable)",
+    assignments("NAME=DIR", (folder) => folder),
+  )
+  .addOption(pluginFlag())
+  .addHelpText("after", "\nExample:\n  lucidgym serve --port 0 --model mine=runs/CartPole-v1-1")
+  .action(async ({ host, port, model = {}, plugin }: Flags) => {
+    const catalogue = await createCatalogue({ plugins: plugin, models: Object.entries(model) });
+    const server = await startServer({ catalogue, host, port });
+    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => server.close());
+    console.log(server.url);
+  });

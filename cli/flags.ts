@@ -1,0 +1,59 @@
+/** The flags that several commands share, and the parsers of their values. */
+import { InvalidArgumentError, Option } from "commander";
+import type { Settings } from "../protocol/spec.ts";
+
+export function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    const value = /^\d[\d_]*(e\d+)?$/.test(text) ? Number(text.replaceAll("_", "")) : Number.NaN;
+    if (!(value >= least && value <= most))
+      throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
+    return value;
+  };
+}
+
+/** Recorded steps are held in memory. */
+export const realStepCount = wholeNumber(1, 2_000_000);
+export const imaginedStepCount = wholeNumber(1, 1e12);
+
+/** Parses a repeatable `KEY=VALUE` flag. `form` shows it in errors. */
+export function assignments<T>(form: string, parse: (value: string, key: string) => T) {
+  return (text: string, earlier: Readonly<Record<string, T>> = {}): Record<string, T> => {
+    const [, key, value] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+    if (key === undefined) throw new InvalidArgumentError(`Write it as ${form}.`);
+    if (Object.hasOwn(earlier, key)) throw new InvalidArgumentError(`${key} is given twice.`);
+    return { ...earlier, [key]: parse(value, key) };
+  };
+}
+
+function settingValue(text: string): Settings[string] {
+  if (/^(true|false)$/i.test(text)) return text.toLowerCase() === "true";
+  if (text.trim() !== "" && Number.isFinite(Number(text))) return Number(text);
+  throw new InvalidArgumentError("The value must be a number with a decimal point, true or false.");
+}
+
+function seedValue(text: string): bigint {
+  if (/^\d+$/.test(text) && BigInt(text) < 2n ** 64n) return BigInt(text);
+  throw new InvalidArgumentError("Give a whole number from 0 to 2^64 - 1.");
+}
+
+export const setFlag = (): Option =>
+  new Option("--set <KEY=VALUE>", "a setting of the real environment, such as gravity=5 (repeatable)").argParser(
+    assignments("KEY=VALUE", settingValue),
+  );
+
+export const seedFlag = (): Option =>
+  new Option("--seed <S>", "the same seed gives the same result").argParser(seedValue).default(0n, "0");
+
+export const pluginFlag = (): Option =>
+  new Option("--plugin <FILE>", "add the environment that FILE exports (repeatable)").argParser(
+    (file: string, earlier: string[] = []) => [...earlier, file],
+  );
+
+export const jsonFlag = (): Option => new Option("--json", "print one JSON object instead of text");
+
+export interface SharedFlags {
+  readonly set?: Settings;
+  readonly seed: bigint;
+  readonly plugin?: string[];
+  readonly json?: boolean;
+}

@@ -1,0 +1,37 @@
+/** A progress bar on stderr. Where that is not a terminal, it prints a line every few seconds instead. */
+import { SingleBar } from "cli-progress";
+
+const TICKS = 1000;
+
+export interface Progress {
+  update(done: number, doing?: string): void;
+  /** Prints a line that stays, above the bar. */
+  note(line: string): void;
+}
+
+export async function withProgress<T>(label: string, work: (progress: Progress) => T | Promise<T>): Promise<T> {
+  const terminal = process.stderr.isTTY;
+  const bar = new SingleBar({
+    stream: process.stderr,
+    format: "{bar} {percentage}% | {duration_formatted} | {doing}",
+    barsize: 30,
+    clearOnComplete: true,
+    linewrap: true,
+  });
+  let printedAt = performance.now();
+  bar.start(TICKS, 0, { doing: label });
+  try {
+    return await work({
+      update(done, doing = label) {
+        bar.update(Math.floor(done * TICKS), { doing });
+        // The work never yields to timers, so the bar's own schedule for logs would not fire.
+        if (terminal || performance.now() - printedAt < 5000) return;
+        printedAt = performance.now();
+        console.error(`${Math.floor(100 * done)}% ${doing}`);
+      },
+      note: (line) => console.error(terminal ? `\r\x1b[2K${line}` : line),
+    });
+  } finally {
+    bar.stop();
+  }
+}

@@ -1,0 +1,43 @@
+/** An agent on disk: one safetensors file, so that a save is one atomic rename. docs/formats.md has the layout. */
+import { join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import { z } from "zod";
+import { storedSeedSchema, storedSettingsSchema } from "../../numerics/stored.ts";
+import { encodeTensorFile, readTensorFile } from "../../numerics/tensor-file.ts";
+import { storedSpaceSchema } from "../../protocol/stored-space.ts";
+import { Agent } from "./agent.ts";
+
+export const AGENT_FILE = "agent.safetensors";
+
+const FORMAT = { format: "lucidgym-agent", version: 1 };
+
+const originSchema = z.object({
+  /** The environment that it was trained in, and that environment's settings. */
+  env: z.string(),
+  settings: storedSettingsSchema,
+  seed: storedSeedSchema,
+  /** Steps of that environment, over all of the agent's training. */
+  steps: z.int().min(0),
+  /** The settings of the training. */
+  training: storedSettingsSchema,
+});
+
+export type AgentOrigin = z.infer<typeof originSchema>;
+
+const size = z.int().min(1).max(4096);
+const schema = z.object({
+  shape: z.object({ observationWidth: size, actionSpace: storedSpaceSchema, hidden: z.array(size).max(14) }),
+  origin: originSchema,
+});
+
+export async function saveAgent(folder: string, agent: Agent, origin: AgentOrigin): Promise<void> {
+  const description = { ...FORMAT, shape: agent.shape, origin };
+  await writeFileAtomic(join(folder, AGENT_FILE), encodeTensorFile(description, agent.tensors()));
+}
+
+export async function loadAgent(folder: string): Promise<{ agent: Agent; origin: AgentOrigin }> {
+  const { description, readInto } = await readTensorFile(join(folder, AGENT_FILE), FORMAT, schema);
+  const agent = new Agent(description.shape);
+  readInto(agent.tensors());
+  return { agent, origin: description.origin };
+}

@@ -1,0 +1,66 @@
+/** Checks a plugin that the type checker has not seen. */
+import { z } from "zod";
+import { OUT_OF_BOUNDS } from "./description.ts";
+import { Layout } from "./layout.ts";
+import type { Plugin } from "./plugin.ts";
+import { describe } from "./real.ts";
+import { quantitySchema, structureOf } from "./schema.ts";
+
+const callable = z.custom((value) => typeof value === "function", "must be a function");
+
+const settingSpecs = z
+  .record(
+    quantitySchema.shape.name,
+    z.strictObject({
+      default: z.union([z.number(), z.boolean()]),
+      min: z.number().optional(),
+      max: z.number().optional(),
+      exclusive: z.boolean().optional(),
+    }),
+  )
+  .optional();
+
+const pluginSchema = z.strictObject({
+  id: z.string().regex(/^[A-Za-z0-9][\w.-]*$/, "must be letters, digits, dots, dashes and underscores"),
+  options: settingSpecs,
+  physics: settingSpecs,
+  resetOptions: settingSpecs,
+  checkResetOptions: callable.optional(),
+  memory: z.enum(["none", "saved"]).optional(),
+  describe: callable,
+  simulate: callable,
+});
+
+const rulesSchema = z.object({
+  maxEpisodeSteps: z.int().min(1),
+  rewardThreshold: z.number().optional(),
+  task: z
+    .strictObject({
+      reward: callable.optional(),
+      bounds: z
+        .record(z.string(), z.tuple([z.number().or(z.literal(-Infinity)), z.number().or(z.literal(Infinity))]))
+        .optional(),
+      endings: z
+        .array(z.string().refine((ending) => ending !== OUT_OF_BOUNDS, "is the name of leaving the bounds"))
+        .max(250)
+        .optional(),
+    })
+    .optional(),
+  constants: z.array(quantitySchema.extend({ from: callable })).optional(),
+});
+
+/** Throws an error that says what is wrong, unless `candidate` is a well-formed plugin. */
+export function checkPlugin(candidate: unknown): asserts candidate is Plugin {
+  try {
+    pluginSchema.parse(candidate);
+    const description = describe(candidate as Plugin);
+    rulesSchema.parse(description);
+    const layout = new Layout(structureOf(description));
+    const unknown = Object.keys(description.task?.bounds ?? {}).find((each) => layout.indexOf(each) < 0);
+    if (unknown) throw new Error(`task.bounds names ${unknown}, which is not a variable`);
+  } catch (error) {
+    if (!(error instanceof z.ZodError)) throw error;
+    const [{ path, message }] = error.issues;
+    throw new Error(path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message);
+  }
+}

@@ -1,0 +1,94 @@
+/** Checks the plain data of a description, whether it comes from a plugin or from a file. */
+import { z } from "zod";
+import { widthOf } from "../protocol/spec.ts";
+import { storedBoxSchema, storedSpaceSchema } from "../protocol/stored-space.ts";
+import type { Description, Structure } from "./description.ts";
+import { Layout } from "./layout.ts";
+
+const name = z.string().regex(/^[A-Za-z_]\w*$/, "must be letters, digits and underscores, and not start with a digit");
+export const quantitySchema = z.object({ name, unit: z.string() });
+
+const repeated = (names: readonly string[]): string | undefined => names.find((each, i) => names.indexOf(each) !== i);
+
+function* problemsWithVariables(structure: Structure): Generator<string> {
+  const { variables, scene, observationWidth } = new Layout(structure);
+  const filled = variables.length + variables.filter(({ observedAs }) => observedAs).length;
+  if (filled !== observationWidth) yield `the variables fill ${filled} of the observation's ${observationWidth} places`;
+  const twice = repeated([...variables, ...scene].map((each) => each.name));
+  if (twice) yield `two variables are named ${twice}`;
+  const rated = repeated(variables.flatMap(({ of }) => of ?? []));
+  if (rated) yield `two variables are the rate of ${rated}`;
+  for (const variable of variables) {
+    const base = variables.find((other) => other.name === variable.of);
+    if (variable.kind === "rate" ? !base || base.kind === "flag" || base.kind === "rate" : variable.of) {
+      yield `${variable.name}: a rate, and nothing else, needs "of" to name a position, an angle or an other`;
+    }
+    if (variable.observedAs && variable.kind !== "angle")
+      yield `${variable.name} is observed as cos-sin, but is no angle`;
+  }
+}
+
+function* problemsWithSymmetries(structure: Structure): Generator<string> {
+  const { actionSpace, symmetries: { mirror, shift = [] } = {} } = structure;
+  const { variables, scene } = new Layout(structure);
+  const known = [...variables, ...scene].map((each) => each.name);
+  const swapped = mirror?.swap?.flat() ?? [];
+  for (const each of [...shift, ...swapped, ...(mirror?.negate ?? [])]) {
+    if (!known.includes(each)) yield `a symmetry names ${each}, which is not a variable`;
+  }
+  for (const each of variables) {
+    if (swapped.includes(each.name) && each.kind !== "flag") yield `the mirror swaps ${each.name}, which is not a flag`;
+  }
+  if (!mirror) return;
+  const { action } = mirror;
+  if (actionSpace.type === "discrete") {
+    if (action.length !== actionSpace.n || action.some((image, i) => action[image] !== i)) {
+      yield "the mirror's action must give each action's image, and the image of an image must be the action";
+    }
+  } else if (action.length !== widthOf(actionSpace) || action.some((sign) => Math.abs(sign) !== 1)) {
+    yield "the mirror's action must hold 1 or -1 for each component";
+  }
+}
+
+function* problemsWithActions({ actionSpace, actions }: Structure): Generator<string> {
+  const count = actionSpace.type === "discrete" ? actionSpace.n : widthOf(actionSpace);
+  if (actions && new Set(actions).size !== count) yield `actions must hold ${count} different names`;
+}
+
+/** Parsing keeps the plain data of a description, and drops the rest. */
+export const structureSchema: z.ZodType<Structure> = z
+  .object({
+    observationSpace: storedBoxSchema,
+    actionSpace: storedSpaceSchema,
+    dt: z.number().positive().optional(),
+    variables: z
+      .array(
+        quantitySchema.extend({
+          kind: z.enum(["position", "angle", "rate", "flag", "other"]),
+          of: name.optional(),
+          scale: z.number().positive().optional(),
+          observedAs: z.literal("cos-sin").optional(),
+        }),
+      )
+      .optional(),
+    actions: z.array(name).optional(),
+    scene: z.array(quantitySchema).optional(),
+    symmetries: z
+      .object({
+        mirror: z
+          .object({ negate: z.array(name), swap: z.array(z.tuple([name, name])).optional(), action: z.array(z.int()) })
+          .optional(),
+        shift: z.array(name).optional(),
+      })
+      .optional(),
+  })
+  .superRefine((structure, context) => {
+    for (const check of [problemsWithVariables, problemsWithSymmetries, problemsWithActions]) {
+      for (const message of check(structure)) context.addIssue({ code: "custom", message });
+    }
+  });
+
+/** The plain data of a description, as a file would hold it. */
+export function structureOf(description: Description): Structure {
+  return structureSchema.parse(JSON.parse(JSON.stringify(description)));
+}

@@ -1,0 +1,93 @@
+/** Sparse regression: finds the few columns that describe a target most briefly, by beam search. */
+import { addScaled, DEPENDENT, dot, factorise } from "./least-squares.ts";
+
+const BEAM = 24;
+
+export interface SubsetProblem {
+  readonly columns: readonly Float64Array[];
+  readonly target: Float64Array;
+  /** For each column, the number of columns that are as simple or simpler. */
+  readonly rivals: readonly number[];
+  /** How many independent rows there are. */
+  readonly rows: number;
+  /** An error at or below this root mean square is rounding, and not worth another term. */
+  readonly floor: number;
+  readonly maxTerms: number;
+}
+
+export interface Subset {
+  /** Ascending column numbers. */
+  readonly chosen: readonly number[];
+  /** The length of the description, in half nats: lower is better. */
+  readonly score: number;
+}
+
+/**
+ * The extended Bayesian information criterion: a term must pay for its coefficient, and for being picked out from its
+ * rivals. The price rises steeply as the terms use up the rows.
+ */
+export function descriptionLength(meanSquare: number, rivals: readonly number[], rows: number, floor: number): number {
+  const spare = rows - rivals.length - 1;
+  if (rivals.length > 0 && spare < 1) return Infinity;
+  const price = rivals.reduce((sum, count) => sum + Math.log(rows) + 2 * Math.log(count), 0);
+  return rows * Math.log(Math.max(meanSquare, floor * floor, 1e-300)) + (price && (price * rows) / spare);
+}
+
+/** A subset, with every column and (last) the target less what the subset explains of them. */
+interface Node extends Subset {
+  readonly rest: readonly Float64Array[];
+}
+
+function without(rest: readonly Float64Array[], direction: Float64Array): Float64Array[] {
+  const square = dot(direction, direction);
+  return rest.map((column) => {
+    const shorter = column.slice();
+    addScaled(shorter, -dot(column, direction) / square, direction);
+    return shorter;
+  });
+}
+
+/** The best subset found of each size, best first. The empty subset is always among them. */
+export function searchSubsets({ columns, target, rivals, rows, floor, maxTerms }: SubsetProblem): Subset[] {
+  const count = columns.length;
+  const short = factorise([...columns, target]).r;
+  const scored = (chosen: readonly number[], squares: number): Subset => {
+    const prices = chosen.map((j) => rivals[j]);
+    return { chosen, score: descriptionLength(squares / target.length, prices, rows, floor) };
+  };
+  const negligible = short.map((column) => DEPENDENT ** 2 * dot(column, column));
+
+  const best: Subset[] = [scored([], dot(target, target))];
+  let beam: Node[] = [{ ...best[0], rest: short }];
+  while (beam.length > 0 && best.length <= maxTerms) {
+    const children = new Map<string, Subset & { parent: Node; added: number }>();
+    for (const parent of beam) {
+      const left = parent.rest[count];
+      const squares = dot(left, left);
+      for (let added = 0; added < count; added++) {
+        const square = dot(parent.rest[added], parent.rest[added]);
+        if (square <= negligible[added] || parent.chosen.includes(added)) continue;
+        const chosen = [...parent.chosen, added].sort((a, b) => a - b);
+        // The subtraction cannot resolve less than a rounding error of what was left.
+        const child = scored(chosen, Math.max(squares - dot(parent.rest[added], left) ** 2 / square, 1e-15 * squares));
+        if (child.score < Infinity) children.set(chosen.join(), { ...child, parent, added });
+      }
+    }
+    beam = [...children.values()]
+      .sort((a, b) => a.score - b.score)
+      .slice(0, BEAM)
+      .map(({ chosen, score, parent, added }) => ({ chosen, score, rest: without(parent.rest, parent.rest[added]) }));
+    if (beam.length > 0) best.push({ chosen: beam[0].chosen, score: beam[0].score });
+  }
+
+  // An early pick can be made needless by later ones, so each subset is also tried without each of its terms.
+  for (let size = best.length - 1; size > 1; size--) {
+    for (const dropped of best[size].chosen) {
+      const chosen = best[size].chosen.filter((j) => j !== dropped);
+      const left = factorise([...chosen.map((j) => short[j]), short[count]]).r[size - 1][size - 1];
+      const smaller = scored(chosen, left * left);
+      if (smaller.score < best[size - 1].score) best[size - 1] = smaller;
+    }
+  }
+  return best.sort((a, b) => a.score - b.score);
+}

@@ -1,0 +1,92 @@
+/** Episodes laid out for fitting: one row per step, in SI units. */
+import { type Description, endingsOf } from "../../envs/description.ts";
+import { Layout } from "../../envs/layout.ts";
+import { Referee } from "../../envs/referee.ts";
+import { BOUNDS_ENDING, FIRST_DECLARED_ENDING, NO_ENDING } from "../../envs/world.ts";
+import { countSteps, type Episode } from "./dataset.ts";
+
+const FIELDS = ["state", "action", "next", "scene", "reward", "ending"] as const;
+
+/** Each array is [rows, ...]. `ending` holds the codes of `Batch.ending`. No row joins two episodes. */
+export type Transitions = { readonly rows: number } & Readonly<Record<(typeof FIELDS)[number], Float64Array>>;
+
+/** Transitions whose every array is `arrayOf` the field's name. */
+export function mapTransitions(rows: number, arrayOf: (field: (typeof FIELDS)[number]) => Float64Array): Transitions {
+  return { rows, ...Object.fromEntries(FIELDS.map((field) => [field, arrayOf(field)])) } as Transitions;
+}
+
+export function concatenate(parts: readonly Float64Array[]): Float64Array {
+  const whole = new Float64Array(parts.reduce((sum, part) => sum + part.length, 0));
+  let at = 0;
+  for (const part of parts) {
+    whole.set(part, at);
+    at += part.length;
+  }
+  return whole;
+}
+
+/** A recording says only that an episode ended. The ending is the one whose declared reward fits best. */
+function endingOf(
+  referee: Referee,
+  { task }: Description,
+  last: Omit<Transitions, "rows" | "scene" | "ending">,
+): number {
+  const declared = endingsOf(task).map((_, i) => FIRST_DECLARED_ENDING + i);
+  const possible = referee.isOutOfBounds(last.next) || declared.length === 0 ? [BOUNDS_ENDING, ...declared] : declared;
+  const miss = (code: number): number =>
+    Math.abs((task?.reward?.(last.state, last.action, last.next, referee.endings[code]) ?? 0) - last.reward[0]);
+  return possible.reduce((best, code) => (miss(code) < miss(best) ? code : best));
+}
+
+export function transitionsOf(episodes: readonly Episode[], description: Description): Transitions {
+  const layout = new Layout(description);
+  const referee = new Referee(description.task, layout);
+  const { stateWidth, actionWidth } = layout;
+  const parts = episodes.map(({ observations, actions, rewards, scene, terminated }) => {
+    const states = layout.statesOf(observations);
+    const [state, next] = [states.subarray(0, -stateWidth), states.subarray(stateWidth)];
+    const ending = new Float64Array(rewards.length).fill(NO_ENDING);
+    if (terminated) {
+      ending[rewards.length - 1] = endingOf(referee, description, {
+        state: state.subarray(-stateWidth),
+        action: actions.subarray(-actionWidth),
+        next: next.subarray(-stateWidth),
+        reward: rewards.subarray(-1),
+      });
+    }
+    const scenes = concatenate(Array.from(rewards, () => scene));
+    return { state, action: actions, next, scene: scenes, reward: rewards, ending };
+  });
+  return mapTransitions(countSteps(episodes), (field) => concatenate(parts.map((part) => part[field])));
+}
+
+export function pickTransitions(from: Transitions, rows: ArrayLike<number>): Transitions {
+  return mapTransitions(rows.length, (field) => {
+    const source = from[field];
+    const width = source.length / from.rows;
+    const picked = new Float64Array(rows.length * width);
+    for (let k = 0; k < rows.length; k++) {
+      for (let i = 0; i < width; i++) picked[k * width + i] = source[rows[k] * width + i];
+    }
+    return picked;
+  });
+}
+
+export function filterTransitions(from: Transitions, keep: (row: number) => boolean): Transitions {
+  return pickTransitions(from, Int32Array.from({ length: from.rows }, (_, row) => row).filter(keep));
+}
+
+/** Column `index` of a row-major array with `width` columns. */
+export function columnOf(array: Float64Array, width: number, index: number): Float64Array {
+  return new Float64Array(array.length / width).map((_, row) => array[row * width + index]);
+}
+
+/** For each variable, its change over each step divided by the step's length. */
+export function derivativesOf({ state, next }: Transitions, { variables, stateWidth, dt }: Layout): Float64Array[] {
+  return variables.map(({ observedAs }, i) =>
+    columnOf(next, stateWidth, i).map((after, row) => {
+      const change = after - state[row * stateWidth + i];
+      return (observedAs ? Math.atan2(Math.sin(change), Math.cos(change)) : change) / dt;
+    }),
+  );
+}

@@ -1,0 +1,118 @@
+/** Chooses each equation's terms from the library, and fits their coefficients. */
+import { dot, type LeastSquares, leastSquares } from "../../numerics/least-squares.ts";
+import { deviation } from "../../numerics/moments.ts";
+import type { Random } from "../../numerics/random.ts";
+import { descriptionLength, searchSubsets } from "../../numerics/subset-search.ts";
+import { pickTransitions } from "../data/transitions.ts";
+import type { Product } from "./alphabet.ts";
+import { Evidence } from "./evidence.ts";
+import { libraryFor } from "./library.ts";
+import type { Equations, Term } from "./motion.ts";
+
+const MAX_TERMS = 8;
+/** Terms are chosen on at most this many rows. Their coefficients are then fitted on all. */
+const SEARCH_ROWS = 2000;
+
+/** One way to write a variable's equation. */
+interface Candidate {
+  readonly variable: number;
+  readonly terms: Term[];
+  readonly rivals: readonly number[];
+}
+
+function regress(evidence: Evidence, variable: number, products: readonly Product[]): LeastSquares & { terms: Term[] } {
+  const columns = products.map((product) => evidence.column(product));
+  const fit = leastSquares(columns, evidence.observed[variable]);
+  return { ...fit, terms: products.map((factors, j) => ({ factors: [...factors], coefficient: fit.coefficients[j] })) };
+}
+
+/** The best equation of each length that `library` offers, best first. */
+function candidatesFrom(evidence: Evidence, variable: number, library: readonly Product[]): Candidate[] {
+  const rivals = library.map(({ length }) => library.filter((other) => other.length <= length).length);
+  return searchSubsets({
+    columns: library.map((product) => evidence.column(product)),
+    target: evidence.observed[variable],
+    rivals,
+    rows: evidence.transitions.rows,
+    floor: evidence.floors[variable],
+    maxTerms: MAX_TERMS,
+  }).map(({ chosen }) => {
+    const products = chosen.map((j) => library[j]);
+    return { variable, terms: regress(evidence, variable, products).terms, rivals: chosen.map((j) => rivals[j]) };
+  });
+}
+
+function equationsOf({ alphabet }: Evidence, chosen: readonly Pick<Candidate, "variable" | "terms">[]): Equations {
+  const ordered = chosen.toSorted((a, b) => a.variable - b.variable);
+  return Object.fromEntries(ordered.map(({ variable, terms }) => [alphabet.layout.variables[variable].name, terms]));
+}
+
+/**
+ * An equation that holds another derivative can fit well and still be useless: it may be another variable's equation
+ * rearranged, or may lean on noise that the two share. So driven equations are judged together, once solved.
+ */
+function chooseDriven(evidence: Evidence): Candidate[] {
+  const { alphabet, floors, transitions } = evidence;
+  const options = alphabet.driven.map((variable) => {
+    const library = libraryFor(alphabet, variable);
+    const unlinked = library.filter((product) => alphabet.coupling(product) < 0);
+    const [explicit] = candidatesFrom(evidence, variable, unlinked);
+    return [explicit, ...(unlinked.length < library.length ? candidatesFrom(evidence, variable, library) : [explicit])];
+  });
+  const judged = (chosen: Candidate[]): { chosen: Candidate[]; score: number } => {
+    const residuals = evidence.residuals(equationsOf(evidence, chosen));
+    const lengths = chosen.map(({ variable, rivals }) =>
+      descriptionLength(deviation(residuals[variable], 0) ** 2, rivals, transitions.rows, floors[variable]),
+    );
+    const score = lengths.reduce((sum, length) => sum + length, 0);
+    return { chosen, score: Number.isNaN(score) ? Infinity : score };
+  };
+  // From the explicit equations, and from the best linked ones, change one equation at a time while that helps.
+  const [explicit, linked] = [0, 1].map((start) => {
+    let best = judged(options.map((candidates) => candidates[start]));
+    for (let before: typeof best | undefined; before !== best; ) {
+      before = best;
+      for (const [i, candidates] of options.entries()) {
+        for (const candidate of candidates) {
+          const tried = judged(best.chosen.with(i, candidate));
+          if (tried.score < best.score) best = tried;
+        }
+      }
+    }
+    return best;
+  });
+  return (linked.score < explicit.score ? linked : explicit).chosen;
+}
+
+/** The evidence of `rows` rows, drawn without replacement. */
+export function sampleOf(evidence: Evidence, rows: number, random: Random): Evidence {
+  const { alphabet, transitions } = evidence;
+  if (rows >= transitions.rows) return evidence;
+  const order = random.shuffle(Int32Array.from({ length: transitions.rows }, (_, row) => row));
+  return new Evidence(alphabet, pickTransitions(transitions, order.subarray(0, rows)));
+}
+
+export interface Discovery {
+  readonly equations: Equations;
+  /** Of all the coefficients, in the order of `equations`. */
+  covariance(): number[][];
+}
+
+export function discover(evidence: Evidence, random: Random): Discovery {
+  const { alphabet } = evidence;
+  const sample = sampleOf(evidence, SEARCH_ROWS, random);
+  const followers = alphabet.followers.map((i) => candidatesFrom(sample, i, libraryFor(alphabet, i))[0]);
+  const fits = [...chooseDriven(sample), ...followers]
+    .sort((a, b) => a.variable - b.variable)
+    .map(({ variable, terms }) => {
+      const products = terms.map(({ factors }) => factors);
+      return { variable, ...regress(evidence, variable, products) };
+    });
+  return {
+    equations: equationsOf(evidence, fits),
+    covariance() {
+      const influence = fits.flatMap((fit) => fit.influence());
+      return influence.map((a) => influence.map((b) => dot(a, b)));
+    },
+  };
+}

@@ -1,0 +1,48 @@
+/** The terms that an equation may have. */
+import type { Alphabet, Factor, Product } from "./alphabet.ts";
+
+const MAX_DEGREE = 3;
+/** With many variables the highest degrees are left out, so that the search stays quick. */
+const MAX_TERMS = 250;
+
+const isTrigonometric = ({ kind }: Factor): boolean => kind === "sin" || kind === "cos";
+
+/** Whether a product is physically plausible, and is not a rewriting of others. */
+function isAllowed(product: readonly Factor[]): boolean {
+  const count = (...kinds: Factor["kind"][]): number => product.filter(({ kind }) => kinds.includes(kind)).length;
+  if (count("derivative") > 0)
+    return count("derivative") === 1 && product.length <= 2 && count("control", "value", "size") === 0;
+  if (count("control") > 1 || count("value", "size") > 2 || product.filter(isTrigonometric).length > 2) return false;
+  return product.every((factor, i) => {
+    const previous = product[i - 1];
+    // A size appears only in drag, v |v|. The square of a sine is one less that of the cosine.
+    if (factor.kind === "size") return previous?.kind === "value" && previous.variable === factor.variable;
+    return !(factor.kind === "sin" && previous === factor);
+  });
+}
+
+/**
+ * Products of up to three factors, simplest first, that the declared symmetries allow in the equation for `variable`.
+ * The rates' derivatives count as factors, which makes the equations of linked bodies linear in their coefficients.
+ */
+export function libraryFor(alphabet: Alphabet, variable: number): Product[] {
+  const own = alphabet.derivatives[variable];
+  const factors = [...alphabet.factors.values()].filter((factor) => factor !== own);
+  const fits = (product: readonly Factor[]): boolean =>
+    product.reduce((parity, factor) => parity * factor.parity, 1) === own.parity;
+
+  let level: Factor[][] = [[]];
+  const library = level.filter(fits);
+  for (let degree = 1; degree <= MAX_DEGREE; degree++) {
+    level = level
+      .flatMap((product) => {
+        const from = degree === 1 ? 0 : factors.indexOf(product[degree - 2]);
+        return factors.slice(from).map((factor) => [...product, factor]);
+      })
+      .filter(isAllowed);
+    const fitting = level.filter(fits);
+    if (degree > 1 && library.length + fitting.length > MAX_TERMS) break;
+    library.push(...fitting);
+  }
+  return library.map((product) => product.map(({ name }) => name));
+}

@@ -1,0 +1,133 @@
+/** Puts a model into words: its equations with units and errors, and what was given and what was learned. */
+import type { Constant, Description } from "../envs/description.ts";
+import type { ExplainedEquation, ExplainedTerm, Explanation } from "../protocol/explanation.ts";
+import { Alphabet, productName } from "./equations/alphabet.ts";
+import { divideUnits } from "./equations/units.ts";
+import type { WorldModel } from "./model.ts";
+import { isSilent } from "./noise.ts";
+
+/** A term that fewer of the ensemble's members chose is reported as unsettled. */
+const FIRM_SUPPORT = 0.6;
+
+function written(terms: readonly ExplainedTerm[]): string {
+  const parts = terms.map(({ term, value }) => {
+    const size = String(Number(Math.abs(value).toPrecision(5)));
+    const product = term === "1" ? size : size === "1" ? term : `${size}*${term}`;
+    return `${value < 0 ? "-" : "+"} ${product}`;
+  });
+  return parts.join(" ").replace(/^\+ /, "").replace(/^- /, "-") || "0";
+}
+
+function equationsOf({ members, covariance, errors }: WorldModel, alphabet: Alphabet): ExplainedEquation[] {
+  const all = Object.values(members[0]).flat();
+  return Object.entries(members[0]).map(([variable, fitted]) => {
+    const index = alphabet.layout.indexOf(variable);
+    const { unit } = alphabet.derivatives[index];
+    const terms = fitted.map((each) => {
+      const term = productName(each.factors);
+      const choosers = members.filter((member) =>
+        member[variable].some(({ factors }) => productName(factors) === term),
+      );
+      const factorUnits = each.factors.map((name) => alphabet.factor(name).unit);
+      return {
+        term,
+        value: each.coefficient,
+        stderr: Math.sqrt(covariance[all.indexOf(each)][all.indexOf(each)]),
+        unit: divideUnits(unit, factorUnits, ["rad"]),
+        support: choosers.length / members.length,
+      };
+    });
+    return { variable, unit, text: `${variable}' = ${written(terms)}`, terms, error: errors[index] };
+  });
+}
+
+/** A constant with its standard error by the delta method, or the reason why the equations do not give it. */
+function estimate(
+  { name, unit, from }: Constant,
+  equations: readonly ExplainedEquation[],
+  covariance: WorldModel["covariance"],
+): Explanation["constants"][number] | string {
+  const terms = equations.flatMap(({ variable, terms }) => terms.map((term) => ({ ...term, variable })));
+  let lacking: string | undefined;
+  const valueWith = (changed: number, by: number): number =>
+    from((variable, wanted) => {
+      const i = terms.findIndex((each) => each.variable === variable && each.term === wanted);
+      if (i < 0) lacking ??= `no ${wanted} term in ${variable}'`;
+      return i < 0 ? Number.NaN : terms[i].value + (i === changed ? by : 0);
+    });
+  const value = valueWith(-1, 0);
+  const slopes = terms.map((term, i) => {
+    const by = 1e-6 * Math.abs(term.value) || 1e-12;
+    return (valueWith(i, by) - valueWith(i, -by)) / (2 * by);
+  });
+  const variance = slopes.reduce(
+    (sum, a, i) => sum + slopes.reduce((row, b, j) => row + a * b * covariance[i][j], 0),
+    0,
+  );
+  if (Number.isFinite(value + variance)) return { name, value, unit, stderr: Math.sqrt(Math.max(variance, 0)) };
+  return `${name} is not identified: the data support ${lacking ?? "no finite value"}.`;
+}
+
+const sentences = (...all: readonly (string | false | undefined)[]): string[] =>
+  all.filter((each) => typeof each === "string");
+
+function givenOf({ variables, dt, scene, symmetries, task, constants }: Description): string[] {
+  return sentences(
+    "The spaces and the time limit.",
+    dt !== undefined && `The time step, ${dt} s.`,
+    variables && "Each variable's name, unit and kind.",
+    scene && "The scene's variables.",
+    symmetries?.mirror && "A left-right mirror symmetry.",
+    symmetries?.shift && `That the equations do not depend on ${symmetries.shift.join(" or ")}.`,
+    task?.reward && "The reward, as a function of state, action and ending.",
+    task?.bounds && `The bounds on ${Object.keys(task.bounds).join(" and ")} that end an episode.`,
+    constants && "How the named constants follow from the coefficients, used only after the fit.",
+  );
+}
+
+function learnedOf(model: WorldModel, { layout }: Alphabet): string[] {
+  const corrected = layout.variables.filter((_, i) => model.residuals[0]?.gain[i]).map(({ name }) => `${name}'`);
+  const flags = layout.variables.filter(({ kind }) => kind === "flag").map(({ name }) => name);
+  const endings = model.endings.filter(({ seen }) => seen > 0).map(({ name, seen }) => `${name} (seen ${seen} times)`);
+  return sentences(
+    "Which terms the equations have, and every coefficient.",
+    corrected.length > 0
+      ? `A network for what the equations miss in ${corrected.join(", ")}.`
+      : "That no residual network is called for.",
+    isSilent(model.noise) ? "That the motion has no noise." : "The noise that is left.",
+    flags.length > 0 && `The flags ${flags.join(", ")}.`,
+    endings.length > 0 && `The endings ${endings.join(", ")}.`,
+    model.reward && "The reward.",
+    `Where episodes start, from ${model.episodes} of them.`,
+  );
+}
+
+export function explain(model: WorldModel, description: Description): Explanation {
+  const alphabet = new Alphabet(model.structure, model.controls);
+  const equations = equationsOf(model, alphabet);
+  const estimates = (description.constants ?? []).map((constant) => estimate(constant, equations, model.covariance));
+  const used = new Set(Object.values(model.members[0]).flatMap((terms) => terms.flatMap(({ factors }) => factors)));
+  const unsettled = equations.filter(({ terms }) => terms.some(({ support }) => support < FIRM_SUPPORT));
+  const unseen = description.task ? model.endings.filter(({ seen }) => seen === 0) : [];
+  return {
+    env: model.origin.env,
+    settings: model.origin.settings,
+    realSteps: model.realSteps,
+    variables: alphabet.layout.variables.map(({ name, unit }) => ({ name, unit })),
+    controls: model.controls.filter(({ name }) => used.has(name)).map(({ name, meaning }) => ({ name, meaning })),
+    equations,
+    constants: estimates.filter((each) => typeof each !== "string"),
+    given: givenOf(description),
+    learned: learnedOf(model, alphabet),
+    warnings: [
+      ...estimates.filter((each) => typeof each === "string"),
+      ...unsettled.map(
+        ({ variable }) => `The ensemble disagrees on the terms of ${variable}'. More data may settle them.`,
+      ),
+      ...sentences(
+        !model.controls.some(({ name }) => used.has(name)) && "No equation depends on the action.",
+        ...unseen.map(({ name }) => `The data never show the ending "${name}", so the dream has not learned it.`),
+      ),
+    ],
+  };
+}

@@ -1,0 +1,107 @@
+/** A model on disk: `model.json`, and a safetensors file if it has networks. docs/formats.md has the layout. */
+import { readdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import { z } from "zod";
+import { damaged, parseStored, readStored, sha256 } from "../numerics/stored.ts";
+import { encodeTensorFile, readTensorFile, type Tensors } from "../numerics/tensor-file.ts";
+import { Alphabet } from "./equations/alphabet.ts";
+import { readableSchema, type WorldModel } from "./model.ts";
+import { Events } from "./networks/events.ts";
+import { residualHead } from "./networks/residual.ts";
+import { rewardHead } from "./networks/reward.ts";
+
+export const MODEL_FILE = "model.json";
+
+const FORMAT = { format: "lucidgym-model", version: 1 };
+const WEIGHTS_FORMAT = { format: "lucidgym-weights", version: 1 };
+const WEIGHTS_FILE = /^weights-[0-9a-f]{16}\.safetensors$/;
+
+const schema = readableSchema.extend({
+  networks: z.object({ file: z.string().regex(WEIGHTS_FILE), names: z.array(z.string()) }).optional(),
+});
+
+function headsOf({ residuals, events, reward }: WorldModel): [name: string, tensors: Tensors][] {
+  const named = {
+    ...Object.fromEntries(residuals.map((head, i) => [`residual${i}`, head])),
+    events: events?.head,
+    reward,
+  };
+  return Object.entries(named).flatMap(([name, head]) => (head ? [[name, head.tensors(name)]] : []));
+}
+
+const tensorsOf = (model: WorldModel): Tensors => Object.assign({}, ...headsOf(model).map(([, tensors]) => tensors));
+
+/** The files' contents. The weights are named by their own hash, so `model.json` pins them. */
+function encode(model: WorldModel): { json: string; weights?: { file: string; bytes: Buffer } } {
+  const { residuals: _residuals, events: _events, reward: _reward, ...readable } = model;
+  const names = headsOf(model).map(([name]) => name);
+  const bytes = encodeTensorFile(WEIGHTS_FORMAT, tensorsOf(model));
+  const file = `weights-${sha256(bytes).slice(0, 16)}.safetensors`;
+  const networks = names.length > 0 ? { file, names } : undefined;
+  const json = `${JSON.stringify({ ...FORMAT, ...readable, networks }, null, 2)}\n`;
+  return { json, weights: networks && { file, bytes } };
+}
+
+/** The same for two models only if they behave alike. */
+export function fingerprintOf(model: WorldModel): string {
+  return sha256(encode(model).json);
+}
+
+/** Replacing `model.json` is the one step that changes the model, so a crash leaves the old one or the new one. */
+export async function saveModel(folder: string, model: WorldModel): Promise<void> {
+  const { json, weights } = encode(model);
+  if (weights) await writeFileAtomic(join(folder, weights.file), weights.bytes);
+  await writeFileAtomic(join(folder, MODEL_FILE), json);
+  for (const file of await readdir(folder)) {
+    if (WEIGHTS_FILE.test(file) && file !== weights?.file) await rm(join(folder, file));
+  }
+}
+
+/** Throws if the parts of a model do not fit each other. */
+function checkCoherent(model: z.infer<typeof readableSchema>): void {
+  const { structure, controls, members, covariance, errors, limits, noise, starts } = model;
+  const alphabet = new Alphabet(structure, controls);
+  const { variables, stateWidth, sceneWidth, actionWidth } = alphabet.layout;
+  const actions = structure.actionSpace.type === "discrete" ? structure.actionSpace.n : 1;
+  const names = variables.filter(({ kind }) => kind !== "flag").map(({ name }) => name);
+  const terms = members.map((equations) => Object.values(equations).flat());
+  const fits = {
+    controls: controls.every((each) =>
+      "values" in each ? each.values.length === actions : each.component < actionWidth,
+    ),
+    members:
+      members.every((equations) => `${Object.keys(equations)}` === `${names}`) &&
+      terms.flat().every(({ factors }) => factors.every((name) => alphabet.factors.has(name))),
+    covariance: [covariance, ...covariance].every(({ length }) => length === terms[0].length),
+    errors: errors.length === stateWidth,
+    limits: limits.length === stateWidth,
+    noise: noise.length === actions && noise.flat().every(({ length }) => length === stateWidth),
+    starts:
+      starts.length === stateWidth + sceneWidth && starts.every(({ relation }, i) => relation.every(([j]) => j < i)),
+  };
+  const misfit = Object.entries(fits).find(([, fit]) => !fit);
+  if (misfit) throw new Error(`"${misfit[0]}" does not fit the rest of the model`);
+}
+
+export async function loadModel(folder: string): Promise<WorldModel> {
+  const path = join(folder, MODEL_FILE);
+  const text = new TextDecoder().decode(await readStored(path));
+  const { networks, ...readable } = parseStored(path, text, FORMAT, schema);
+  try {
+    checkCoherent(readable);
+  } catch (error) {
+    throw damaged(path, error);
+  }
+  const { structure, members, endings } = readable;
+  const has = (name: string): boolean => networks?.names.includes(name) ?? false;
+  const model: WorldModel = {
+    ...readable,
+    residuals: members.map((_, i) => (has(`residual${i}`) ? residualHead(structure) : undefined)),
+    events: has("events") ? new Events(structure, endings.length) : undefined,
+    reward: has("reward") ? rewardHead(structure) : undefined,
+  };
+  if (networks)
+    (await readTensorFile(join(folder, networks.file), WEIGHTS_FORMAT, z.unknown())).readInto(tensorsOf(model));
+  return model;
+}

@@ -1,0 +1,38 @@
+/** A fitted world model. */
+import { z } from "zod";
+import { structureSchema } from "../envs/schema.ts";
+import { storedSeedSchema, storedSettingsSchema } from "../numerics/stored.ts";
+import { controlSchema } from "./equations/controls.ts";
+import { equationsSchema } from "./equations/motion.ts";
+import type { Events } from "./networks/events.ts";
+import type { Head } from "./networks/head.ts";
+import { noiseSchema } from "./noise.ts";
+import { startsSchema } from "./starts.ts";
+
+/** Everything but the networks: the part that is stored as JSON. */
+export const readableSchema = z.object({
+  /** A record of how the model was made. The fit is never handed it. */
+  origin: z.object({ env: z.string(), settings: storedSettingsSchema, seed: storedSeedSchema }),
+  realSteps: z.int().min(1),
+  episodes: z.int().min(1),
+  structure: structureSchema,
+  /** The endings that physics decides, and how often the data held each. */
+  endings: z.array(z.object({ name: z.string(), seen: z.int().min(0) })),
+  controls: z.array(controlSchema),
+  /** The first member is fitted on all the data, and moves the dream. Each other is discovered anew on half of it. */
+  members: z.array(equationsSchema).min(1),
+  /** Of the first member's coefficients, in their order. */
+  covariance: z.array(z.array(z.number())),
+  /** For each variable: what the first member's equation leaves unexplained, and the most its derivative may be. */
+  errors: z.array(z.number().min(0)),
+  limits: z.array(z.number().min(0)),
+  noise: noiseSchema,
+  starts: startsSchema,
+});
+
+export interface WorldModel extends Readonly<z.infer<typeof readableSchema>> {
+  /** By member, where held-out error called for one. */
+  readonly residuals: readonly (Head | undefined)[];
+  readonly events?: Events;
+  readonly reward?: Head;
+}

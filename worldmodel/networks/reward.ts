@@ -1,0 +1,11 @@
+/** A network for the reward, where the task does not declare it. */
+import type { Structure } from "../../envs/description.ts";
+import { FIRST_DECLARED_ENDING } from "../../envs/world.ts";
+import { Head } from "./head.ts";
+import { actionFeatures, type Feature, sceneFeatures, stateFeatures } from "./inputs.ts";
+
+export function rewardHead(structure: Structure): Head {
+  const ended: Feature = (step, row) => +(step.ending[row] >= FIRST_DECLARED_ENDING);
+  const states = [...stateFeatures(structure, "state"), ...stateFeatures(structure, "next")];
+  return new Head([...states, ...actionFeatures(structure), ...sceneFeatures(structure), ended], 1);
+}
