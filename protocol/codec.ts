@@ -6,12 +6,14 @@ import { malformed, screenJson, screenMessagePack } from "./screen.ts";
 export type Encoding = "binary" | "json";
 export type Frame = Uint8Array | string;
 
-// Records and `undefined` would be written as extension types. msgpackr's typings lack `skipValues`.
+// Records and `undefined` would be written as extension types. An integer past 64 bits goes as its digits, as in JSON.
+// msgpackr's typings lack `skipValues`.
 const packr = new Packr({
   useRecords: false,
   variableMapSize: true,
   encodeUndefinedAsNil: true,
   skipValues: [undefined],
+  largeBigIntToString: true,
 } as Options);
 
 export function encodingOf(frame: Frame): Encoding {

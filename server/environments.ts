@@ -46,9 +46,9 @@ export class Environments {
 
   imagine({ env: handle, dream, seed, outputs }: RequestOf<"imagine">, encoding: Encoding): Results["imagine"] {
     const source = this.find(handle);
-    const { rows, autoreset } = source;
+    const { spec, rows, autoreset } = source;
     const layout = { rows, autoreset, outputs: outputs ?? source.outputs };
-    this.requireRoom(dream ?? `dream/${source.spec.id}`, layout, encoding, "env");
+    this.requireRoom(dream ?? (spec.kind === "dream" ? spec.id : `dream/${spec.id}`), layout, encoding, "env");
     const { env, observed } = this.catalogue.imagine(source, { dream, seed, outputs });
     return { ...this.adopt(env), ...writeObserved(observed, env.spec, [rows], encoding) };
   }
@@ -100,6 +100,9 @@ export class Environments {
 
   restore(request: RequestOf<"restore">, encoding: Encoding): Results["restore"] {
     const env = this.findForReply(request.env, encoding);
+    if (!env.spec.capabilities.includes("snapshot")) {
+      throw new LucidError("unsupported", `${env.spec.id} cannot restore snapshots`, "env");
+    }
     return writeObserved(env.restore(verified(request.snapshot)), env.spec, [env.rows], encoding);
   }
 

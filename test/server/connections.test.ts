@@ -72,6 +72,8 @@ describe("the server's connections", () => {
   });
 
   it("outlast a client's pause of an hour", async () => {
+    // Node 20 warns that its mock timers are experimental.
+    mock.method(process, "emitWarning", () => {});
     mock.timers.enable({ apis: ["setTimeout", "setInterval"] });
     try {
       const peer = await openPeer((await serve()).url, { autoPong: false });
@@ -79,7 +81,7 @@ describe("the server's connections", () => {
       for (let minute = 0; minute < 60; minute++) mock.timers.tick(60_000);
       expect(await peer.ask("step", { env, actions: 0 })).to.have.property("result");
     } finally {
-      mock.timers.reset();
+      mock.reset();
     }
   });
 
