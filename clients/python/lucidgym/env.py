@@ -1,0 +1,115 @@
+"""One environment on a server, as a `gymnasium.Env`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from .batch import Batch
+from .connection import DEFAULT_TIMEOUT
+from .results import Info, Rollout, read_rollout, single_info
+from .values import Array, read_array, read_space, write_seed
+
+
+def gymnasium_spec(batch: Batch) -> EnvSpec | None:
+    """A spec whose `make()` gives one more such environment, unless Gymnasium cannot parse the id."""
+    spec, connection = batch.spec, batch.connection
+    kwargs = {"id": spec["id"], "url": connection.url, "timeout": connection.timeout, "outputs": batch.outputs}
+    try:
+        return EnvSpec(
+            id=spec["id"],
+            entry_point="lucidgym:make",
+            reward_threshold=spec.get("rewardThreshold"),
+            max_episode_steps=spec["maxEpisodeSteps"],
+            kwargs={**kwargs, "max_episode_steps": spec["maxEpisodeSteps"], **spec["settings"]},
+        )
+    except gymnasium.error.Error:
+        return None
+
+
+class RemoteEnv(gymnasium.Env[Array, Any]):
+    """Made by `make` or `imagine`. The server applies the time limit, and refuses a step after an ending."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self.metadata = {"render_modes": []}
+        self.observation_space = read_space(batch.spec["observationSpace"])
+        self.action_space = read_space(batch.spec["actionSpace"])
+        self.spec = gymnasium_spec(batch)
+        #: For a dream from `imagine`: its observation and info there.
+        self.start = None if batch.start is None else self._observed(batch.start)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, Info]:
+        """`options` may hold `state` (an observation to start from), `scene`, and the environment's own options."""
+        result = self._batch.reset(seed, options)
+        # Episodes draw on the server's generator. This one is for wrappers.
+        if isinstance(plain := write_seed(seed), int):
+            super().reset(seed=plain)
+        return self._observed(result)
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
+        result = self._batch.step(action)
+        observation, info = self._observed(result)
+        terminated, truncated = result["terminated"]["data"][0] == 1, result["truncated"]["data"][0] == 1
+        return observation, read_array(result["reward"]).item(), terminated, truncated, info
+
+    def rollout(self, actions: Any) -> Rollout:
+        """Takes a step for each action in one round trip, and stops early if the episode ends."""
+        result = self._batch.rollout(actions)
+        length = read_array(result["length"]).item()
+        return read_rollout(result, self._batch.labels, length, np.s_[:length, 0])
+
+    def snapshot(self) -> bytes:
+        """Everything that decides the future, chance included. It is good until the server stops."""
+        return self._batch.snapshot()
+
+    def restore(self, snapshot: bytes) -> tuple[Array, Info]:
+        return self._observed(self._batch.restore(snapshot))
+
+    def imagine(
+        self, dream: str | None = None, *, seed: int | None = None, outputs: Sequence[str] | None = None
+    ) -> "RemoteEnv":
+        """A dream at this environment's state and scene, ready to step. This environment does not move."""
+        return RemoteEnv(self._batch.imagine(dream, seed, outputs))
+
+    def render(self) -> None:
+        """Does nothing, as `render_mode` is None."""
+
+    def close(self) -> None:
+        self._batch.close()
+
+    def _observed(self, result: dict[str, Any]) -> tuple[Array, Info]:
+        return read_array(result["observation"])[0], single_info(result["info"], self._batch.labels)
+
+
+def make(
+    id: str,
+    url: str | None = None,
+    *,
+    max_episode_steps: int | None = None,
+    render_mode: str | None = None,
+    disable_env_checker: bool | None = None,
+    outputs: Sequence[str] = ("latent",),
+    timeout: float | None = DEFAULT_TIMEOUT,
+    **settings: Any,
+) -> RemoteEnv:
+    """Like `gymnasium.make`, on the server at `url`.
+
+    `outputs` names what arrives in `info`. `timeout` is in seconds for each reply. Other keyword arguments are the
+    environment's settings. `disable_env_checker` has no effect, since no checker is wrapped round the result.
+    """
+    return RemoteEnv(
+        Batch.make(
+            id,
+            url=url,
+            timeout=timeout,
+            rows=1,
+            autoreset="disabled",
+            outputs=outputs,
+            max_episode_steps=max_episode_steps,
+            render_mode=render_mode,
+            settings=settings,
+        )
+    )

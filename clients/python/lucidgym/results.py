@@ -1,0 +1,84 @@
+"""The protocol's results in the forms that Gymnasium uses."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .values import Array, read_array
+
+Info = dict[str, Any]
+#: For each output that is a vector of quantities: their names.
+Labels = Mapping[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """Several steps. Each array, those in `info` too, starts with a step axis, then a row axis if it has rows."""
+
+    observations: Array
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    info: Info
+    #: How many steps were taken; in a vector environment, by each row.
+    length: Any
+    #: With same-step autoreset alone: what a row last saw on the steps where it ended, and zeros elsewhere.
+    final_observations: Array | None = None
+    final_info: Info | None = None
+
+
+def read_flags(wire: Mapping[str, Any]) -> Array:
+    return read_array(wire).astype(np.bool_)
+
+
+def single_info(wire: Mapping[str, Any], labels: Labels) -> Info:
+    """The outputs of a batch of one row. Quantities are Python numbers under their names."""
+    info: Info = {}
+    for name, array in wire.items():
+        value = read_array(array)[0]
+        info[name] = dict(zip(labels[name], value.tolist(), strict=True)) if name in labels else value
+    return info
+
+
+def batched_info(wire: Mapping[str, Any], labels: Labels, index: Any = ...) -> Info:
+    """The outputs at `index` of their leading axes. Each quantity is an array under its name."""
+    info: Info = {}
+    for name, array in wire.items():
+        values = read_array(array)[index]
+        info[name] = (
+            {label: values[..., i].copy() for i, label in enumerate(labels[name])} if name in labels else values
+        )
+    return info
+
+
+def masked(info: Info, mask: Array) -> Info:
+    """`info` as a vector environment gives it: `_key` marks the rows that have `key`, and the others hold zeros."""
+    absent = None if mask.all() else ~mask
+
+    def mark(level: Info) -> Info:
+        marked: Info = {}
+        for key, value in level.items():
+            if isinstance(value, dict):
+                value = mark(value)
+            elif absent is not None:
+                value[absent] = 0
+            marked[key], marked[f"_{key}"] = value, mask.copy()
+        return marked
+
+    return mark(info)
+
+
+def read_rollout(wire: Mapping[str, Any], labels: Labels, length: Any, index: Any = ...) -> Rollout:
+    final = wire.get("final")
+    return Rollout(
+        observations=read_array(wire["observation"])[index],
+        rewards=read_array(wire["reward"])[index],
+        terminated=read_flags(wire["terminated"])[index],
+        truncated=read_flags(wire["truncated"])[index],
+        info=batched_info(wire["info"], labels, index),
+        length=length,
+        final_observations=final and read_array(final["observation"])[index],
+        final_info=final and batched_info(final["info"], labels, index),
+    )

@@ -1,0 +1,87 @@
+"""Python and NumPy values to the protocol's, and back. Whether a value is in range is for the server to say."""
+
+import numbers
+import reprlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from .errors import invalid
+
+Array = NDArray[Any]
+
+_DTYPES = {
+    name: np.dtype(name).newbyteorder("<")
+    for name in (
+        *("bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"),
+        *("float16", "float32", "float64"),
+    )
+}
+_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+
+
+def read_array(wire: Mapping[str, Any]) -> Array:
+    """A writable array with memory of its own."""
+    return np.ndarray(wire["shape"], _DTYPES[wire["dtype"]], wire["data"]).copy()
+
+
+def numeric_array(values: Any, field: str) -> Array:
+    """`values` in a dtype that the protocol has."""
+    try:
+        array = np.asarray(values)
+        if array.dtype in _NAMES:
+            return array
+        # Big-endian and extended types, and objects such as Fraction and Decimal.
+        objects = array.dtype.kind == "O" and all(isinstance(each, numbers.Number) for each in array.flat)
+        if objects or array.dtype.kind in "iuf":
+            return array.astype("<f8")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise invalid(field, f"must be an array of real numbers: {error}") from None
+    raise invalid(field, f"must be an array of real numbers, not {reprlib.repr(values)}")
+
+
+def write_array(values: Any, field: str) -> dict[str, Any]:
+    array = numeric_array(values, field)
+    return {"dtype": _NAMES[array.dtype], "shape": array.shape, "data": array.tobytes()}
+
+
+def write_number(value: Any, field: str) -> bool | int | float | str:
+    """A number of any type as a plain one, and as an int if it is whole."""
+    if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, numbers.Integral):
+        # MessagePack's integers have 64 bits. The server refuses the digits of a larger one in its own words.
+        return int(value) if -(2**63) <= int(value) < 2**64 else str(value)
+    if isinstance(value, numbers.Number) and not isinstance(value, complex):
+        number = float(value)  # type: ignore[arg-type]
+        return int(number) if number.is_integer() and abs(number) < 2**53 else number
+    raise invalid(field, f"must be a number, not {reprlib.repr(value)}")
+
+
+def write_seed(seed: Any) -> Any:
+    """None, one seed, or a seed or None for each row."""
+    listed = seed.ndim > 0 if isinstance(seed, np.ndarray) else isinstance(seed, Sequence)
+    if listed and not isinstance(seed, str | bytes):
+        return [None if each is None else write_number(each, "seed") for each in seed]
+    return None if seed is None else write_number(seed, "seed")
+
+
+def write_settings(settings: Mapping[str, Any], field: str) -> dict[str, Any]:
+    return {str(name): write_number(value, f"{field}.{name}") for name, value in settings.items()}
+
+
+def write_names(names: Sequence[str] | None) -> list[str] | None:
+    if names is None:
+        return None
+    return [names] if isinstance(names, str) else [str(name) for name in names]
+
+
+def read_space(wire: Mapping[str, Any]) -> spaces.Space[Any]:
+    if wire["type"] == "discrete":
+        return spaces.Discrete(wire["n"])
+    return spaces.Box(np.array(wire["low"], np.float32), np.array(wire["high"], np.float32), dtype=np.float32)

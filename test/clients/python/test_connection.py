@@ -1,0 +1,112 @@
+"""The client when its connection is slow, lost, proxied or shared."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import lucidgym
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and SIGSTOP")
+
+
+@pytest.fixture
+def dead_port():
+    """A port that is ours, and on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
+def test_a_proxy_is_not_used_for_loopback(url, dead_port, monkeypatch, closed_later):
+    for name in ("http_proxy", "https_proxy", "ws_proxy"):
+        monkeypatch.setenv(name, f"http://127.0.0.1:{dead_port}")
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    for address in (url, url.replace("127.0.0.1", "localhost")):
+        assert closed_later(lucidgym.make("CartPole-v1", url=address)).reset()[0].shape == (4,)
+
+
+def test_no_server_says_how_to_start_one(dead_port):
+    for address in (f"ws://127.0.0.1:{dead_port}", f"127.0.0.1:{dead_port}"):
+        with pytest.raises(ConnectionError, match="lucidgym serve") as failure:
+            lucidgym.make("CartPole-v1", url=address)
+        assert failure.value.code == "unreachable"
+
+
+@posix_only
+def test_a_late_reply_is_never_taken_for_a_new_call(spare_server, closed_later):
+    url, process = spare_server
+    env = closed_later(lucidgym.make("Echo-v0", url=url, timeout=1))
+    env.reset()
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)
+    with pytest.raises(TimeoutError) as failure:
+        env.step([1])
+    process.send_signal(signal.SIGCONT)
+    assert failure.value.code == "timeout"
+    assert [env.step([value])[1] for value in (2, 3)] == [2, 3]
+
+
+def test_a_lost_server_is_reported_without_a_time_out(spare_server):
+    url, process = spare_server
+    env = lucidgym.make("CartPole-v1", url=url, timeout=None)
+    process.kill()
+    process.wait()
+    for _ in range(2):
+        with pytest.raises(ConnectionError) as failure:
+            env.reset()
+        assert failure.value.code == "disconnected"
+    env.close()
+
+
+def test_an_oversized_request_is_refused_and_the_connection_kept(spare_server, closed_later):
+    env = closed_later(lucidgym.make("Echo-v0", url=spare_server[0]))
+    env.reset()
+    with pytest.raises(ValueError, match="messageBytes"):
+        env.rollout(np.zeros(2**18))
+    assert env.step([4])[1] == 4
+
+
+def test_threads_may_share_a_connection(url, closed_later):
+    real = closed_later(lucidgym.make("CartPole-v1", url=url))
+    real.reset()
+    dreams = [closed_later(real.imagine()) for _ in range(4)]
+
+    def starts(index):
+        return {dreams[index].reset(options={"state": [index, 0, 0, 0]})[0][0] for _ in range(50)}
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(starts, range(4))) == [{0}, {1}, {2}, {3}]
+
+
+def test_a_dropped_environment_ends_its_connection(url):
+    envs = lucidgym.make_vec("CartPole-v1", 2, url=url)
+    reader = envs._batch.connection._socket.recv_events_thread
+    del envs
+    gc.collect()
+    reader.join(10)
+    assert not reader.is_alive()
+
+
+@posix_only
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_fork_can_neither_use_nor_end_its_parents_environment(url, closed_later):
+    env = closed_later(lucidgym.make("CartPole-v1", url=url))
+
+    def in_child():
+        with pytest.raises(ConnectionError, match="another process"):
+            env.reset()
+        env.close()
+
+    child = multiprocessing.get_context("fork").Process(target=in_child)
+    child.start()
+    child.join()
+    assert child.exitcode == 0
+    assert env.reset()[0].shape == (4,)
