@@ -59,8 +59,6 @@ export class Episodes implements BatchEnv {
   private readonly world: World;
   private readonly defaultResetOptions: Settings;
   private readonly elapsed: Int32Array;
-  /** 1 for a row that has ended and waits for its reset. */
-  private readonly ended: Uint8Array;
   private readonly observed: Observed;
   private readonly stepped: Stepped;
   private phase: "unstarted" | "running" | "closed" = "unstarted";
@@ -79,7 +77,6 @@ export class Episodes implements BatchEnv {
     this.world = this.guarded(() => source.create(this.batch, this.outputs));
     this.defaultResetOptions = source.resetOptions({});
     this.elapsed = new Int32Array(this.rows);
-    this.ended = new Uint8Array(this.rows);
 
     const offered: Observed["info"] = { latent: this.batch.state, scene: this.batch.scene, ...this.world.info };
     this.observed = {
@@ -114,6 +111,7 @@ export class Episodes implements BatchEnv {
         const rowSeed = seeds[row];
         if (rowSeed !== null) batch.random[row].seed(rowSeed);
         this.begin(row, resolved);
+        this.stepped.terminated[row] = this.stepped.truncated[row] = 0;
         if (given[0]) copyRow([given[0]], [batch.state], row, rows);
         if (given[1]) copyRow([given[1]], [batch.scene], row, rows);
         if (state || scene) this.world.place?.(row);
@@ -136,7 +134,7 @@ export class Episodes implements BatchEnv {
     const [from, to] = [steppedArrays(this.stepped), steppedArrays(rollout)];
     for (let step = 0; step < steps; step++) {
       for (let row = 0; row < this.rows; row++) {
-        if (!(this.autoreset === "disabled" && this.ended[row])) rollout.length[row]++;
+        if (this.autoreset !== "disabled" || this.batch.moving[row]) rollout.length[row]++;
       }
       this.guarded(() => this.advance(actions, step * this.batch.action.length));
       for (const [i, array] of from.entries()) to[i].set(array, step * array.length);
@@ -163,12 +161,13 @@ export class Episodes implements BatchEnv {
 
   situation(): Situation {
     this.requireRunning();
+    const { moving } = this.batch;
     return {
       state: this.batch.state.slice(),
       scene: this.batch.scene.slice(),
       elapsed: this.elapsed.slice(),
-      terminated: this.stepped.terminated.map((flag, row) => flag & this.ended[row]),
-      truncated: this.stepped.truncated.map((flag, row) => flag & this.ended[row]),
+      terminated: this.stepped.terminated.map((flag, row) => (moving[row] ? 0 : flag)),
+      truncated: this.stepped.truncated.map((flag, row) => (moving[row] ? 0 : flag)),
     };
   }
 
@@ -184,7 +183,7 @@ export class Episodes implements BatchEnv {
     this.stepped.truncated.set(truncated);
     return this.guarded(() => {
       for (let row = 0; row < this.rows; row++) {
-        this.ended[row] = terminated[row] | truncated[row];
+        this.batch.moving[row] = terminated[row] || truncated[row] ? 0 : 1;
         this.world.place?.(row);
       }
       return this.observeAll();
@@ -197,45 +196,55 @@ export class Episodes implements BatchEnv {
 
   private begin(row: number, options: Settings): void {
     this.elapsed[row] = 0;
-    this.ended[row] = 0;
+    this.batch.moving[row] = 1;
     this.world.start(row, options);
   }
 
   /** One step with the actions from `offset` on. With autoreset disabled, rows that have ended stand still. */
   private advance(actions: ArrayLike<number>, offset: number): void {
-    const { rows, batch, ended, elapsed } = this;
-    const { moving, ending, reward } = batch;
+    const { batch } = this;
     const { terminated, truncated, final } = this.stepped;
-    const { maxEpisodeSteps } = this.spec;
-    const resetsWaiting = this.autoreset === "next-step";
-
     this.takeActions(actions, offset);
-    for (let row = 0; row < rows; row++) moving[row] = ended[row] ^ 1;
     batch.before.set(batch.state);
-    reward.fill(0);
-    ending.fill(NO_ENDING);
+    batch.reward.fill(0);
+    batch.ending.fill(NO_ENDING);
     this.world.advance();
     this.referee.judge(batch);
-
-    for (let row = 0; row < rows; row++) {
-      if (moving[row]) {
-        if (!Number.isFinite(reward[row])) throw new Error(`the reward of row ${row} is ${reward[row]}`);
-        terminated[row] = ending[row] === NO_ENDING ? 0 : 1;
-        truncated[row] = ++elapsed[row] >= maxEpisodeSteps ? 1 : 0;
-        ended[row] = terminated[row] | truncated[row];
-      } else if (resetsWaiting) {
-        terminated[row] = truncated[row] = 0;
-        this.begin(row, this.defaultResetOptions);
-      }
+    if (this.autoreset !== "disabled") {
+      terminated.fill(0);
+      truncated.fill(0);
     }
+    this.keepTime();
     this.observeAll();
     if (final) this.resetEnded(final);
+  }
+
+  /** Counts the step, stops the rows that ended in it, and restarts those that were waiting for it. */
+  private keepTime(): void {
+    const { rows, elapsed } = this;
+    const { moving, ending, reward } = this.batch;
+    const { terminated, truncated } = this.stepped;
+    const { maxEpisodeSteps } = this.spec;
+    for (let row = 0; row < rows; row++) {
+      if (moving[row] === 0) {
+        if (this.autoreset === "next-step") this.begin(row, this.defaultResetOptions);
+        continue;
+      }
+      if (!Number.isFinite(reward[row])) throw new Error(`the reward of row ${row} is ${reward[row]}`);
+      const timeIsUp = ++elapsed[row] >= maxEpisodeSteps;
+      if (timeIsUp || ending[row] !== NO_ENDING) {
+        terminated[row] = ending[row] === NO_ENDING ? 0 : 1;
+        truncated[row] = timeIsUp ? 1 : 0;
+        moving[row] = 0;
+      }
+    }
   }
 
   private takeActions(actions: ArrayLike<number>, offset: number): void {
     const { action } = this.batch;
     const space = this.spec.actionSpace;
-    for (let i = 0; i < action.length; i++) action[i] = actions[offset + i];
+    if (actions.length === action.length) action.set(actions);
+    else for (let i = 0; i < action.length; i++) action[i] = actions[offset + i];
     if (space.type === "discrete") return;
     const { low, high } = space;
     for (let i = 0; i < action.length; i++) {
@@ -247,7 +256,7 @@ export class Episodes implements BatchEnv {
     const [from, to] = [observedArrays(this.observed), observedArrays(final)];
     for (const array of to) array.fill(0);
     for (let row = 0; row < this.rows; row++) {
-      if (!this.ended[row]) continue;
+      if (this.batch.moving[row]) continue;
       copyRow(from, to, row, this.rows);
       this.begin(row, this.defaultResetOptions);
       this.observe(row, row + 1);
@@ -264,7 +273,7 @@ export class Episodes implements BatchEnv {
     const { layout } = this;
     const { observation } = this.observed;
     layout.observe(this.batch.state, observation, from, to);
-    for (let at = from * layout.observationWidth; at < to * layout.observationWidth; at++) {
+    for (let at = from * layout.observationWidth, end = to * layout.observationWidth; at < end; at++) {
       if (!Number.isFinite(observation[at])) {
         throw new Error(`the observation of row ${Math.floor(at / layout.observationWidth)} holds ${observation[at]}`);
       }
@@ -288,7 +297,7 @@ export class Episodes implements BatchEnv {
       batch.scene,
       batch.randomWords,
       this.elapsed,
-      this.ended,
+      batch.moving,
       stepped.terminated,
       stepped.truncated,
     ];
@@ -311,7 +320,7 @@ export class Episodes implements BatchEnv {
 
   private requireSteppable(): void {
     this.requireRunning();
-    const row = this.autoreset === "disabled" ? this.ended.indexOf(1) : -1;
+    const row = this.autoreset === "disabled" ? this.batch.moving.indexOf(0) : -1;
     if (row >= 0) throw new LucidError("reset_needed", `the episode in row ${row} has ended: reset it first`, "env");
   }
 

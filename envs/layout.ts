@@ -14,6 +14,8 @@ export class Layout {
   /** For each variable: its first place in the observation, and its scale, which is 0 for a cosine and sine. */
   private readonly slots: Int32Array;
   private readonly scales: Float64Array;
+  /** Whether the observation is the state itself, so that a batch can be converted in one call. */
+  private readonly observesState: boolean;
 
   constructor(structure: Structure) {
     this.observationWidth = widthOf(structure.observationSpace);
@@ -26,6 +28,7 @@ export class Layout {
     this.sceneWidth = this.scene.length;
     this.dt = structure.dt ?? 1;
     this.scales = Float64Array.from(this.variables, ({ observedAs, scale }) => (observedAs ? 0 : (scale ?? 1)));
+    this.observesState = this.scales.every((scale) => scale === 1);
     this.slots = Int32Array.from(this.variables, (_, i) => i + this.scales.slice(0, i).filter((s) => s === 0).length);
   }
 
@@ -36,6 +39,10 @@ export class Layout {
   /** Writes the observations of rows `from` to `to` - 1. */
   observe(state: Float64Array, observation: Float32Array, from: number, to: number): void {
     const { stateWidth, observationWidth } = this;
+    if (this.observesState && to - from > 1) {
+      observation.set(state.subarray(from * stateWidth, to * stateWidth), from * stateWidth);
+      return;
+    }
     for (let i = 0; i < stateWidth; i++) {
       const scale = this.scales[i];
       let at = from * observationWidth + this.slots[i];

@@ -4,7 +4,9 @@ import type { Capability, NumberArray, OutputSpec, Settings } from "../protocol/
 import type { Layout } from "./layout.ts";
 
 /** Values of `Batch.ending`. The task's own endings follow, from `FIRST_DECLARED_ENDING`. */
-export const [NO_ENDING, BOUNDS_ENDING, FIRST_DECLARED_ENDING] = [0, 1, 2];
+export const NO_ENDING = 0;
+export const BOUNDS_ENDING = 1;
+export const FIRST_DECLARED_ENDING = 2;
 
 function viewsOf(array: Float64Array, rows: number): Float64Array[] {
   const width = array.length / rows;
@@ -19,7 +21,7 @@ export class Batch {
   readonly before: Float64Array;
   readonly scene: Float64Array;
   readonly action: Float64Array;
-  /** 1 for the rows that take the step in hand. */
+  /** 1 for a row whose episode goes on, and 0 for one that has ended and waits for its reset. */
   readonly moving: Uint8Array;
   readonly reward: Float64Array;
   readonly ending: Uint8Array;
@@ -29,8 +31,8 @@ export class Batch {
 
   constructor(layout: Layout, rows: number) {
     this.rows = rows;
-    this.state = new Float64Array(rows * layout.stateWidth);
-    this.before = new Float64Array(rows * layout.stateWidth);
+    // Side by side: separate allocations lie a few bytes off whole pages apart, where some processors copy slowly.
+    [this.state, this.before] = viewsOf(new Float64Array(2 * rows * layout.stateWidth), 2);
     this.scene = new Float64Array(rows * layout.sceneWidth);
     this.action = new Float64Array(rows * layout.actionWidth);
     this.moving = new Uint8Array(rows);

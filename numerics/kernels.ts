@@ -1,5 +1,6 @@
 /** Loads the WASM SIMD kernels of `assembly/dense.ts`. */
 import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 
 /** Addresses and strides are in bytes. */
 export interface Kernels {
@@ -26,7 +27,7 @@ let compiled: WebAssembly.Module | undefined;
 
 /** Kernels with a memory of their own. It never grows, so views of it stay valid, and it is freed with them. */
 export function createKernels(floats: number): { kernels: Kernels; heap: Float32Array } {
-  compiled ??= new WebAssembly.Module(readFileSync(new URL(import.meta.resolve("#kernels.wasm"))));
+  compiled ??= new WebAssembly.Module(readFileSync(createRequire(import.meta.url).resolve("#kernels.wasm")));
   const pages = Math.ceil((4 * floats) / PAGE);
   const memory = new WebAssembly.Memory({ initial: pages, maximum: pages });
   const { exports } = new WebAssembly.Instance(compiled, { env: { memory } });

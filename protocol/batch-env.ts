@@ -118,7 +118,7 @@ export type RemoteBatchEnv = Made & {
 export type AnyBatchEnv = BatchEnv | RemoteBatchEnv;
 
 export interface ImagineOptions {
-  /** Which dream. Default `dream/<the source's id>`. */
+  /** Which dream. Default `dream/<the source's id>`, or the source's own id if that is a dream. */
   readonly dream?: string;
   readonly seed?: ResetOptions["seed"];
   /** Default: the source's. */

@@ -2,7 +2,7 @@
  * CartPole-v1, after Gymnasium: a pole hinged on a cart that is pushed left or right with a fixed force.
  * The task is from Barto, Sutton and Anderson (1983); the equations are Florian's (2007), without friction.
  */
-import { type CoefficientLookup, definePlugin, type Row, type Simulator } from "../plugin.ts";
+import { type CoefficientLookup, definePlugin, type Random, type Row, type Simulator } from "../plugin.ts";
 
 const DT = 0.02;
 const X_LIMIT = 2.4;
@@ -19,38 +19,42 @@ interface Physics {
 }
 
 class CartPole implements Simulator<{ low: number; high: number }> {
-  private readonly row: Row;
+  private readonly state: Float64Array;
+  private readonly action: Float64Array;
+  private readonly random: Random;
   private readonly physics: Physics;
 
-  constructor(row: Row, physics: Physics) {
-    this.row = row;
+  constructor({ state, action, random }: Row, physics: Physics) {
+    this.state = state;
+    this.action = action;
+    this.random = random;
     this.physics = physics;
   }
 
   reset({ low, high }: { low: number; high: number }): void {
-    const { state, random } = this.row;
-    for (let i = 0; i < state.length; i++) state[i] = random.uniform(low, high);
+    for (let i = 0; i < 4; i++) this.state[i] = this.random.uniform(low, high);
   }
 
   step(): void {
-    const { state, action } = this.row;
+    const { state } = this;
     const { gravity: g, masscart, masspole: m, length: l, force_mag } = this.physics;
-    const M = m + masscart;
-    const F = (2 * action[0] - 1) * force_mag;
+    const perMass = 1 / (m + masscart);
+    const F = (2 * this.action[0] - 1) * force_mag;
+    const theta = state[2];
     const omega = state[3];
-    const sin = Math.sin(state[2]);
-    const cos = Math.cos(state[2]);
+    const sin = Math.sin(theta);
+    const cos = Math.cos(theta);
 
     // The cart's acceleration if the pole's rate of turn did not change.
-    const drive = (F + m * l * (omega * omega) * sin) / M;
-    const thetaAcceleration = (g * sin - cos * drive) / (l * (4 / 3 - (m * (cos * cos)) / M));
-    const xAcceleration = drive - (m * l * thetaAcceleration * cos) / M;
+    const drive = (F + m * l * omega * omega * sin) * perMass;
+    const thetaAcceleration = (g * sin - cos * drive) / (l * (4 / 3 - m * perMass * cos * cos));
+    const xAcceleration = drive - m * l * perMass * cos * thetaAcceleration;
 
     // Explicit Euler: positions move with the old rates.
     state[0] += DT * state[1];
     state[1] += DT * xAcceleration;
-    state[2] += DT * omega;
-    state[3] += DT * thetaAcceleration;
+    state[2] = theta + DT * omega;
+    state[3] = omega + DT * thetaAcceleration;
   }
 }
 

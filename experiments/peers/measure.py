@@ -1,0 +1,69 @@
+"""Runs `lucidgym learn` for several seeds, and scores each agent in Gymnasium itself.
+
+Flags that it does not know go to `learn`. It prints a line of JSON for each run.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from lucidgym import load_policy
+
+CLI = Path(__file__).resolve().parents[2] / "dist" / "cli" / "main.js"
+EPISODES = 100
+FIRST_SEED = 10_000
+
+
+def score(env_id: str, folder: str) -> float:
+    """The greedy agent's mean return."""
+    policy = load_policy(folder)
+    env = gymnasium.make(env_id)
+    returns = np.zeros(EPISODES)
+    for episode in range(EPISODES):
+        observation, _ = env.reset(seed=FIRST_SEED + episode)
+        ended = False
+        while not ended:
+            observation, reward, terminated, truncated, _ = env.step(policy(observation))
+            returns[episode] += float(reward)
+            ended = terminated or truncated
+    return float(returns.mean())
+
+
+def measure(env_id: str, seed: int, flags: list[str]) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.perf_counter()
+        command = ["node", str(CLI), "learn", env_id, "--seed", str(seed), "--out", folder, "--json", *flags]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            assert process.stdout is not None
+            printed = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        if status != 0:
+            sys.exit(f"learn failed for seed {seed}")
+        result = json.loads(printed)
+        return {
+            "seed": seed,
+            **{key: result[key] for key in ("realSteps", "imaginedSteps", "imaginedReturn", "realReturn")},
+            "seconds": round(time.perf_counter() - began, 1),
+            "cpuSeconds": round(usage.ru_utime + usage.ru_stime, 1),
+            # macOS counts bytes, and Linux kibibytes.
+            "peakMegabytes": round(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)),
+            "gymnasiumReturn": score(env_id, folder),
+        }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("env")
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
+    arguments, rest = parser.parse_known_args()
+    for each in arguments.seeds:
+        print(json.dumps(measure(arguments.env, each, rest)), flush=True)

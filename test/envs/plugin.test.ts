@@ -1,0 +1,71 @@
+import { expect } from "chai";
+import cartPole from "../../envs/builtin/cartpole.ts";
+import { checkPlugin } from "../../envs/check-plugin.ts";
+import { makeReal } from "../../envs/real.ts";
+import { largestGap } from "../support/models.ts";
+import pendulum from "../support/pendulum.mjs";
+import { drift, echo } from "../support/server-catalogue.ts";
+
+const declaring = (changes) => ({ ...pendulum, describe: () => ({ ...pendulum.describe(), ...changes }) });
+const stepping = (step) => ({
+  ...echo,
+  simulate: ({ state }) => ({ reset: () => state.fill(0), step: () => step(state) }),
+});
+const [theta, omega] = pendulum.describe().variables;
+
+describe("the plugin contract", () => {
+  it("accepts well-formed plugins", () => {
+    for (const plugin of [cartPole, pendulum, drift, echo]) expect(() => checkPlugin(plugin)).not.to.throw();
+  });
+
+  for (const [message, plugin] of [
+    ["expected object", undefined],
+    ["id: must be letters", { ...pendulum, id: "dream/x" }],
+    ["simulate: must be a function", { ...pendulum, simulate: 1 }],
+    ["maxEpisodeSteps", declaring({ maxEpisodeSteps: 0 })],
+    ["fill 2 of the observation's 3 places", declaring({ variables: [theta] })],
+    ["two variables are named theta", declaring({ variables: [theta, { ...omega, name: "theta" }] })],
+    ['omega: a rate, and nothing else, needs "of"', declaring({ variables: [theta, { ...omega, of: "phi" }] })],
+    ["a symmetry names z", declaring({ symmetries: { shift: ["z"] } })],
+    ["1 or -1 for each component", declaring({ symmetries: { mirror: { negate: [], action: [0] } } })],
+    ["task.bounds names z", declaring({ task: { bounds: { z: [0, 1] } } })],
+    ["1 different names", declaring({ actions: ["a", "b"] })],
+  ]) {
+    it(`says: ${message}`, () => {
+      expect(() => checkPlugin(plugin)).to.throw(message);
+    });
+  }
+
+  it("observes scaled variables and angles, and gives the latent in SI units", () => {
+    const swing = makeReal(pendulum, { outputs: ["latent"] }).reset({ state: [0, -1, 3] });
+    expect(largestGap(swing.info.latent, [-Math.PI / 2, 3])).to.equal(0);
+    expect(largestGap(swing.observation, [0, -1, 3])).to.be.below(1e-7);
+    const boat = makeReal(drift, { outputs: ["latent"] }).reset({ seed: 0 });
+    expect(boat.observation[0]).to.equal(Math.fround(boat.info.latent[0] / 2));
+  });
+
+  it("clips continuous actions to their space", () => {
+    const env = makeReal(pendulum, { rows: 2 });
+    env.reset({ state: [1, 0, 0, 1, 0, 0] });
+    const { observation } = env.step([2, 50]);
+    expect(observation.slice(3)).to.deep.equal(observation.slice(0, 3));
+  });
+
+  for (const [message, step] of [
+    ["the observation of row 0 holds NaN", (state) => ({ reward: state.fill(Number.NaN).length })],
+    ["the reward of row 0 is Infinity", () => ({ reward: Infinity })],
+    ["its task declares no reward", () => {}],
+    ['the ending "won"', () => ({ reward: 0, ending: "won" })],
+  ]) {
+    it(`fails the step with the plugin's name, and then needs a reset: ${message}`, () => {
+      const env = makeReal(stepping(step));
+      env.reset();
+      expect(() => env.step([0]))
+        .to.throw(message)
+        .that.includes({ code: "env_failed" })
+        .with.property("message")
+        .that.contains("Echo-v0");
+      expect(() => env.step([0])).to.throw("reset");
+    });
+  }
+});

@@ -1,0 +1,35 @@
+/** Records random play and fits it. */
+import { randomActor } from "../../clients/agent/policy.ts";
+import { describe as describePlugin, settingsOf } from "../../envs/real.ts";
+import { collect } from "../../experiments/collect.ts";
+import { Random } from "../../numerics/random.ts";
+import { Dream } from "../../worldmodel/dream.ts";
+import { fitModel } from "../../worldmodel/fit.ts";
+
+export function randomPlay(plugin, steps, { seed = 0, settings = {} } = {}) {
+  const actor = randomActor(describePlugin(plugin, settings), new Random(seed + 1000));
+  return collect(plugin, { settings, steps, seed, actor });
+}
+
+export async function fitDream(plugin, steps, { seed = 0, settings = {} } = {}) {
+  const description = describePlugin(plugin, settings);
+  const origin = { env: plugin.id, settings: settingsOf(plugin, settings), seed: String(seed) };
+  const fitted = await fitModel(description, randomPlay(plugin, steps, { seed, settings }), { seed });
+  return new Dream(`dream/${plugin.id}`, { origin, ...fitted }, description);
+}
+
+/** The explanation's coefficients as { variable: { term: value } }. */
+export function coefficientsOf(dream) {
+  const { equations } = dream.explain();
+  return Object.fromEntries(
+    equations.map(({ variable, terms }) => [
+      variable,
+      Object.fromEntries(terms.map(({ term, value }) => [term, value])),
+    ]),
+  );
+}
+
+export function largestGap(a, b) {
+  if (a.length !== b.length) throw new Error(`the lengths differ: ${a.length} and ${b.length}`);
+  return Array.from(a).reduce((most, value, i) => Math.max(most, Math.abs(value - b[i])), 0);
+}

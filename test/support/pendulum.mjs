@@ -1,0 +1,28 @@
+/** A plugin as a user would write it: a swing-up with continuous torque, observed as a cosine and a sine. */
+export default {
+  id: "Swing-v0",
+  physics: { gravity: { default: 10 }, friction: { default: 0 }, jitter: { default: 0 } },
+  memory: "none",
+  describe: () => ({
+    observationSpace: { type: "box", low: [-1, -1, -Infinity], high: [1, 1, Infinity] },
+    actionSpace: { type: "box", low: [-2], high: [2] },
+    actions: ["torque"],
+    dt: 0.05,
+    maxEpisodeSteps: 100,
+    variables: [
+      { name: "theta", unit: "rad", kind: "angle", observedAs: "cos-sin" },
+      { name: "omega", unit: "rad/s", kind: "rate", of: "theta" },
+    ],
+    symmetries: { mirror: { negate: ["theta", "omega"], action: [-1] } },
+    task: { reward: (_before, _action, [theta, omega]) => Math.cos(theta) - 0.01 * omega * omega },
+  }),
+  simulate: ({ state, action, random }, { gravity, friction, jitter }) => ({
+    reset: () => state.set([random.uniform(-Math.PI, Math.PI), random.uniform(-1, 1)]),
+    step() {
+      // No product in the term library has the shape of this friction.
+      const dry = friction * Math.tanh(4 * state[1]);
+      state[1] += 0.05 * (1.5 * gravity * Math.sin(state[0]) + 3 * action[0] - dry + jitter * random.gaussian());
+      state[0] += 0.05 * state[1];
+    },
+  }),
+};

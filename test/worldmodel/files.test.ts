@@ -1,0 +1,160 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "chai";
+import fc from "fast-check";
+import { Agent, loadAgent, saveAgent } from "../../clients/agent/index.ts";
+import cartPole from "../../envs/builtin/cartpole.ts";
+import { encodeTensorFile } from "../../numerics/tensor-file.ts";
+import { countSteps } from "../../worldmodel/data/dataset.ts";
+import { loadDataSet, saveDataSet } from "../../worldmodel/data/dataset-file.ts";
+import { transitionsOf } from "../../worldmodel/data/transitions.ts";
+import { Dream } from "../../worldmodel/dream.ts";
+import { loadModel, saveModel } from "../../worldmodel/model-file.ts";
+import { scratchFolders } from "../support/files.ts";
+import { fitDream, largestGap, randomPlay } from "../support/models.ts";
+import pendulum from "../support/pendulum.mjs";
+import { rejectionOf } from "../support/server.ts";
+import { drift } from "../support/server-catalogue.ts";
+
+/** A file with a flipped bit or a lost end either gives what it held, or an error that names it. */
+async function expectDamageCaught(path, load) {
+  const [bytes, whole] = [readFileSync(path), await load()];
+  const place = fc.integer({ min: 0, max: bytes.length - 1 });
+  const property = fc.asyncProperty(place, fc.integer({ min: -2, max: 7 }), async (at, bit) => {
+    writeFileSync(path, bit < 0 ? bytes.subarray(0, at) : bytes.with(at, bytes[at] ^ (1 << bit)));
+    await load().then(
+      (loaded) => expect(loaded).to.deep.equal(whole),
+      (error) => expect(error.message).to.contain(path),
+    );
+  });
+  await fc.assert(property, { seed: 1, numRuns: 200 });
+}
+
+describe("stored files", () => {
+  const scratch = scratchFolders();
+  const origin = { env: "Some-v0", settings: { gravity: 5, wind: true }, seed: "18446744073709551615" };
+
+  describe("data sets", () => {
+    for (const plugin of [cartPole, drift, pendulum]) {
+      it(`hold exactly what was recorded in ${plugin.id}`, async () => {
+        const [path, data] = [join(scratch(), "data"), { ...origin, episodes: randomPlay(plugin, 1234) }];
+        await saveDataSet(path, data);
+        expect(await loadDataSet(path)).to.deep.equal(data);
+        expect(countSteps(data.episodes)).to.equal(1234);
+      });
+    }
+
+    it("have no transition that joins two episodes", () => {
+      const episodes = randomPlay(cartPole, 500);
+      const { state, next, ending } = transitionsOf(episodes, cartPole.describe({}));
+      const positions = (states) => states.filter((_, at) => at % 4 === 0);
+      expect(
+        largestGap(
+          positions(next),
+          positions(state).map((x, row) => x + 0.02 * state[4 * row + 1]),
+        ),
+      ).to.be.below(1e-6);
+      expect(ending.filter(Boolean)).to.have.length(episodes.filter(({ terminated }) => terminated).length);
+    });
+
+    it("never load wrongly after damage", async () => {
+      const path = join(scratch(), "data.parquet");
+      await saveDataSet(path, { ...origin, episodes: randomPlay(drift, 60) });
+      await expectDamageCaught(path, () => loadDataSet(path));
+    });
+
+    it("are refused if newer", async () => {
+      const path = join(scratch(), "data.parquet");
+      await saveDataSet(path, { ...origin, episodes: randomPlay(drift, 5) });
+      writeFileSync(path, readFileSync(path, "latin1").replace('"version":1', '"version":7'), "latin1");
+      expect((await rejectionOf(loadDataSet(path))).message)
+        .to.contain("has format version 7")
+        .and.contain("upgrade");
+    });
+  });
+
+  describe("models", () => {
+    let dream: Dream;
+    before(async () => {
+      dream = await fitDream(drift, 300);
+    });
+    const saved = async () => {
+      const folder = scratch();
+      await saveModel(folder, dream.model);
+      return folder;
+    };
+
+    it("dream the same after loading, networks included, and take each other's snapshots", async () => {
+      const loaded = new Dream(dream.spec.id, await loadModel(await saved()), drift.describe());
+      const [first, second] = [dream, loaded].map((each) => each.make({ outputs: ["uncertainty", "scene"] }));
+      first.reset({ seed: 3 });
+      second.restore(first.snapshot());
+      const actions = new Array(200).fill(0.5);
+      expect(second.rollout(actions)).to.deep.equal(first.rollout(actions));
+      expect(loaded.explain()).to.deep.equal(dream.explain());
+    });
+
+    it("leave no stale weights when replaced", async () => {
+      const folder = await saved();
+      expect(readdirSync(folder)).to.have.length(2);
+      await saveModel(folder, (await fitDream(cartPole, 20)).model);
+      expect(readdirSync(folder)).to.deep.equal(["model.json"]);
+    });
+
+    it("open after an editor has added a byte-order mark and CRLF", async () => {
+      const folder = await saved();
+      const path = join(folder, "model.json");
+      writeFileSync(path, `\ufeff${readFileSync(path, "utf8").replaceAll("\n", "\r\n")}`);
+      expect((await loadModel(folder)).members).to.deep.equal(dream.model.members);
+    });
+
+    for (const [message, edit] of [
+      ["is damaged", (json) => JSON.stringify(json).slice(0, -9)],
+      ["is not a lucidgym-model file", () => "null"],
+      ["has format version 2, and this release reads up to 1", (json) => ({ ...json, version: 2 })],
+      ["is damaged: realSteps", (json) => ({ ...json, realSteps: "many" })],
+      ['"starts" does not fit', (json) => ({ ...json, starts: json.starts.slice(1) })],
+      [
+        '"members" does not fit',
+        (json) => ({ ...json, members: [{ x: [{ factors: ["z"], coefficient: 1 }], y: [] }] }),
+      ],
+      ["is damaged: networks.file", (json) => ({ ...json, networks: { ...json.networks, file: "../other" } })],
+    ]) {
+      it(`are refused with: ${message}`, async () => {
+        const folder = await saved();
+        const path = join(folder, "model.json");
+        const edited = edit(JSON.parse(readFileSync(path, "utf8")));
+        writeFileSync(path, typeof edited === "string" ? edited : JSON.stringify(edited));
+        expect((await rejectionOf(loadModel(folder))).message)
+          .to.contain(path)
+          .and.contain(message);
+      });
+    }
+
+    it("are refused for an environment that has changed its variables", () => {
+      expect(() => new Dream("dream/x", dream.model, pendulum.describe())).to.throw("fit it again");
+    });
+  });
+
+  describe("agents", () => {
+    const agentOrigin = { ...origin, steps: 5, training: { rate: 0.1 } };
+
+    it("hold their whole state, and never load wrongly after damage", async () => {
+      const [folder, agent] = [scratch(), Agent.create(pendulum.describe(), 1, [3])];
+      await saveAgent(folder, agent, agentOrigin);
+      const load = async () => {
+        const loaded = await loadAgent(folder);
+        return [loaded.agent.tensors(), loaded.origin];
+      };
+      expect(await load()).to.deep.equal([agent.tensors(), agentOrigin]);
+      await expectDamageCaught(join(folder, "agent.safetensors"), load);
+    });
+
+    it("are refused if newer or missing", async () => {
+      const folder = scratch();
+      expect((await rejectionOf(loadAgent(folder))).message).to.contain("agent.safetensors does not exist");
+      writeFileSync(join(folder, "agent.safetensors"), encodeTensorFile({ format: "lucidgym-agent", version: 9 }, {}));
+      expect((await rejectionOf(loadAgent(folder))).message).to.contain("has format version 9");
+    });
+  });
+});
