@@ -1,4 +1,4 @@
-/** Which of our folders each folder may import, besides itself. docs/architecture.md gives the reasons. */
+/** Which of our folders each folder may import, besides itself. docs/development.md has the same table. */
 const MAY_IMPORT = {
   protocol: [],
   numerics: [],

@@ -4,6 +4,11 @@ channels:
 dependencies:
   - python=3.12
   - gymnasium=1.2.3
+  - box2d-py
+  - pygame
+  - stable-baselines3
+  - pytorch-cpu
+  - matplotlib-base
   - numpy
   - websockets
   - msgpack-python

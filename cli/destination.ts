@@ -3,6 +3,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, wri
 import { dirname, join } from "node:path";
 
 const CLAIM = ".writing";
+/** What an atomic save leaves beside its file if it is killed. */
+const HALF_WRITTEN = /^(run|model)\.json\.\d+$|^(agent|weights-\w+)\.safetensors\.\d+$|^data\.parquet\.\d+$/;
 
 function isRunning(pid: number): boolean {
   try {
@@ -38,7 +40,11 @@ function taken(path: string, problem: string): Error {
 
 export function inFolder<T>(folder: string, work: () => Promise<T>): Promise<T> {
   if (statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false) throw taken(folder, "is a file");
-  return claimed(join(folder, CLAIM), work);
+  const wasInterrupted = existsSync(join(folder, CLAIM));
+  return claimed(join(folder, CLAIM), () => {
+    if (wasInterrupted) for (const name of readdirSync(folder)) if (HALF_WRITTEN.test(name)) rmSync(join(folder, name));
+    return work();
+  });
 }
 
 /** For a folder that is empty or does not exist yet. */

@@ -1,5 +1,6 @@
 /** The flags that several commands share, and the parsers of their values. */
 import { InvalidArgumentError, Option } from "commander";
+import { BACKENDS } from "../numerics/backend.ts";
 import type { Settings } from "../protocol/spec.ts";
 
 export function wholeNumber(least: number, most: number): (text: string) => number {
@@ -10,6 +11,14 @@ export function wholeNumber(least: number, most: number): (text: string) => numb
     return value;
   };
 }
+
+/** An unset shell variable leaves an empty value, which would mean every address, or the current folder. */
+export function nonEmpty(text: string): string {
+  if (text.trim() === "") throw new InvalidArgumentError("It must not be empty.");
+  return text;
+}
+
+export const repeated = (text: string, earlier: readonly string[] = []): string[] => [...earlier, nonEmpty(text)];
 
 /** Recorded steps are held in memory. */
 export const realStepCount = wholeNumber(1, 2_000_000);
@@ -45,9 +54,15 @@ export const seedFlag = (): Option =>
   new Option("--seed <S>", "the same seed gives the same result").argParser(seedValue).default(0n, "0");
 
 export const pluginFlag = (): Option =>
-  new Option("--plugin <FILE>", "add the environment that FILE exports (repeatable)").argParser(
-    (file: string, earlier: string[] = []) => [...earlier, file],
-  );
+  new Option("--plugin <FILE>", "add the environment that FILE exports (repeatable)").argParser(repeated);
+
+export const equationsFlag = (): Option =>
+  new Option("--no-equations", "for comparison: learn the free motion with networks alone");
+
+export const backendFlag = (): Option =>
+  new Option("--backend <NAME>", "where the agent's gradients come from: our SIMD kernels, or TensorFlow.js on WASM")
+    .choices(BACKENDS)
+    .default(BACKENDS[0]);
 
 export const jsonFlag = (): Option => new Option("--json", "print one JSON object instead of text");
 

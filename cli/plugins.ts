@@ -2,6 +2,7 @@
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import cartPole from "../envs/builtin/cartpole.ts";
+import lander, { continuousLander } from "../envs/builtin/lander/index.ts";
 import { checkPlugin } from "../envs/check-plugin.ts";
 import type { Plugin } from "../envs/plugin.ts";
 import { readStored } from "../numerics/stored.ts";
@@ -14,15 +15,14 @@ async function importPlugin(file: string): Promise<Plugin> {
   await readStored(file);
   try {
     const { default: plugin } = await import(pathToFileURL(resolve(file)).href);
-    checkPlugin(plugin);
-    return plugin;
+    return checkPlugin(plugin);
   } catch (error) {
     throw new Error(`${file} does not have a plugin as its default export: ${messageOf(error)}`);
   }
 }
 
 export async function loadPlugins(files: readonly string[] = []): Promise<Plugins> {
-  const plugins = new Map([cartPole].map((plugin) => [plugin.id, plugin]));
+  const plugins = new Map([cartPole, lander, continuousLander].map((plugin) => [plugin.id, plugin]));
   for (const file of files) {
     const plugin = await importPlugin(file);
     if (plugins.has(plugin.id)) throw new Error(`${file} has the id ${plugin.id}, which is taken`);

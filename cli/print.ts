@@ -37,7 +37,7 @@ const estimate = ({ value, stderr }: { value: number; stderr: number }): string[
 ];
 
 export function explanationLines(explanation: Explanation): string[] {
-  const { env, realSteps, equations, controls, constants, given, learned, warnings } = explanation;
+  const { env, realSteps, equations, controls, constants, rules, given, learned, warnings } = explanation;
   const coefficients = equations.flatMap(({ variable, terms }) =>
     terms.map((each, i) => [
       i === 0 ? `${variable}'` : "",
@@ -54,6 +54,7 @@ export function explanationLines(explanation: Explanation): string[] {
       ...controls.map(({ name, meaning }) => `where ${name} is ${meaning}`),
     ]),
     ...section("Constants", table(constants.map((each) => [each.name, ...estimate(each), each.unit]))),
+    ...section("Contact, flags and endings", rules),
     ...section("Coefficients", table(coefficients)),
     ...section(
       "Left unexplained (root mean square)",

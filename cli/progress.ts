@@ -25,7 +25,7 @@ export async function withProgress<T>(label: string, work: (progress: Progress) 
       update(done, doing = label) {
         bar.update(Math.floor(done * TICKS), { doing });
         // The work never yields to timers, so the bar's own schedule for logs would not fire.
-        if (terminal || performance.now() - printedAt < 5000) return;
+        if (terminal || performance.now() - printedAt < 10_000) return;
         printedAt = performance.now();
         console.error(`${Math.floor(100 * done)}% ${doing}`);
       },

@@ -1,6 +1,7 @@
 /** Checks a plugin that the type checker has not seen. */
 import { z } from "zod";
-import { OUT_OF_BOUNDS } from "./description.ts";
+import { LucidError, messageOf } from "../protocol/errors.ts";
+import { type Description, OUT_OF_BOUNDS } from "./description.ts";
 import { Layout } from "./layout.ts";
 import type { Plugin } from "./plugin.ts";
 import { describe } from "./real.ts";
@@ -49,18 +50,42 @@ const rulesSchema = z.object({
   constants: z.array(quantitySchema.extend({ from: callable })).optional(),
 });
 
-/** Throws an error that says what is wrong, unless `candidate` is a well-formed plugin. */
-export function checkPlugin(candidate: unknown): asserts candidate is Plugin {
+function plainly(check: () => void): void {
   try {
-    pluginSchema.parse(candidate);
-    const description = describe(candidate as Plugin);
-    rulesSchema.parse(description);
-    const layout = new Layout(structureOf(description));
-    const unknown = Object.keys(description.task?.bounds ?? {}).find((each) => layout.indexOf(each) < 0);
-    if (unknown) throw new Error(`task.bounds names ${unknown}, which is not a variable`);
+    check();
   } catch (error) {
     if (!(error instanceof z.ZodError)) throw error;
     const [{ path, message }] = error.issues;
     throw new Error(path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message);
   }
+}
+
+function checkDescription(description: Description): void {
+  rulesSchema.parse(description);
+  const layout = new Layout(structureOf(description));
+  const unknown = Object.keys(description.task?.bounds ?? {}).find((each) => layout.indexOf(each) < 0);
+  if (unknown) throw new Error(`task.bounds names ${unknown}, which is not a variable`);
+}
+
+/**
+ * Throws an error that says what is wrong, unless `candidate` is a well-formed plugin. Other options give other
+ * descriptions, so the plugin that it returns checks each one that it gives.
+ */
+export function checkPlugin(candidate: unknown): Plugin {
+  plainly(() => pluginSchema.parse(candidate));
+  const plugin = candidate as Plugin;
+  const checked: Plugin = {
+    ...plugin,
+    describe(options) {
+      try {
+        const description = plugin.describe(options);
+        plainly(() => checkDescription(description));
+        return description;
+      } catch (error) {
+        throw new LucidError("env_failed", `${plugin.id} gave no valid description: ${messageOf(error)}`);
+      }
+    },
+  };
+  describe(checked);
+  return checked;
 }

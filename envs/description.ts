@@ -37,6 +37,26 @@ export interface Symmetries {
   readonly shift?: readonly string[];
 }
 
+/** A convex piece of a body: its corners in metres, anticlockwise, from the body's x and y at angle 0. */
+export interface Part {
+  readonly name: string;
+  readonly outline: readonly (readonly [number, number])[];
+}
+
+/**
+ * The shape of a body that moves in a plane, and of the ground that it can touch. This is geometry alone: how the two
+ * act on each other is learned.
+ */
+export interface Body {
+  /** The variables of its pose. Each needs a declared rate. The angle is anticlockwise, and y is up. */
+  readonly x: string;
+  readonly y: string;
+  readonly angle: string;
+  readonly parts: readonly Part[];
+  /** Points from left to right, joined by straight lines. A height is a number, or the name of a scene variable. */
+  readonly ground: readonly (readonly [x: number, height: number | string])[];
+}
+
 /** The ending of an episode that left its `bounds`. */
 export const OUT_OF_BOUNDS = "out-of-bounds";
 
@@ -66,9 +86,19 @@ export function endingsOf(task: Task | undefined): readonly string[] {
 /** The fitted coefficient of `term` in the equation for `variable`, with terms written as `explain` prints them. */
 export type CoefficientLookup = (variable: string, term: string) => number;
 
+/**
+ * The derivative of `variable` that the fitted equations give under `action`, in a `state` whose other variables are
+ * zero. Unlike a coefficient, it does not depend on which of several equivalent forms the equations took.
+ */
+export type ResponseLookup = (
+  variable: string,
+  action: readonly number[],
+  state?: Readonly<Record<string, number>>,
+) => number;
+
 /** How to read a physical constant off the fitted equations. It is used after the fit alone. */
 export interface Constant extends Quantity {
-  readonly from: (coefficient: CoefficientLookup) => number;
+  readonly from: (coefficient: CoefficientLookup, response: ResponseLookup) => number;
 }
 
 /** The part of a description that is plain data. Models and data sets store it. */
@@ -84,6 +114,7 @@ export interface Structure {
   /** Quantities that are fixed for an episode and are not part of the observation. */
   readonly scene?: readonly Quantity[];
   readonly symmetries?: Symmetries;
+  readonly body?: Body;
 }
 
 export interface Description extends Structure {

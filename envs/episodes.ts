@@ -198,6 +198,7 @@ export class Episodes implements BatchEnv {
     this.elapsed[row] = 0;
     this.batch.moving[row] = 1;
     this.world.start(row, options);
+    if (this.layout.observationWidth > this.layout.stateWidth) this.layout.wrap(this.batch.views.state[row]);
   }
 
   /** One step with the actions from `offset` on. With autoreset disabled, rows that have ended stand still. */
@@ -209,6 +210,7 @@ export class Episodes implements BatchEnv {
     batch.reward.fill(0);
     batch.ending.fill(NO_ENDING);
     this.world.advance();
+    this.layout.wrap(batch.state);
     this.referee.judge(batch);
     if (this.autoreset !== "disabled") {
       terminated.fill(0);

@@ -2,6 +2,11 @@
 import { type Quantity, widthOf } from "../protocol/spec.ts";
 import type { Structure, Variable } from "./description.ts";
 
+/** The same direction, within the turn that begins at `from`. */
+export function wrapAngle(angle: number, from = -Math.PI): number {
+  return angle - 2 * Math.PI * Math.floor((angle - from) / (2 * Math.PI));
+}
+
 export class Layout {
   readonly variables: readonly Variable[];
   readonly scene: readonly Quantity[];
@@ -34,6 +39,13 @@ export class Layout {
 
   indexOf(name: string): number {
     return this.variables.findIndex((variable) => variable.name === name);
+  }
+
+  /** An angle that is observed as a cosine and a sine has no count of turns, so its state is kept within ±π. */
+  wrap(state: Float64Array): void {
+    for (const [i, scale] of this.scales.entries()) {
+      for (let at = i; scale === 0 && at < state.length; at += this.stateWidth) state[at] = wrapAngle(state[at]);
+    }
   }
 
   /** Writes the observations of rows `from` to `to` - 1. */

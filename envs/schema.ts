@@ -55,6 +55,26 @@ function* problemsWithActions({ actionSpace, actions }: Structure): Generator<st
   if (actions && new Set(actions).size !== count) yield `actions must hold ${count} different names`;
 }
 
+function* problemsWithBody({ body, variables = [], scene = [] }: Structure): Generator<string> {
+  if (!body) return;
+  for (const coordinate of [body.x, body.y, body.angle]) {
+    if (!variables.some(({ of }) => of === coordinate)) yield `the body's ${coordinate} must be a variable with a rate`;
+  }
+  for (const { name: part, outline } of body.parts) {
+    const turnsLeft = outline.every(([x, y], i) => {
+      const [[ax, ay], [bx, by]] = [outline[(i + 1) % outline.length], outline[(i + 2) % outline.length]];
+      return (ax - x) * (by - ay) > (ay - y) * (bx - ax);
+    });
+    if (!turnsLeft) yield `the outline of ${part} must be convex and anticlockwise`;
+  }
+  for (const [i, [x, height]] of body.ground.entries()) {
+    if (i > 0 && x <= body.ground[i - 1][0]) yield "the ground's points must run from left to right";
+    if (typeof height === "string" && !scene.some((each) => each.name === height)) {
+      yield `the ground names ${height}, which is not a scene variable`;
+    }
+  }
+}
+
 /** Parsing keeps the plain data of a description, and drops the rest. */
 export const structureSchema: z.ZodType<Structure> = z
   .object({
@@ -81,9 +101,18 @@ export const structureSchema: z.ZodType<Structure> = z
         shift: z.array(name).optional(),
       })
       .optional(),
+    body: z
+      .object({
+        x: name,
+        y: name,
+        angle: name,
+        parts: z.array(z.object({ name, outline: z.array(z.tuple([z.number(), z.number()])).min(3) })).min(1),
+        ground: z.array(z.tuple([z.number(), z.union([z.number(), name])])).min(2),
+      })
+      .optional(),
   })
   .superRefine((structure, context) => {
-    for (const check of [problemsWithVariables, problemsWithSymmetries, problemsWithActions]) {
+    for (const check of [problemsWithVariables, problemsWithSymmetries, problemsWithActions, problemsWithBody]) {
       for (const message of check(structure)) context.addIssue({ code: "custom", message });
     }
   });
@@ -91,4 +120,24 @@ export const structureSchema: z.ZodType<Structure> = z
 /** The plain data of a description, as a file would hold it. */
 export function structureOf(description: Description): Structure {
   return structureSchema.parse(JSON.parse(JSON.stringify(description)));
+}
+
+/**
+ * What `now` declares differently from `then`, among the things that give recorded numbers their meaning. Other
+ * declarations may come and go without making a model or a data set stale.
+ */
+export function staleness(then: Structure, now: Structure): string | undefined {
+  const [before, after] = [then, now].map((structure) => {
+    const { variables, scene, dt } = new Layout(structure);
+    const { observationSpace, actionSpace } = structure;
+    const space = (each: Structure["actionSpace"]): unknown => (each.type === "box" ? [each.low, each.high] : each.n);
+    return {
+      "observation space": space(observationSpace),
+      "action space": space(actionSpace),
+      "time step": dt,
+      "set of variables": variables.map(({ name, scale = 1, observedAs }) => [name, scale, observedAs]),
+      scene: scene.map(({ name }) => name),
+    } as Record<string, unknown>;
+  });
+  return Object.keys(before).find((key) => JSON.stringify(before[key]) !== JSON.stringify(after[key]));
 }

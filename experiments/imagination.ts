@@ -2,30 +2,48 @@
 import { Agent } from "../clients/agent/agent.ts";
 import type { AgentOrigin } from "../clients/agent/agent-file.ts";
 import { evaluate } from "../clients/agent/evaluate.ts";
-import { PPO_DEFAULTS, Ppo } from "../clients/agent/ppo.ts";
+import { PPO_DEFAULTS, Ppo, type PpoSettings } from "../clients/agent/ppo.ts";
+import type { BackendName } from "../numerics/backend.ts";
 import { mean } from "../numerics/moments.ts";
+import { Random } from "../numerics/random.ts";
 import { deriveSeed } from "../numerics/seed-sequence.ts";
 import type { Seed } from "../protocol/batch-env.ts";
+import type { Episode } from "../worldmodel/data/dataset.ts";
 import type { Dream } from "../worldmodel/dream.ts";
 
-export const DEFAULT_IMAGINED_STEPS = 300_000;
+export const DEFAULT_IMAGINED_STEPS = 500_000;
 
 const TRAINING = Object.freeze({
   ...PPO_DEFAULTS,
+  horizon: 128,
+  lambda: 0.97,
   rows: 64,
-  /** A few recorded starts understate their range, so the agent practises on a wider one. */
-  startSpread: 2,
   /** The agent is scored on this many imagined episodes, after every so many iterations. */
   episodes: 100,
-  scoreEvery: 5,
+  scoreEvery: 8,
   /** Training ends early once this many scores in a row have equalled the best, which happens at a task's maximum. */
-  ties: 3,
+  ties: 2,
 });
+
+function trainingFor({ spec }: Dream): PpoSettings {
+  return {
+    ...TRAINING,
+    // The agent looks a fifth of the time limit ahead, and at least 20 steps.
+    gamma: 1 - 1 / Math.max(spec.maxEpisodeSteps / 5, 20),
+    // A normal distribution's entropy has no ceiling, so the usual bonus would keep its actions from ever steadying.
+    ...(spec.actionSpace.type === "box" && { entropyWeight: 0.002 }),
+  };
+}
 
 export interface TrainOptions {
   readonly seed: Seed;
   /** The most imagined steps to take. It is rounded up to whole iterations. */
   readonly steps: number;
+  readonly backend?: BackendName;
+  /** Draws the agent to where the model has no experience. It is for an agent that will go on to collect. */
+  readonly hopeful?: boolean;
+  /** The episodes that the model was fitted to. The agent also practises from points along them. */
+  readonly recorded?: readonly Episode[];
   /** Called with the share of the work that is done, and the best imagined return so far. */
   readonly onProgress?: (done: number, best: number) => void;
 }
@@ -34,23 +52,29 @@ export interface Trained {
   readonly steps: number;
   /** Of the greedy agent, from the dream's own starts, on episodes that played no part in choosing it. */
   readonly imaginedReturn: number;
+  /** The same, as it explores. */
+  readonly imaginedExplorerReturn: number;
 }
 
 /** Trains `agent` in place, and leaves it as it was when it scored best. */
 export async function trainInImagination(agent: Agent, dream: Dream, options: TrainOptions): Promise<Trained> {
-  const { rows, startSpread, episodes, scoreEvery } = TRAINING;
-  const { seed, onProgress } = options;
-  const practice = dream.widened(startSpread);
-  const score = async (where: Dream, use: string): Promise<number> =>
-    mean(
-      await evaluate(
-        where.make({ rows: episodes, autoreset: "same-step" }),
-        agent.policy.actor(),
-        deriveSeed(seed, use),
-      ),
-    );
+  const { rows, episodes, scoreEvery } = TRAINING;
+  const { seed, backend, hopeful = false, recorded, onProgress } = options;
+  const practice = dream.forPractice(hopeful);
+  const score = async (where: Dream, use: string, actor = agent.policy.actor()): Promise<number> => {
+    const env = where.make({ rows: episodes, autoreset: "same-step" });
+    return mean(await evaluate(env, actor, deriveSeed(seed, use)));
+  };
 
-  const ppo = await Ppo.start(agent, practice.make({ rows, autoreset: "same-step" }), seed, TRAINING);
+  const ppo = await Ppo.start(
+    agent,
+    dream.forPractice(hopeful, recorded).make({ rows, autoreset: "same-step" }),
+    seed,
+    {
+      ...trainingFor(dream),
+      backend,
+    },
+  );
   const iterations = Math.ceil(options.steps / ppo.stepsPerIteration);
   const best = { agent: new Agent(agent.shape).copy(agent), score: await score(practice, "choice") };
   let [done, ties] = [0, 0];
@@ -66,11 +90,19 @@ export async function trainInImagination(agent: Agent, dream: Dream, options: Tr
     onProgress?.(done / iterations, best.score);
   }
   agent.copy(best.agent);
-  return { steps: done * ppo.stepsPerIteration, imaginedReturn: await score(dream, "report") };
+  return {
+    steps: done * ppo.stepsPerIteration,
+    imaginedReturn: await score(dream, "report"),
+    imaginedExplorerReturn: await score(
+      dream,
+      "report",
+      agent.policy.explorer(new Random(deriveSeed(seed, "exploring"))),
+    ),
+  };
 }
 
 /** The record that is saved with an agent trained here. */
 export function originOf(dream: Dream, seed: Seed, steps: number): AgentOrigin {
   const { env, settings } = dream.model.origin;
-  return { env: `dream/${env}`, settings, seed: String(seed), steps, training: TRAINING };
+  return { env: `dream/${env}`, settings, seed: String(seed), steps, training: trainingFor(dream) };
 }

@@ -1,97 +1,154 @@
-/** The main job: collect, fit, train in imagination, and repeat; then evaluate for real. */
+/**
+ * The main job: collect, fit, train in imagination, and repeat; then evaluate for real.
+ *
+ * A round saves its data, its model, its line in the record and its agent, in that order and each atomically. The agent
+ * completes the round. Every stage has a seed of its own, so a run that is stopped and resumed ends in the same bytes.
+ */
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { Agent } from "../clients/agent/agent.ts";
-import { saveAgent } from "../clients/agent/agent-file.ts";
+import { AGENT_FILE, loadAgent, saveAgent } from "../clients/agent/agent-file.ts";
 import { evaluate } from "../clients/agent/evaluate.ts";
 import { randomActor } from "../clients/agent/policy.ts";
+import type { Description } from "../envs/description.ts";
 import type { Plugin } from "../envs/plugin.ts";
-import { describe, makeReal, settingsOf } from "../envs/real.ts";
+import { describe, makeReal } from "../envs/real.ts";
+import { structureOf } from "../envs/schema.ts";
 import { mean } from "../numerics/moments.ts";
 import { Random } from "../numerics/random.ts";
 import { deriveSeed } from "../numerics/seed-sequence.ts";
-import type { Seed } from "../protocol/batch-env.ts";
-import type { Settings } from "../protocol/spec.ts";
 import { countSteps, type Episode } from "../worldmodel/data/dataset.ts";
-import { DATA_FILE, saveDataSet } from "../worldmodel/data/dataset-file.ts";
+import { DATA_FILE, loadDataSetOf, saveDataSet } from "../worldmodel/data/dataset-file.ts";
 import { Dream } from "../worldmodel/dream.ts";
 import { fitModel } from "../worldmodel/fit.ts";
 import { saveModel } from "../worldmodel/model-file.ts";
 import { collect } from "./collect.ts";
 import { originOf, trainInImagination } from "./imagination.ts";
+import { loadRun, type Plan, type Round, saveRun } from "./run-file.ts";
 
 export const EVALUATION_EPISODES = 100;
 
-export interface Round {
-  /** Totals so far. */
-  readonly realSteps: number;
-  readonly imaginedSteps: number;
-  readonly imaginedReturn: number;
-}
-
 export interface LearnOptions {
-  readonly settings: Settings;
-  readonly realSteps: number;
-  /** The most in one round. */
-  readonly imaginedSteps: number;
-  readonly seed: Seed;
-  /** An existing folder. Each round leaves its data, model and agent there. */
+  /** An existing folder: empty, or holding a run of the same plan. */
   readonly folder: string;
+  /** Also keeps each round's agent, in `rounds/<real steps>`. */
+  readonly keepRounds?: boolean;
   /** Called with the share of the run that is done, and what it is doing. */
   readonly onProgress?: (done: number, doing: string) => void;
-  readonly onRound?: (round: Round) => void;
+  /** Called for every round, also for those that an earlier run completed. */
+  readonly onRound?: (round: Round, previous: Round | undefined) => void;
 }
 
-export interface Learned extends Round {
+export interface Learned extends Pick<Round, "realSteps" | "imaginedSteps" | "imaginedReturn"> {
   /** Of the greedy agent. These episodes influence nothing, so they are not part of `realSteps`. */
   readonly realReturn: number;
   readonly rounds: readonly Round[];
 }
 
 /** The total of real steps after each round: up to ten rounds, of 1,000 steps or more if the budget has them. */
-export function scheduleOf(realSteps: number): number[] {
+function scheduleOf(realSteps: number): number[] {
   const rounds = Math.max(1, Math.min(Math.floor(realSteps / 1000), 10));
   return Array.from({ length: rounds }, (_, round) => Math.round((realSteps * (round + 1)) / rounds));
 }
 
-export async function learn(plugin: Plugin, options: LearnOptions): Promise<Learned> {
-  const { seed, folder, onProgress, onRound } = options;
-  const settings = settingsOf(plugin, options.settings);
-  const description = describe(plugin, settings);
-  const origin = { env: plugin.id, settings, seed: String(seed) };
-  const agent = Agent.create(description, deriveSeed(seed, "agent"));
-  const schedule = scheduleOf(options.realSteps);
-  const episodes: Episode[] = [];
-  const rounds: Round[] = [];
+/** The episodes that began at or after the given count of steps, and reached their end. */
+function outcomeSince(
+  episodes: readonly Episode[],
+  steps: number,
+): Pick<Round, "collectedReturn" | "collectedEpisodes"> {
+  let before = 0;
+  const returns = episodes.flatMap(({ rewards, terminated, truncated }) => {
+    const counts = before >= steps && (terminated || truncated);
+    before += rewards.length;
+    return counts ? [rewards.reduce((sum, reward) => sum + reward)] : [];
+  });
+  return { collectedReturn: returns.length > 0 ? mean(returns) : null, collectedEpisodes: returns.length };
+}
 
-  for (const [round, realSteps] of schedule.entries()) {
+/** Where the run in `folder` stands, after beginning one there if there is none. */
+async function resume(
+  folder: string,
+  plan: Plan,
+  description: Description,
+): Promise<{ agent: Agent; episodes: readonly Episode[]; rounds: Round[] }> {
+  const run = await loadRun(folder);
+  const changed =
+    run &&
+    (Object.keys(plan) as (keyof Plan)[]).find((key) => JSON.stringify(plan[key]) !== JSON.stringify(run.plan[key]));
+  if (run && changed) {
+    const held = `${folder} holds a run whose ${changed} is ${JSON.stringify(run.plan[changed])}`;
+    throw new Error(
+      `${held}, and earlier work is never overwritten: repeat that run's flags to resume it, or give --out a new path`,
+    );
+  }
+  if (!run) await saveRun(folder, { plan, rounds: [] });
+  const saved = existsSync(join(folder, AGENT_FILE)) ? await loadAgent(folder) : undefined;
+  const rounds = run?.rounds.filter(({ imaginedSteps }) => imaginedSteps <= (saved?.origin.steps ?? 0)) ?? [];
+  if (saved && saved.origin.steps !== rounds.at(-1)?.imaginedSteps) {
+    throw new Error(`${folder} holds an agent that is not this run's, and earlier work is never overwritten`);
+  }
+  const dataPath = join(folder, DATA_FILE);
+  return {
+    agent: saved?.agent ?? Agent.create(description, deriveSeed(BigInt(plan.seed), "agent")),
+    episodes:
+      saved || existsSync(dataPath) ? (await loadDataSetOf(dataPath, plan.env, () => description)).episodes : [],
+    rounds,
+  };
+}
+
+/** `plan.settings` holds every setting of the plugin. */
+export async function learn(plugin: Plugin, plan: Plan, options: LearnOptions): Promise<Learned> {
+  const { folder, onProgress, onRound } = options;
+  const { settings, equations, backend } = plan;
+  const seed = BigInt(plan.seed);
+  const description = describe(plugin, settings);
+  const origin = { env: plan.env, settings, seed: plan.seed };
+  const schedule = scheduleOf(plan.realSteps);
+  const { agent, rounds, ...recorded } = await resume(folder, plan, description);
+  let { episodes } = recorded;
+  for (const [i, round] of rounds.entries()) onRound?.(round, rounds[i - 1]);
+
+  for (let round = rounds.length; round < schedule.length; round++) {
+    const realSteps = schedule[round];
     const seedFor = (use: string): number => deriveSeed(seed, use, round);
     const report = (done: number, doing: string): void => onProgress?.((round + done) / schedule.length, doing);
 
-    report(0, "collecting");
-    const random = new Random(seedFor("actions"));
-    const actor = round === 0 ? randomActor(description, random) : agent.policy.actor(random);
     const steps = realSteps - countSteps(episodes);
-    episodes.push(...collect(plugin, { settings, steps, seed: seedFor("episodes"), actor }));
-    await saveDataSet(join(folder, DATA_FILE), { ...origin, episodes });
+    if (steps > 0) {
+      report(0, "collecting");
+      const random = new Random(seedFor("actions"));
+      const actor = round === 0 ? randomActor(description, random) : agent.policy.explorer(random);
+      episodes = episodes.concat(collect(plugin, { settings, steps, seed: seedFor("episodes"), actor }));
+      await saveDataSet(join(folder, DATA_FILE), { ...origin, structure: structureOf(description), episodes });
+    }
 
-    const fitting = { seed: seedFor("model"), onProgress: (done: number) => report(0.1 * done, "fitting") };
-    const model = { origin, ...(await fitModel(description, episodes, fitting)) };
+    const fitting = { seed: seedFor("model"), equations, onProgress: (done: number) => report(0.2 * done, "fitting") };
+    const model = { origin, ...fitModel(description, episodes, fitting) };
     await saveModel(folder, model);
 
     const dream = new Dream(`dream/${plugin.id}`, model, description);
-    const trained = await trainInImagination(agent, dream, {
+    const { steps: trained, ...returns } = await trainInImagination(agent, dream, {
       seed: seedFor("training"),
-      steps: options.imaginedSteps,
-      onProgress: (done, best) => report(0.1 + 0.9 * done, `imagining, return ${best.toFixed(1)}`),
+      steps: plan.imaginedSteps,
+      backend,
+      recorded: episodes,
+      hopeful: round < schedule.length - 1,
+      onProgress: (done, best) => report(0.2 + 0.8 * done, `imagining, return ${best.toFixed(1)}`),
     });
-    const imaginedSteps = (rounds.at(-1)?.imaginedSteps ?? 0) + trained.steps;
-    await saveAgent(folder, agent, originOf(dream, seed, imaginedSteps));
-    rounds.push({ realSteps, imaginedSteps, imaginedReturn: trained.imaginedReturn });
-    onRound?.(rounds[round]);
+    const imaginedSteps = (rounds.at(-1)?.imaginedSteps ?? 0) + trained;
+    const outcome = outcomeSince(episodes, schedule[round - 1] ?? 0);
+    rounds.push({ realSteps, imaginedSteps, ...outcome, ...returns });
+    await saveRun(folder, { plan, rounds });
+    for (const place of [...(options.keepRounds ? [join(folder, "rounds", `${realSteps}`)] : []), folder]) {
+      mkdirSync(place, { recursive: true });
+      await saveAgent(place, agent, originOf(dream, seed, imaginedSteps));
+    }
+    onRound?.(rounds[round], rounds[round - 1]);
   }
 
   onProgress?.(1, "evaluating");
   const real = makeReal(plugin, { settings, rows: EVALUATION_EPISODES, autoreset: "same-step" });
   const realReturn = mean(await evaluate(real, agent.policy.actor(), deriveSeed(seed, "evaluation")));
-  return { ...rounds[rounds.length - 1], realReturn, rounds };
+  const { realSteps, imaginedSteps, imaginedReturn } = rounds[rounds.length - 1];
+  return { realSteps, imaginedSteps, realReturn, imaginedReturn, rounds };
 }

@@ -19,7 +19,7 @@ export class Adam {
   }
 
   /** A gradient longer than `maxNorm` is shortened to it. */
-  step(rate: number, maxNorm: number, weightDecay = 0): void {
+  step(rate: number, maxNorm: number): void {
     const { parameters, gradient, mean, square } = this;
     let norm = 0;
     for (let i = 0; i < gradient.length; i++) norm += gradient[i] * gradient[i];
@@ -27,14 +27,13 @@ export class Adam {
     const scale = Math.min(1, maxNorm / Math.sqrt(norm));
     const steps = ++this.steps[0];
     const size = (rate * Math.sqrt(1 - BETA_2 ** steps)) / (1 - BETA_1 ** steps);
-    const keep = 1 - rate * weightDecay;
     for (let i = 0; i < parameters.length; i++) {
       const g = scale * gradient[i];
       const m = BETA_1 * mean[i] + (1 - BETA_1) * g;
       const v = BETA_2 * square[i] + (1 - BETA_2) * g * g;
       mean[i] = m;
       square[i] = v;
-      parameters[i] = keep * parameters[i] - (size * m) / (Math.sqrt(v) + EPSILON);
+      parameters[i] -= (size * m) / (Math.sqrt(v) + EPSILON);
     }
   }
 }

@@ -11,6 +11,7 @@ export interface Kernels {
     b: number,
     bStride: number,
     bias: number,
+    biasStride: number,
     c: number,
     cStride: number,
     rows: number,
@@ -19,6 +20,9 @@ export interface Kernels {
   ): void;
   relu(at: number, bytes: number): void;
   tanh(at: number, bytes: number): void;
+  reluSlope(slope: number, values: number, bytes: number): void;
+  tanhSlope(slope: number, values: number, bytes: number): void;
+  addRows(sum: number, matrix: number, stride: number, rows: number): void;
 }
 
 const PAGE = 65536;

@@ -2,6 +2,8 @@
 import { addScaled, DEPENDENT, dot, factorise } from "./least-squares.ts";
 
 const BEAM = 24;
+/** The search ends once this many sizes in a row have done worse than a smaller one. */
+const PATIENCE = 3;
 
 export interface SubsetProblem {
   readonly columns: readonly Float64Array[];
@@ -60,24 +62,31 @@ export function searchSubsets({ columns, target, rivals, rows, floor, maxTerms }
   const best: Subset[] = [scored([], dot(target, target))];
   let beam: Node[] = [{ ...best[0], rest: short }];
   while (beam.length > 0 && best.length <= maxTerms) {
-    const children = new Map<string, Subset & { parent: Node; added: number }>();
+    const children: { parent: Node; added: number; score: number }[] = [];
     for (const parent of beam) {
       const left = parent.rest[count];
       const squares = dot(left, left);
+      const prices = [...parent.chosen.map((j) => rivals[j]), 0];
       for (let added = 0; added < count; added++) {
         const square = dot(parent.rest[added], parent.rest[added]);
         if (square <= negligible[added] || parent.chosen.includes(added)) continue;
-        const chosen = [...parent.chosen, added].sort((a, b) => a - b);
         // The subtraction cannot resolve less than a rounding error of what was left.
-        const child = scored(chosen, Math.max(squares - dot(parent.rest[added], left) ** 2 / square, 1e-15 * squares));
-        if (child.score < Infinity) children.set(chosen.join(), { ...child, parent, added });
+        const rest = Math.max(squares - dot(parent.rest[added], left) ** 2 / square, 1e-15 * squares);
+        prices[prices.length - 1] = rivals[added];
+        const score = descriptionLength(rest / target.length, prices, rows, floor);
+        if (score < Infinity) children.push({ parent, added, score });
       }
     }
-    beam = [...children.values()]
-      .sort((a, b) => a.score - b.score)
-      .slice(0, BEAM)
-      .map(({ chosen, score, parent, added }) => ({ chosen, score, rest: without(parent.rest, parent.rest[added]) }));
+    const next = new Map<string, Node>();
+    for (const { parent, added, score } of children.sort((a, b) => a.score - b.score)) {
+      if (next.size === BEAM) break;
+      const chosen = [...parent.chosen, added].sort((a, b) => a - b);
+      if (!next.has(chosen.join()))
+        next.set(chosen.join(), { chosen, score, rest: without(parent.rest, parent.rest[added]) });
+    }
+    beam = [...next.values()];
     if (beam.length > 0) best.push({ chosen: beam[0].chosen, score: beam[0].score });
+    if (best.slice(-PATIENCE).every(({ score }) => score > Math.min(...best.map((each) => each.score)))) break;
   }
 
   // An early pick can be made needless by later ones, so each subset is also tried without each of its terms.

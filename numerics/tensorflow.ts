@@ -3,22 +3,16 @@
  * It is loaded on first use, so that serving never pays for it.
  */
 import type { Tensor } from "@tensorflow/tfjs";
-import type { Network } from "./network.ts";
+import type { Backend } from "./backend.ts";
 
 type TensorFlow = typeof import("@tensorflow/tfjs");
 
-/** Given a network's `output`, writes the loss's derivative with respect to it into `slope`. Both are [rows, outputs]. */
-export type LossSlope = (output: Float32Array, slope: Float32Array) => void;
-
-export interface Backend {
-  readonly name: string;
-  /** Writes the loss's derivative with respect to each of the network's parameters into `gradient`. */
-  gradient(network: Network, input: Float32Array, rows: number, loss: LossSlope, gradient: Float32Array): void;
+export interface TensorFlowBackend extends Backend {
   /** How many tensors are alive. */
   tensors(): number;
 }
 
-function backendOn(tf: TensorFlow): Backend {
+function backendOn(tf: TensorFlow): TensorFlowBackend {
   // The WASM back end multiplies by a transposed matrix six times slower than it transposes and then multiplies.
   const dense = tf.customGrad((...args) => {
     const [x, weight, bias, save] = args as [Tensor, Tensor, Tensor, (tensors: Tensor[]) => void];
@@ -47,7 +41,7 @@ function backendOn(tf: TensorFlow): Backend {
           x = dense(i === 0 ? x : tf[architecture.activation](x), tensors[2 * i], tensors[2 * i + 1]);
         }
         const slope = new Float32Array(x.size);
-        loss(x.dataSync<"float32">(), slope);
+        loss(x.dataSync<"float32">(), slope, 0);
         return tf.sum(tf.mul(x, tf.tensor(slope, x.shape)));
       };
       let at = 0;
@@ -60,7 +54,7 @@ function backendOn(tf: TensorFlow): Backend {
   return { name: tf.getBackend(), gradient, tensors: () => tf.memory().numTensors };
 }
 
-async function start(): Promise<Backend> {
+async function start(): Promise<TensorFlowBackend> {
   const tf = await import("@tensorflow/tfjs");
   await import("@tensorflow/tfjs-backend-wasm");
   // The pure JavaScript back end is far too slow to fall back on.
@@ -68,9 +62,9 @@ async function start(): Promise<Backend> {
   return backendOn(tf);
 }
 
-let started: Promise<Backend> | undefined;
+let started: Promise<TensorFlowBackend> | undefined;
 
-export function loadBackend(): Promise<Backend> {
+export function loadTensorFlow(): Promise<TensorFlowBackend> {
   started ??= start();
   return started;
 }

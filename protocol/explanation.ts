@@ -37,6 +37,8 @@ export interface Explanation {
   readonly controls: readonly { readonly name: string; readonly meaning: string }[];
   readonly equations: readonly ExplainedEquation[];
   readonly constants: readonly (Estimate & { readonly name: string })[];
+  /** Sentences: how contact acts, and when each flag and ending comes about. */
+  readonly rules: readonly string[];
   /** Sentences: what the environment declared, what was learned, and what the data could not settle. */
   readonly given: readonly string[];
   readonly learned: readonly string[];

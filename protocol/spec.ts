@@ -39,6 +39,8 @@ export interface OutputSpec {
   readonly shape: readonly number[];
   /** Names the elements, where the value is a vector of quantities. */
   readonly labels?: readonly Quantity[];
+  /** Names the values 0, 1 and so on, where the output is a choice. */
+  readonly choices?: readonly string[];
 }
 
 export type Capability = "snapshot" | "state";

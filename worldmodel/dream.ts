@@ -2,13 +2,18 @@
 import { type Description, endingsOf } from "../envs/description.ts";
 import { Episodes, quantitiesOutput, specOf } from "../envs/episodes.ts";
 import { Layout } from "../envs/layout.ts";
-import type { WorldSource } from "../envs/world.ts";
+import { staleness } from "../envs/schema.ts";
+import { FIRST_DECLARED_ENDING, type WorldSource } from "../envs/world.ts";
+import { quantile } from "../numerics/moments.ts";
 import type { BatchEnv, MakeOptions } from "../protocol/batch-env.ts";
 import { invalid } from "../protocol/errors.ts";
 import type { Explanation } from "../protocol/explanation.ts";
 import type { EnvSpec, Settings } from "../protocol/spec.ts";
-import { explain } from "./explain.ts";
-import { ImaginedWorld } from "./imagined-world.ts";
+import type { Episode } from "./data/dataset.ts";
+import { withReflections } from "./data/reflection.ts";
+import { transitionsOf } from "./data/transitions.ts";
+import { explain } from "./explain/explain.ts";
+import { ImaginedWorld, MODES, type Practice } from "./imagined-world.ts";
 import type { WorldModel } from "./model.ts";
 import { fingerprintOf } from "./model-file.ts";
 import { widenStarts } from "./starts.ts";
@@ -20,17 +25,13 @@ export class Dream {
   private readonly source: WorldSource;
 
   /** `declared` is the real environment's description. It supplies the task, which a file cannot hold. */
-  constructor(id: string, model: WorldModel, declared: Description) {
+  constructor(id: string, model: WorldModel, declared: Description, practice: Practice = {}) {
     const { env, settings } = model.origin;
     const { variables } = new Layout(model.structure);
-    const names = (list: readonly { name: string }[]): string => list.map(({ name }) => name).join();
-    if (
-      names(variables) !== names(new Layout(declared).variables) ||
-      names(model.endings) !== endingsOf(declared.task).join() ||
-      !(model.reward ?? declared.task?.reward)
-    ) {
-      throw new Error(`${env} now declares other variables or another task than ${id} was fitted on: fit it again`);
-    }
+    const sameEndings = `${model.events.endings.map(({ name }) => name)}` === `${endingsOf(declared.task)}`;
+    const changed =
+      sameEndings && (model.reward ?? declared.task?.reward) ? staleness(model.structure, declared) : "task";
+    if (changed) throw new Error(`${env} now declares another ${changed} than ${id} was fitted on: fit it again`);
     this.model = model;
     this.description = { ...declared, ...model.structure };
     this.source = {
@@ -39,7 +40,11 @@ export class Dream {
       settings,
       fingerprint: fingerprintOf(model),
       capabilities: ["snapshot", "state"],
-      outputs: [quantitiesOutput("uncertainty", variables)],
+      outputs: [
+        quantitiesOutput("uncertainty", variables),
+        { name: "unfamiliar", dtype: "uint8", shape: [] },
+        ...(model.contact ? [{ name: "mode", dtype: "uint8", shape: [], choices: MODES } as const] : []),
+      ],
       resetOptions(given) {
         const [name] = Object.keys(given);
         if (name === undefined) return given;
@@ -48,7 +53,7 @@ export class Dream {
           "is not for a dream, which has learned where to start: give it a state instead",
         );
       },
-      create: (batch, outputs) => new ImaginedWorld(model, batch, outputs),
+      create: (batch, outputs) => new ImaginedWorld(model, batch, outputs, practice),
     };
     this.spec = specOf(this.description, this.source);
   }
@@ -58,14 +63,35 @@ export class Dream {
     return new Episodes(this.description, this.source, options);
   }
 
-  /** The same dream with its start states spread `factor` times as widely. */
-  widened(factor: number): Dream {
-    const starts = widenStarts(this.model.starts, new Layout(this.model.structure), factor);
-    return new Dream(this.spec.id, { ...this.model, starts }, this.description);
+  /**
+   * The dream to train in. Its rows are shared among the ensemble's members, and its starts are spread more widely the
+   * fewer were recorded, since a few understate their range. If `hopeful`, it imagines the best ending that the data
+   * never showed to lie wherever the model has no experience, which draws an agent there. Some of its episodes begin
+   * in the course of the `recorded` ones.
+   */
+  forPractice(hopeful: boolean, recorded?: readonly Episode[]): Dream {
+    const { model, description } = this;
+    const starts = widenStarts(model.starts, new Layout(model.structure), 1 + 4 / model.episodes);
+    const revisit = recorded && withReflections(description, transitionsOf(recorded, description));
+    const practice = { ensemble: true, revisit, hope: hopeful ? this.bestUnseenEnding() : undefined };
+    return new Dream(this.spec.id, { ...model, starts }, description, practice);
   }
 
   explain(): Explanation {
     return explain(this.model, this.description);
+  }
+
+  /** Its code, if the declared reward pays more for it than for going on. They are compared at a typical start. */
+  private bestUnseenEnding(): number | undefined {
+    const { starts, structure, events } = this.model;
+    const { stateWidth, actionWidth } = new Layout(structure);
+    const state = Float64Array.from(starts.slice(0, stateWidth), ({ quantiles }) => quantile(quantiles, 0.5));
+    const pay = (ending?: string): number =>
+      this.description.task?.reward?.(state, new Float64Array(actionWidth), state, ending) ?? 0;
+    const [best] = events.endings
+      .filter(({ name, seen }) => seen === 0 && pay(name) > pay())
+      .sort((a, b) => pay(b.name) - pay(a.name));
+    return best && FIRST_DECLARED_ENDING + events.endings.indexOf(best);
   }
 
   /** A dream has the physics that it was fitted on, and no other. */

@@ -1,92 +1,92 @@
 /** Fits a world model. It is handed a description and recorded episodes, and nothing else. */
-import { type Description, endingsOf } from "../envs/description.ts";
+import { type Description, endingsOf, type Structure } from "../envs/description.ts";
+import { Layout } from "../envs/layout.ts";
 import { structureOf } from "../envs/schema.ts";
-import { FIRST_DECLARED_ENDING } from "../envs/world.ts";
-import { deviation } from "../numerics/moments.ts";
 import { Random } from "../numerics/random.ts";
 import { deriveSeed } from "../numerics/seed-sequence.ts";
+import { fitContact } from "./contact/fit-contact.ts";
+import { Geometry } from "./contact/geometry.ts";
+import { fitStillness } from "./contact/stillness.ts";
+import { recordedSurroundings, type Surroundings } from "./contact/surroundings.ts";
 import type { Episode } from "./data/dataset.ts";
 import { withReflections } from "./data/reflection.ts";
-import { transitionsOf } from "./data/transitions.ts";
-import { Alphabet } from "./equations/alphabet.ts";
-import { controlsFor } from "./equations/controls.ts";
-import { discover, sampleOf } from "./equations/discover.ts";
-import { Evidence } from "./equations/evidence.ts";
+import { columnOf, filterTransitions, type Transitions, transitionsOf } from "./data/transitions.ts";
+import { Regimes } from "./equations/regimes.ts";
+import { cuesFor } from "./events/cues.ts";
+import { fitEvents } from "./events/events.ts";
+import { fitExperience } from "./events/experience.ts";
+import { fitFlight } from "./fit-flight.ts";
 import type { WorldModel } from "./model.ts";
-import { Events } from "./networks/events.ts";
-import { type Head, splitRows } from "./networks/head.ts";
-import { fitResidual } from "./networks/residual.ts";
+import { splitRows } from "./networks/head.ts";
 import { rewardHead } from "./networks/reward.ts";
-import { fitNoise } from "./noise.ts";
 import { fitStarts } from "./starts.ts";
-
-const MEMBERS = 5;
-/** An error within this many times the rounding floor is rounding: linked equations pass theirs on to each other. */
-const ROUNDING = 4;
-/** A derivative is capped at this many times the largest in the data, which keeps a dream finite far from them. */
-const HEADROOM = 1e4;
 
 export interface FitOptions {
   readonly seed: number | bigint;
+  /** With false, networks learn the free motion in place of equations. It is there for comparison. */
+  readonly equations?: boolean;
   /** Called with the share of the work that is done. */
   readonly onProgress?: (done: number) => void;
 }
 
-export async function fitModel(
+/** An angle that jumps by a turn is kept within one turn, from 0 or from -π. */
+function wrapsOf(structure: Structure, { state, next }: Transitions): WorldModel["wraps"] {
+  const { variables, stateWidth } = new Layout(structure);
+  return variables.flatMap(({ name, kind, observedAs }, i) => {
+    const after = columnOf(next, stateWidth, i);
+    const jumps =
+      kind === "angle" &&
+      !observedAs &&
+      after.some((angle, row) => Math.abs(angle - state[row * stateWidth + i]) > Math.PI);
+    return jumps ? [{ name, from: after.some((angle) => angle < 0) ? -Math.PI : 0 }] : [];
+  });
+}
+
+function stepsInFlight(recorded: Transitions, around: Surroundings | undefined): Transitions {
+  if (!around) return recorded;
+  const flying = filterTransitions(recorded, (row) => around.before[row].count + around.after[row].count === 0);
+  if (flying.rows > 0) return flying;
+  throw new Error(
+    "the body never leaves the ground in these steps, so its free motion cannot be told from contact: record more, or declare no body",
+  );
+}
+
+export function fitModel(
   description: Description,
   episodes: readonly Episode[],
-  { seed, onProgress }: FitOptions,
-): Promise<Omit<WorldModel, "origin">> {
+  options: FitOptions,
+): Omit<WorldModel, "origin"> {
+  const { seed, equations = true, onProgress } = options;
   const random = new Random(deriveSeed(seed, "fit"));
   const structure = structureOf(description);
-  const transitions = transitionsOf(episodes, description);
-  const controls = controlsFor(structure);
-  const evidence = new Evidence(new Alphabet(structure, controls), transitions);
+  const endings = endingsOf(description.task);
+  const recorded = transitionsOf(episodes, description);
+  // The recorded steps come first in this, so a row number means the same in both.
+  const mirrored = withReflections(structure, recorded);
+  const copies = mirrored.rows / recorded.rows;
 
-  const best = discover(evidence, random);
-  const missed = evidence.residuals(best.equations);
-  const errors = missed.map((column) => deviation(column, 0));
-  const inexact = errors.map((error, i) => error > ROUNDING * evidence.floors[i]);
-  const residual = await fitResidual(structure, evidence, best.equations, inexact, random);
-
-  const members = [best.equations];
-  const residuals: (Head | undefined)[] = [residual];
-  while (members.length < MEMBERS) {
-    onProgress?.(members.length / (MEMBERS + 1));
-    const { equations } = discover(sampleOf(evidence, Math.ceil(transitions.rows / 2), random), random);
-    members.push(equations);
-    residuals.push(residual && (await fitResidual(structure, evidence, equations, inexact, random)));
-  }
-
-  const corrections = residual?.predictor(transitions)();
-  const leftover = missed.map((column, i) =>
-    column.map((value, row) => (inexact[i] ? value - (corrections?.[row * missed.length + i] ?? 0) : 0)),
+  const geometry = Geometry.of(structure);
+  const stillness = geometry ? fitStillness(geometry, recorded, endings.length, structure.dt ?? 1) : 0;
+  const around = geometry && recordedSurroundings(geometry, mirrored, stillness);
+  const flight = fitFlight(structure, stepsInFlight(recorded, around), equations, random, (done) =>
+    onProgress?.(0.6 * done),
   );
+  const contact = around && { ...fitContact(structure, flight, recorded, around, random), stillness };
+  onProgress?.(0.8);
 
-  const endings = endingsOf(description.task).map((name, i) => {
-    return { name, seen: transitions.ending.filter((code) => code === FIRST_DECLARED_ENDING + i).length };
-  });
-  const data = withReflections(structure, transitions);
-  const split = splitRows(transitions.rows, data.rows / transitions.rows, random);
-  const events = new Events(structure, endings.length);
-  const model = {
-    realSteps: transitions.rows,
+  const split = splitRows(recorded.rows, copies, random);
+  return {
+    realSteps: recorded.rows,
     episodes: episodes.length,
     structure,
-    endings,
-    controls,
-    members,
-    covariance: best.covariance(),
-    errors,
-    limits: evidence.observed.map((column) => HEADROOM * column.reduce((most, d) => Math.max(most, Math.abs(d)), 0)),
-    noise: fitNoise(structure.actionSpace, transitions.action, leftover),
+    ...flight,
+    wraps: wrapsOf(structure, recorded),
+    contact,
+    events: fitEvents(structure, endings, mirrored, copies, cuesFor(structure, mirrored, around)),
+    experience: fitExperience(structure, new Regimes(structure.actionSpace, flight.controls), mirrored, around),
     starts: fitStarts(structure, episodes),
-    residuals,
-    events: events.isNeededFor(data) ? await events.train(data, split, random) : undefined,
     reward: description.task?.reward
       ? undefined
-      : await rewardHead(structure).regress(data, [data.reward], split, random),
+      : rewardHead(structure).regress(mirrored, [mirrored.reward], split, random),
   };
-  onProgress?.(1);
-  return model;
 }

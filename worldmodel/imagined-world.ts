@@ -1,56 +1,129 @@
 /** Moves a batch by a world model. It never touches a simulator. */
-import { Layout } from "../envs/layout.ts";
-import type { Batch, World } from "../envs/world.ts";
-import type { Transitions } from "./data/transitions.ts";
+import { Layout, wrapAngle } from "../envs/layout.ts";
+import { type Batch, NO_ENDING, type World } from "../envs/world.ts";
+import { Geometry } from "./contact/geometry.ts";
+import { isTouching } from "./contact/response.ts";
+import { LiveSurroundings } from "./contact/surroundings.ts";
+import { sliceTransitions, type Transitions } from "./data/transitions.ts";
+import { Regimes } from "./equations/regimes.ts";
+import { cuesFor } from "./events/cues.ts";
+import { eventDrawer } from "./events/events.ts";
+import { noveltyTest } from "./events/experience.ts";
 import type { WorldModel } from "./model.ts";
-import { addNoise, isSilent } from "./noise.ts";
+import { isSilent, noiseDrawer } from "./noise.ts";
 import { Predictor } from "./predictor.ts";
 import { drawStart } from "./starts.ts";
 
+/** The values of the `mode` output. */
+export const MODES = ["flight", "contact", "rest"] as const;
+
+/** The chance that an unfamiliar step brings the hoped-for ending. */
+const HOPE = 0.1;
+/** The share of episodes that begin at a recorded step. */
+const REVISITS = 0.3;
+
+/** How a dream for training differs from the plain one. */
+export interface Practice {
+  /** Shares the rows out among the ensemble's members, so that an agent cannot lean on the errors of one. */
+  readonly ensemble?: boolean;
+  /** The code of an ending that the data never showed. It is imagined to lie wherever the model has no experience. */
+  readonly hope?: number;
+  /** A share of the episodes begin at one of these steps, so that an agent also practises far from the starts. */
+  readonly revisit?: Transitions;
+}
+
 export class ImaginedWorld implements World {
-  readonly info: { readonly uncertainty: Float64Array };
+  readonly info: Readonly<{ uncertainty: Float64Array; unfamiliar: Uint8Array; mode: Uint8Array }>;
   private readonly model: WorldModel;
   private readonly layout: Layout;
   private readonly batch: Batch;
+  private readonly practice: Practice;
   /** The step in hand, as the model's parts read it. */
   private readonly step: Transitions;
-  private readonly best: Predictor;
-  /** The rest of the ensemble. It runs only where the uncertainty was asked for. */
-  private readonly others: readonly Predictor[];
-  /** For each variable, the noise on its derivative in each row. */
-  private readonly push: readonly Float64Array[] | undefined;
-  private readonly events: (() => Float32Array) | undefined;
+  private readonly around: LiveSurroundings | undefined;
+  /** The members that move the rows, each from row `first` on. */
+  private readonly movers: readonly { readonly first: number; readonly rows: number; readonly predictor: Predictor }[];
+  /** The whole ensemble on every row, where the uncertainty was asked for. */
+  private readonly members: readonly Predictor[];
+  private readonly drawNoise: (() => readonly Float64Array[]) | undefined;
+  private readonly drawEvents: ((row: number) => void) | undefined;
+  private readonly isUnfamiliar: ((row: number) => boolean) | undefined;
   private readonly reward: (() => Float32Array) | undefined;
 
-  constructor(model: WorldModel, batch: Batch, outputs: readonly string[]) {
+  constructor(model: WorldModel, batch: Batch, outputs: readonly string[], practice: Practice) {
+    const { ensemble, hope } = practice;
     const { rows, before, action, state, scene, reward } = batch;
+    const { structure, events, contact } = model;
+    const [ending, elapsed] = [new Float64Array(rows), new Float64Array(rows)];
+    const step = { rows, state: before, action, next: state, scene, reward, ending, elapsed };
+    const geometry = Geometry.of(structure);
     this.model = model;
-    this.layout = new Layout(model.structure);
+    this.layout = new Layout(structure);
     this.batch = batch;
-    this.step = { rows, state: before, action, next: state, scene, reward, ending: new Float64Array(rows) };
-    this.info = { uncertainty: new Float64Array(state.length) };
-    const members = outputs.includes("uncertainty") ? model.members : [model.members[0]];
-    [this.best, ...this.others] = members.map((_, member) => new Predictor(model, member, this.step));
-    this.push = isSilent(model.noise) ? undefined : this.layout.variables.map(() => new Float64Array(rows));
-    this.events = model.events?.head.predictor(this.step);
-    this.reward = model.reward?.predictor(this.step);
+    this.practice = practice;
+    this.step = step;
+    this.info = {
+      uncertainty: new Float64Array(state.length),
+      unfamiliar: new Uint8Array(rows),
+      mode: new Uint8Array(rows),
+    };
+    this.around = geometry && contact && new LiveSurroundings(geometry, step, contact.stillness);
+
+    const shares = ensemble ? Math.min(model.members.length, rows) : 1;
+    this.movers = Array.from({ length: shares }, (_, member) => {
+      const [first, end] = [member, member + 1].map((i) => Math.ceil((i * rows) / shares));
+      return { first, rows: end - first, predictor: new Predictor(model, member, sliceTransitions(step, first, end)) };
+    });
+    this.members = outputs.includes("uncertainty") ? model.members.map((_, i) => new Predictor(model, i, step)) : [];
+    this.drawNoise = isSilent(model.noise) ? undefined : noiseDrawer(model, step, batch);
+    this.drawEvents =
+      events.cues.length > 0
+        ? eventDrawer(events, this.layout, cuesFor(structure, step, this.around), batch)
+        : undefined;
+    const regimes = new Regimes(structure.actionSpace, model.controls);
+    const watches = outputs.includes("unfamiliar") || hope !== undefined;
+    this.isUnfamiliar = watches ? noveltyTest(model.experience, structure, regimes, step, this.around) : undefined;
+    this.reward = model.reward?.predictor(step);
   }
 
   start(row: number): void {
     const { random, views } = this.batch;
+    const { revisit } = this.practice;
+    if (revisit && random[row].random() < REVISITS) {
+      const step = random[row].integer(0, revisit.rows);
+      const { state, scene } = sliceTransitions(revisit, step, step + 1);
+      views.state[row].set(state);
+      views.scene[row].set(scene);
+    } else drawStart(this.model.starts, this.layout, random[row], views.state[row], views.scene[row]);
+    this.place(row);
+  }
+
+  place(row: number): void {
+    const { around, info } = this;
     const width = this.layout.stateWidth;
-    drawStart(this.model.starts, this.layout, random[row], views.state[row], views.scene[row]);
-    if (this.others.length > 0) this.info.uncertainty.fill(0, row * width, (row + 1) * width);
+    if (this.members.length > 0) info.uncertainty.fill(0, row * width, (row + 1) * width);
+    info.unfamiliar[row] = 0;
+    if (!around) return;
+    around.still[row] = 0;
+    around.look(row);
+    this.setMode(around, row);
   }
 
   advance(): void {
-    const { rows, moving, state } = this.batch;
-    const { stateWidth, dt } = this.layout;
-    if (this.others.length > 0) this.measureUncertainty();
-    for (const [i, derivative] of this.best.derivatives(this.drawNoise()).entries()) {
-      for (let row = 0; row < rows; row++) if (moving[row]) state[row * stateWidth + i] += dt * derivative[row];
+    const { around, drawEvents, isUnfamiliar } = this;
+    const { rows, moving } = this.batch;
+    for (let row = 0; around && row < rows; row++) if (moving[row]) around.depart(row);
+    if (this.members.length > 0) this.measureUncertainty();
+    this.move();
+    for (let row = 0; row < rows && (around || drawEvents || isUnfamiliar); row++) {
+      if (!moving[row]) continue;
+      if (around) {
+        around.arrive(row);
+        this.setMode(around, row);
+      }
+      drawEvents?.(row);
+      if (isUnfamiliar) this.noteFamiliarity(row, isUnfamiliar(row));
     }
-    if (this.events) this.drawEvents(this.events());
     if (this.reward) {
       this.step.ending.set(this.batch.ending);
       const reward = this.reward();
@@ -58,41 +131,59 @@ export class ImaginedWorld implements World {
     }
   }
 
-  save(): Float64Array[] {
-    return [this.info.uncertainty];
+  save(): ArrayLike<number>[] {
+    return [this.around?.still ?? [], ...Object.values(this.info)];
   }
 
-  load([uncertainty]: readonly Float64Array[]): void {
-    this.info.uncertainty.set(uncertainty);
+  load([still, ...outputs]: readonly Float64Array[]): void {
+    for (const [i, output] of Object.values(this.info).entries()) output.set(outputs[i]);
+    this.around?.still.set(still);
+    for (let row = 0; row < this.batch.rows; row++) this.around?.look(row);
   }
 
-  private drawNoise(): readonly Float64Array[] | undefined {
-    const { push, model } = this;
-    if (!push) return undefined;
-    const { rows, moving, random, views } = this.batch;
-    for (const column of push) column.fill(0);
-    for (let row = 0; row < rows; row++)
-      if (moving[row]) addNoise(model.noise, views.action[row], random[row], push, row);
-    return push;
-  }
-
-  private drawEvents(output: Float32Array): void {
-    const { rows, moving, random, views, ending } = this.batch;
-    for (let row = 0; row < rows; row++) {
-      if (moving[row]) ending[row] = this.model.events?.draw(output, row, random[row], views.state[row]) ?? 0;
+  private move(): void {
+    const { moving, state } = this.batch;
+    const { stateWidth, dt } = this.layout;
+    const noise = this.drawNoise?.();
+    for (const { first, rows, predictor } of this.movers) {
+      const push = noise?.map((column) => column.subarray(first, first + rows));
+      for (const [i, derivative] of predictor.derivatives(push, this.around?.before, first).entries()) {
+        for (let row = first; row < first + rows; row++) {
+          if (moving[row]) state[row * stateWidth + i] += dt * derivative[row - first];
+        }
+      }
     }
+    for (const { name, from } of this.model.wraps) {
+      for (let at = this.layout.indexOf(name); at < state.length; at += stateWidth)
+        state[at] = wrapAngle(state[at], from);
+    }
+  }
+
+  private setMode({ after, still }: LiveSurroundings, row: number): void {
+    const { contact } = this.model;
+    const touching = after[row].count > 0 && contact && isTouching(contact.responses[0], after[row]);
+    this.info.mode[row] = touching ? (still[row] > 0 ? 2 : 1) : 0;
+  }
+
+  /** A body's endings come from the ground, so there is nothing to hope for in unfamiliar flight. */
+  private noteFamiliarity(row: number, unfamiliar: boolean): void {
+    const { ending, random } = this.batch;
+    const { hope } = this.practice;
+    this.info.unfamiliar[row] = unfamiliar ? 1 : 0;
+    if (!unfamiliar || hope === undefined || ending[row] !== NO_ENDING) return;
+    if ((!this.around || this.info.mode[row] > 0) && random[row].random() < HOPE) ending[row] = hope;
   }
 
   /** The root mean square distance of the other members' next states from the best one's. */
   private measureUncertainty(): void {
     const { rows, moving } = this.batch;
     const { stateWidth, dt } = this.layout;
-    const others = this.others.map((member) => member.derivatives());
-    for (const [i, best] of this.best.derivatives().entries()) {
+    const [best, ...others] = this.members.map((member) => member.derivatives(undefined, this.around?.before));
+    for (let i = 0; i < stateWidth; i++) {
       for (let row = 0; row < rows; row++) {
         if (!moving[row]) continue;
-        const squares = others.reduce((sum, other) => sum + (other[i][row] - best[row]) ** 2, 0);
-        this.info.uncertainty[row * stateWidth + i] = dt * Math.sqrt(squares / others.length);
+        const squares = others.reduce((sum, other) => sum + (other[i][row] - best[i][row]) ** 2, 0);
+        this.info.uncertainty[row * stateWidth + i] = dt * Math.sqrt(squares / (others.length || 1));
       }
     }
   }

@@ -5,9 +5,8 @@ import writeFileAtomic from "write-file-atomic";
 import { z } from "zod";
 import { damaged, parseStored, readStored, sha256 } from "../numerics/stored.ts";
 import { encodeTensorFile, readTensorFile, type Tensors } from "../numerics/tensor-file.ts";
-import { Alphabet } from "./equations/alphabet.ts";
+import { checkCoherent } from "./coherence.ts";
 import { readableSchema, type WorldModel } from "./model.ts";
-import { Events } from "./networks/events.ts";
 import { residualHead } from "./networks/residual.ts";
 import { rewardHead } from "./networks/reward.ts";
 
@@ -21,10 +20,9 @@ const schema = readableSchema.extend({
   networks: z.object({ file: z.string().regex(WEIGHTS_FILE), names: z.array(z.string()) }).optional(),
 });
 
-function headsOf({ residuals, events, reward }: WorldModel): [name: string, tensors: Tensors][] {
+function headsOf({ residuals, reward }: WorldModel): [name: string, tensors: Tensors][] {
   const named = {
     ...Object.fromEntries(residuals.map((head, i) => [`residual${i}`, head])),
-    events: events?.head,
     reward,
   };
   return Object.entries(named).flatMap(([name, head]) => (head ? [[name, head.tensors(name)]] : []));
@@ -34,7 +32,7 @@ const tensorsOf = (model: WorldModel): Tensors => Object.assign({}, ...headsOf(m
 
 /** The files' contents. The weights are named by their own hash, so `model.json` pins them. */
 function encode(model: WorldModel): { json: string; weights?: { file: string; bytes: Buffer } } {
-  const { residuals: _residuals, events: _events, reward: _reward, ...readable } = model;
+  const { residuals: _residuals, reward: _reward, ...readable } = model;
   const names = headsOf(model).map(([name]) => name);
   const bytes = encodeTensorFile(WEIGHTS_FORMAT, tensorsOf(model));
   const file = `weights-${sha256(bytes).slice(0, 16)}.safetensors`;
@@ -58,32 +56,6 @@ export async function saveModel(folder: string, model: WorldModel): Promise<void
   }
 }
 
-/** Throws if the parts of a model do not fit each other. */
-function checkCoherent(model: z.infer<typeof readableSchema>): void {
-  const { structure, controls, members, covariance, errors, limits, noise, starts } = model;
-  const alphabet = new Alphabet(structure, controls);
-  const { variables, stateWidth, sceneWidth, actionWidth } = alphabet.layout;
-  const actions = structure.actionSpace.type === "discrete" ? structure.actionSpace.n : 1;
-  const names = variables.filter(({ kind }) => kind !== "flag").map(({ name }) => name);
-  const terms = members.map((equations) => Object.values(equations).flat());
-  const fits = {
-    controls: controls.every((each) =>
-      "values" in each ? each.values.length === actions : each.component < actionWidth,
-    ),
-    members:
-      members.every((equations) => `${Object.keys(equations)}` === `${names}`) &&
-      terms.flat().every(({ factors }) => factors.every((name) => alphabet.factors.has(name))),
-    covariance: [covariance, ...covariance].every(({ length }) => length === terms[0].length),
-    errors: errors.length === stateWidth,
-    limits: limits.length === stateWidth,
-    noise: noise.length === actions && noise.flat().every(({ length }) => length === stateWidth),
-    starts:
-      starts.length === stateWidth + sceneWidth && starts.every(({ relation }, i) => relation.every(([j]) => j < i)),
-  };
-  const misfit = Object.entries(fits).find(([, fit]) => !fit);
-  if (misfit) throw new Error(`"${misfit[0]}" does not fit the rest of the model`);
-}
-
 export async function loadModel(folder: string): Promise<WorldModel> {
   const path = join(folder, MODEL_FILE);
   const text = new TextDecoder().decode(await readStored(path));
@@ -93,12 +65,11 @@ export async function loadModel(folder: string): Promise<WorldModel> {
   } catch (error) {
     throw damaged(path, error);
   }
-  const { structure, members, endings } = readable;
+  const { structure, members } = readable;
   const has = (name: string): boolean => networks?.names.includes(name) ?? false;
   const model: WorldModel = {
     ...readable,
     residuals: members.map((_, i) => (has(`residual${i}`) ? residualHead(structure) : undefined)),
-    events: has("events") ? new Events(structure, endings.length) : undefined,
     reward: has("reward") ? rewardHead(structure) : undefined,
   };
   if (networks)

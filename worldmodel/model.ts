@@ -2,9 +2,11 @@
 import { z } from "zod";
 import { structureSchema } from "../envs/schema.ts";
 import { storedSeedSchema, storedSettingsSchema } from "../numerics/stored.ts";
+import { contactSchema } from "./contact/fit-contact.ts";
 import { controlSchema } from "./equations/controls.ts";
 import { equationsSchema } from "./equations/motion.ts";
-import type { Events } from "./networks/events.ts";
+import { eventsSchema } from "./events/events.ts";
+import { experienceSchema } from "./events/experience.ts";
 import type { Head } from "./networks/head.ts";
 import { noiseSchema } from "./noise.ts";
 import { startsSchema } from "./starts.ts";
@@ -16,8 +18,6 @@ export const readableSchema = z.object({
   realSteps: z.int().min(1),
   episodes: z.int().min(1),
   structure: structureSchema,
-  /** The endings that physics decides, and how often the data held each. */
-  endings: z.array(z.object({ name: z.string(), seen: z.int().min(0) })),
   controls: z.array(controlSchema),
   /** The first member is fitted on all the data, and moves the dream. Each other is discovered anew on half of it. */
   members: z.array(equationsSchema).min(1),
@@ -27,12 +27,16 @@ export const readableSchema = z.object({
   errors: z.array(z.number().min(0)),
   limits: z.array(z.number().min(0)),
   noise: noiseSchema,
+  /** The angles that the environment keeps within one turn, and where that turn begins. */
+  wraps: z.array(z.object({ name: z.string(), from: z.number() })),
+  contact: contactSchema.optional(),
+  events: eventsSchema,
+  experience: experienceSchema,
   starts: startsSchema,
 });
 
 export interface WorldModel extends Readonly<z.infer<typeof readableSchema>> {
   /** By member, where held-out error called for one. */
   readonly residuals: readonly (Head | undefined)[];
-  readonly events?: Events;
   readonly reward?: Head;
 }

@@ -2,13 +2,14 @@ import { Command } from "commander";
 import { loadAgent } from "../../clients/agent/agent-file.ts";
 import { randomActor } from "../../clients/agent/policy.ts";
 import { describe, settingsOf } from "../../envs/real.ts";
+import { structureOf } from "../../envs/schema.ts";
 import { collect as run } from "../../experiments/collect.ts";
 import { Random } from "../../numerics/random.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import { saveDataSet } from "../../worldmodel/data/dataset-file.ts";
 import { folderOf } from "../catalogue.ts";
 import { toNewFile } from "../destination.ts";
-import { jsonFlag, pluginFlag, realStepCount, type SharedFlags, seedFlag, setFlag } from "../flags.ts";
+import { jsonFlag, nonEmpty, pluginFlag, realStepCount, type SharedFlags, seedFlag, setFlag } from "../flags.ts";
 import { loadPlugins, pluginNamed } from "../plugins.ts";
 import { count, report } from "../print.ts";
 import { withProgress } from "../progress.ts";
@@ -24,8 +25,8 @@ export const collect = new Command("collect")
   .description("Record real steps, under random actions or an agent's, as a Parquet file.")
   .argument("<ENV>", "a real environment, such as CartPole-v1")
   .requiredOption("--steps <N>", "how many real steps to take", realStepCount)
-  .requiredOption("--out <DATA>", "a new file for the data set")
-  .option("--agent <MODEL>", "sample actions from the agent in this folder or shipped dream (default: random actions)")
+  .requiredOption("--out <DATA>", "a new file for the data set", nonEmpty)
+  .option("--agent <MODEL>", "explore with the agent in this folder or shipped dream (default: random actions)")
   .addOption(seedFlag())
   .addOption(setFlag())
   .addOption(pluginFlag())
@@ -38,16 +39,16 @@ export const collect = new Command("collect")
     const { steps, out, seed } = flags;
     const plugin = pluginNamed(await loadPlugins(flags.plugin), id);
     const settings = settingsOf(plugin, flags.set);
-    const spaces = describe(plugin, settings);
+    const description = describe(plugin, settings);
     const random = new Random(deriveSeed(seed, "actions"));
     const agent = flags.agent === undefined ? undefined : (await loadAgent(folderOf(flags.agent).folder)).agent;
-    agent?.requireFits(spaces, id);
-    const actor = agent?.policy.actor(random) ?? randomActor(spaces, random);
+    agent?.requireFits(description, id);
+    const actor = agent?.policy.explorer(random) ?? randomActor(description, random);
     const { length } = await toNewFile(out, async () => {
       const episodes = await withProgress("collecting", ({ update }) =>
         run(plugin, { settings, steps, seed, actor, onProgress: update }),
       );
-      await saveDataSet(out, { env: id, settings, seed: String(seed), episodes });
+      await saveDataSet(out, { env: id, settings, seed: String(seed), structure: structureOf(description), episodes });
       return episodes;
     });
     report(flags.json, { realSteps: steps, episodes: length, out }, [

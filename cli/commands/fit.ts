@@ -2,12 +2,12 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { Command } from "commander";
 import { describe, settingsOf } from "../../envs/real.ts";
-import { DATA_FILE, loadDataSet } from "../../worldmodel/data/dataset-file.ts";
-import { explain } from "../../worldmodel/explain.ts";
+import { DATA_FILE, loadDataSetOf } from "../../worldmodel/data/dataset-file.ts";
+import { explain } from "../../worldmodel/explain/explain.ts";
 import { fitModel } from "../../worldmodel/fit.ts";
 import { saveModel } from "../../worldmodel/model-file.ts";
 import { inNewFolder, nextRunFolder } from "../destination.ts";
-import { jsonFlag, pluginFlag, type SharedFlags, seedFlag } from "../flags.ts";
+import { equationsFlag, jsonFlag, nonEmpty, pluginFlag, type SharedFlags, seedFlag } from "../flags.ts";
 import { loadPlugins, pluginNamed } from "../plugins.ts";
 import { count, report } from "../print.ts";
 import { withProgress } from "../progress.ts";
@@ -15,14 +15,16 @@ import { withProgress } from "../progress.ts";
 interface Flags extends SharedFlags {
   readonly data: string;
   readonly out?: string;
+  readonly equations: boolean;
 }
 
 export const fit = new Command("fit")
   .summary("fit a world model to a data set")
   .description("Discover the equations, noise and start states of an environment from recorded steps.")
   .argument("<ENV>", "the real environment that the data come from")
-  .requiredOption("--data <PATH>", "a file from `collect`, or a folder from `learn`")
-  .option("--out <DIR>", "a new folder for the model (default: runs/ENV-1, runs/ENV-2, ...)")
+  .requiredOption("--data <PATH>", "a file from `collect`, or a folder from `learn`", nonEmpty)
+  .option("--out <DIR>", "a new folder for the model (default: runs/ENV-1, runs/ENV-2, ...)", nonEmpty)
+  .addOption(equationsFlag())
   .addOption(seedFlag())
   .addOption(pluginFlag())
   .addOption(jsonFlag())
@@ -31,15 +33,19 @@ export const fit = new Command("fit")
     const { seed, data: path } = flags;
     const plugin = pluginNamed(await loadPlugins(flags.plugin), id);
     const isFolder = statSync(path, { throwIfNoEntry: false })?.isDirectory();
-    const data = await loadDataSet(isFolder ? join(path, DATA_FILE) : path);
-    if (data.env !== id) throw new Error(`${path} was recorded in ${data.env}, not in ${id}`);
+    const data = await loadDataSetOf(isFolder ? join(path, DATA_FILE) : path, id, (settings) =>
+      describe(plugin, settings),
+    );
     const origin = { env: id, settings: settingsOf(plugin, data.settings), seed: String(seed) };
     const description = describe(plugin, data.settings);
 
     const { out = nextRunFolder(id) } = flags;
     const model = await inNewFolder(out, () =>
       withProgress("fitting", async ({ update }) => {
-        const fitted = { origin, ...(await fitModel(description, data.episodes, { seed, onProgress: update })) };
+        const fitted = {
+          origin,
+          ...fitModel(description, data.episodes, { seed, equations: flags.equations, onProgress: update }),
+        };
         await saveModel(out, fitted);
         return fitted;
       }),

@@ -2,11 +2,12 @@ import { Command } from "commander";
 import { DEFAULT_PORT } from "../../protocol/messages.ts";
 import { startServer } from "../../server/server.ts";
 import { createCatalogue } from "../catalogue.ts";
-import { assignments, pluginFlag, wholeNumber } from "../flags.ts";
+import { assignments, nonEmpty, pluginFlag, repeated, wholeNumber } from "../flags.ts";
 
 interface Flags {
   readonly host: string;
   readonly port: number;
+  readonly origin?: string[];
   readonly model?: Record<string, string>;
   readonly plugin?: string[];
 }
@@ -15,7 +16,17 @@ export const serve = new Command("serve")
   .summary("serve every environment and dream over WebSocket")
   .description("Serve every real environment and dream over WebSocket. Prints the ws:// URL on stdout when ready.")
   .option("--port <N>", "the port; 0 picks a free one", wholeNumber(0, 65535), DEFAULT_PORT)
-  .option("--host <ADDRESS>", "the address to listen on; anyone who can reach it can use the server", "127.0.0.1")
+  .option(
+    "--host <ADDRESS>",
+    "the address to listen on; anyone who can reach it can use the server",
+    nonEmpty,
+    "127.0.0.1",
+  )
+  .option(
+    "--origin <ORIGIN>",
+    "let web pages from ORIGIN, such as http://localhost:5173, connect (repeatable)",
+    repeated,
+  )
   .option(
     "--model <NAME=DIR>",
     "also serve the model in DIR as dream/NAME (repeatable)",
@@ -23,9 +34,9 @@ export const serve = new Command("serve")
   )
   .addOption(pluginFlag())
   .addHelpText("after", "\nExample:\n  lucidgym serve --port 0 --model mine=runs/CartPole-v1-1")
-  .action(async ({ host, port, model = {}, plugin }: Flags) => {
+  .action(async ({ host, port, origin, model = {}, plugin }: Flags) => {
     const catalogue = await createCatalogue({ plugins: plugin, models: Object.entries(model) });
-    const server = await startServer({ catalogue, host, port });
+    const server = await startServer({ catalogue, host, port, origins: origin });
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => server.close());
     console.log(server.url);
   });

@@ -1,14 +1,24 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { Command } from "commander";
 import { Agent } from "../../clients/agent/agent.ts";
 import { AGENT_FILE, loadAgent, saveAgent } from "../../clients/agent/agent-file.ts";
 import { DEFAULT_IMAGINED_STEPS, originOf, trainInImagination } from "../../experiments/imagination.ts";
+import { RUN_FILE } from "../../experiments/run-file.ts";
+import type { BackendName } from "../../numerics/backend.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import { saveModel } from "../../worldmodel/model-file.ts";
 import { folderOf, openDream } from "../catalogue.ts";
 import { inFolder, inNewFolder, nextRunFolder } from "../destination.ts";
-import { imaginedStepCount, jsonFlag, pluginFlag, type SharedFlags, seedFlag } from "../flags.ts";
+import {
+  backendFlag,
+  imaginedStepCount,
+  jsonFlag,
+  nonEmpty,
+  pluginFlag,
+  type SharedFlags,
+  seedFlag,
+} from "../flags.ts";
 import { loadPlugins } from "../plugins.ts";
 import { count, report } from "../print.ts";
 import { withProgress } from "../progress.ts";
@@ -16,6 +26,7 @@ import { withProgress } from "../progress.ts";
 interface Flags extends SharedFlags {
   readonly out?: string;
   readonly imaginedSteps: number;
+  readonly backend: BackendName;
   readonly resume?: boolean;
 }
 
@@ -23,12 +34,13 @@ export const train = new Command("train")
   .summary("train an agent in a model's dream")
   .description(
     "Train an agent by PPO in a model's dream, without any real step. The agent is saved in the model's folder. " +
-      "If that already has one, the new agent and a copy of the model go to a new folder.",
+      "If that has one already, or is a run of `learn`, the new agent and a copy of the model go to a new folder.",
   )
   .argument("<MODEL>", "a model's folder, or a shipped dream such as dream/CartPole-v1")
-  .option("--out <DIR>", "a new folder for the agent and a copy of the model")
+  .option("--out <DIR>", "a new folder for the agent and a copy of the model", nonEmpty)
   .option("--imagined-steps <N>", "the most imagined steps to take", imaginedStepCount, DEFAULT_IMAGINED_STEPS)
   .option("--resume", "go on from the model's agent and its optimiser state, instead of starting afresh")
+  .addOption(backendFlag())
   .addOption(seedFlag())
   .addOption(pluginFlag())
   .addOption(jsonFlag())
@@ -41,14 +53,15 @@ export const train = new Command("train")
     const agent = earlier?.agent ?? Agent.create(dream.spec, deriveSeed(seed, "agent"));
     const stepsBefore = earlier?.origin.steps ?? 0;
 
-    const isFree = !shipped && !existsSync(join(folder, AGENT_FILE));
-    const inPlace = isFree && (flags.out ?? folder) === folder;
+    const isFree = !shipped && ![AGENT_FILE, RUN_FILE].some((file) => existsSync(join(folder, file)));
+    const inPlace = isFree && resolve(flags.out ?? folder) === resolve(folder);
     const out = inPlace ? folder : (flags.out ?? nextRunFolder(dream.model.origin.env));
     const { steps, imaginedReturn } = await (inPlace ? inFolder : inNewFolder)(out, () =>
       withProgress("imagining", async ({ update }) => {
         const trained = await trainInImagination(agent, dream, {
           seed: deriveSeed(seed, "training", stepsBefore),
           steps: flags.imaginedSteps,
+          backend: flags.backend,
           onProgress: (done, best) => update(done, `imagining, return ${best.toFixed(1)}`),
         });
         if (!inPlace) await saveModel(out, dream.model);

@@ -11,6 +11,9 @@ export type Spaces = Pick<EnvSpec, "observationSpace" | "actionSpace">;
 /** Takes [rows, observation] and returns [rows, action], which may be overwritten by the next call. */
 export type Actor = (observation: Float32Array) => Float64Array;
 
+/** The mean number of steps between an explorer's switches. */
+const STRETCH = 50;
+
 export class Policy {
   readonly scaler: Scaler;
   readonly network: Network;
@@ -24,6 +27,23 @@ export class Policy {
 
   /** With `random` it samples its actions. Without, it takes the most likely ones. */
   actor(random?: Random): Actor {
+    return this.acting(() => random);
+  }
+
+  /**
+   * Each row switches now and then between sampling and taking the most likely action. Sampling alone never holds still
+   * or keeps a line for long, and some things happen only then.
+   */
+  explorer(random: Random): Actor {
+    const samples: boolean[] = [];
+    return this.acting((row) => {
+      samples[row] ??= random.random() < 0.5;
+      if (random.random() < 1 / STRETCH) samples[row] = !samples[row];
+      return samples[row] ? random : undefined;
+    });
+  }
+
+  private acting(randomFor: (row: number) => Random | undefined): Actor {
     const { scaler, network, distribution } = this;
     let [input, output, actions] = [new Float32Array(0), new Float32Array(0), new Float64Array(0)];
     return (observation) => {
@@ -37,6 +57,7 @@ export class Policy {
       scaler.apply(observation, rows, input);
       network.forward(input, rows, output);
       for (let row = 0; row < rows; row++) {
+        const random = randomFor(row);
         if (random) distribution.sample(output, row, random, actions);
         else distribution.mode(output, row, actions);
       }

@@ -1,8 +1,11 @@
 /** Proximal policy optimisation (Schulman et al., 2017), for discrete and continuous actions on any environment. */
+
+import { type Backend, type BackendName, loadBackend } from "../../numerics/backend.ts";
 import { deviation, mean } from "../../numerics/moments.ts";
+import type { LossSlope } from "../../numerics/network.ts";
 import { Random } from "../../numerics/random.ts";
+import { pickRows } from "../../numerics/rows.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
-import { type Backend, loadBackend } from "../../numerics/tensorflow.ts";
 import type { AnyBatchEnv, Seed } from "../../protocol/batch-env.ts";
 import { advantagesOf } from "./advantages.ts";
 import type { Agent } from "./agent.ts";
@@ -33,11 +36,6 @@ interface Samples {
   readonly target: Float32Array;
 }
 
-function pickRows<T extends Float32Array | Float64Array>(from: T, width: number, rows: Int32Array, to: T): T {
-  for (let k = 0; k < rows.length; k++) for (let i = 0; i < width; i++) to[k * width + i] = from[rows[k] * width + i];
-  return to;
-}
-
 export class Ppo {
   /** Environment steps in one iteration. */
   readonly stepsPerIteration: number;
@@ -60,11 +58,16 @@ export class Ppo {
   }
 
   /** Resets `env`, which it then drives until the caller stops iterating. `agent` is trained in place. */
-  static async start(agent: Agent, env: AnyBatchEnv, seed: Seed, settings: Partial<PpoSettings> = {}): Promise<Ppo> {
+  static async start(
+    agent: Agent,
+    env: AnyBatchEnv,
+    seed: Seed,
+    { backend, ...settings }: Partial<PpoSettings> & { readonly backend?: BackendName } = {},
+  ): Promise<Ppo> {
     agent.requireFits(env.spec, env.spec.id);
     const driver = await Driver.start(env, deriveSeed(seed, "episodes"));
     const random = new Random(deriveSeed(seed, "choices"));
-    return new Ppo(agent, { ...PPO_DEFAULTS, ...settings }, await loadBackend(), driver, random);
+    return new Ppo(agent, { ...PPO_DEFAULTS, ...settings }, await loadBackend(backend), driver, random);
   }
 
   /** Gathers experience and learns from it. `rateScale` lets the caller anneal the learning rate. */
@@ -136,14 +139,16 @@ export class Ppo {
     const { critic, optimisers, policy } = this.agent;
     const { network, distribution } = policy;
     const rows = picked.length;
-    const input = pickRows(samples.input, network.inputs, picked, new Float32Array(rows * network.inputs));
-    const choices = pickRows(samples.choices, distribution.width, picked, new Float64Array(rows * distribution.width));
+    const input = pickRows(samples.input, network.inputs, picked);
+    const choices = pickRows(samples.choices, distribution.width, picked);
 
     // Loss: the mean of −min(ratio × advantage, clipped ratio × advantage) − entropyWeight × entropy.
-    const actorLoss = (output: Float32Array, slope: Float32Array): void => {
-      for (const at = { output, choices, row: 0 }; at.row < rows; at.row++) {
-        const advantage = samples.advantage[picked[at.row]];
-        const change = distribution.logProbability(output, at.row, choices) - samples.logProbability[picked[at.row]];
+    const actorLoss: LossSlope = (output, slope, first) => {
+      const at = { output, choices: choices.subarray(first * distribution.width), row: 0 };
+      for (; at.row < output.length / network.outputs; at.row++) {
+        const sample = picked[first + at.row];
+        const advantage = samples.advantage[sample];
+        const change = distribution.logProbability(output, at.row, at.choices) - samples.logProbability[sample];
         const ratio = Math.exp(Math.min(change, 5));
         const clipped = advantage > 0 ? ratio > 1 + clip : ratio < 1 - clip;
         const weight = clipped ? 0 : (-ratio * advantage) / rows;
@@ -151,8 +156,9 @@ export class Ppo {
       }
     };
     // Loss: half the mean squared error.
-    const criticLoss = (output: Float32Array, slope: Float32Array): void => {
-      for (let row = 0; row < rows; row++) slope[row] = (output[row] - samples.target[picked[row]]) / rows;
+    const criticLoss: LossSlope = (output, slope, first) => {
+      for (let row = 0; row < output.length; row++)
+        slope[row] = (output[row] - samples.target[picked[first + row]]) / rows;
     };
 
     optimisers.spread.gradient.fill(0);

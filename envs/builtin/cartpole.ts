@@ -2,7 +2,7 @@
  * CartPole-v1, after Gymnasium: a pole hinged on a cart that is pushed left or right with a fixed force.
  * The task is from Barto, Sutton and Anderson (1983); the equations are Florian's (2007), without friction.
  */
-import { type CoefficientLookup, definePlugin, type Random, type Row, type Simulator } from "../plugin.ts";
+import { definePlugin, type Random, type ResponseLookup, type Row, type Simulator } from "../plugin.ts";
 
 const DT = 0.02;
 const X_LIMIT = 2.4;
@@ -58,8 +58,26 @@ class CartPole implements Simulator<{ low: number; high: number }> {
   }
 }
 
-/** A uniform rod on a moving hinge obeys θ″ = (3 / 4l) (g sin θ − x″ cos θ). This is 3 / 4l. */
-const hinge = (coefficient: CoefficientLookup): number => -coefficient("theta_dot", "cos(theta)*x_dot'");
+/**
+ * Reads the constants off the accelerations, by the two laws above in their linked form:
+ * θ″ = (3 / 4l) (g sin θ − x″ cos θ), and x″ = F / M − (m l / M) θ″ cos θ where ω is zero.
+ */
+function constantsFrom(response: ResponseLookup): Record<string, number> {
+  const tilt = 0.1;
+  const pushed = (variable: string): number => (response(variable, [1]) - response(variable, [0])) / 2;
+  const tilted = (variable: string): number =>
+    (response(variable, [1], { theta: tilt }) + response(variable, [0], { theta: tilt })) / 2;
+  const length = (-0.75 * pushed("x_dot")) / pushed("theta_dot");
+  const lever = -tilted("x_dot") / (tilted("theta_dot") * Math.cos(tilt));
+  return {
+    gravity: Math.abs((length * tilted("theta_dot")) / 0.75 + tilted("x_dot") * Math.cos(tilt)) / Math.sin(tilt),
+    length,
+    force_over_total_mass: pushed("x_dot") + lever * pushed("theta_dot"),
+    pole_share_of_mass: lever / length,
+  };
+}
+
+const UNITS = { gravity: "m/s^2", length: "m", force_over_total_mass: "m/s^2", pole_share_of_mass: "" };
 
 export default definePlugin({
   id: "CartPole-v1",
@@ -97,16 +115,11 @@ export default definePlugin({
       bounds: { x: [-X_LIMIT, X_LIMIT], theta: [-THETA_LIMIT, THETA_LIMIT] },
     },
     // Motion reveals the force and the masses only as ratios.
-    constants: [
-      { name: "gravity", unit: "m/s^2", from: (c) => Math.abs(c("theta_dot", "sin(theta)") / hinge(c)) },
-      { name: "length", unit: "m", from: (c) => 3 / (4 * hinge(c)) },
-      { name: "force_over_total_mass", unit: "m/s^2", from: (c) => c("x_dot", "u") },
-      {
-        name: "pole_share_of_mass",
-        unit: "",
-        from: (c) => (-4 / 3) * hinge(c) * c("x_dot", "cos(theta)*theta_dot'"),
-      },
-    ],
+    constants: Object.entries(UNITS).map(([name, unit]) => ({
+      name,
+      unit,
+      from: (_, response) => constantsFrom(response)[name],
+    })),
   }),
 
   simulate: (row, physics) => new CartPole(row, physics),

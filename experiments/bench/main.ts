@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { randomActor } from "../../clients/agent/policy.ts";
 import cartPole from "../../envs/builtin/cartpole.ts";
+import lander, { continuousLander } from "../../envs/builtin/lander/index.ts";
 import { describe, makeReal } from "../../envs/real.ts";
 import { quantile } from "../../numerics/moments.ts";
 import { Random } from "../../numerics/random.ts";
@@ -9,43 +10,52 @@ import type { BatchEnv } from "../../protocol/batch-env.ts";
 import { Dream } from "../../worldmodel/dream.ts";
 import { loadModel } from "../../worldmodel/model-file.ts";
 import { shippedModels } from "../../worldmodel/shipped.ts";
+import { landingActor } from "../lander-controller.ts";
 
-const TURNS = 5;
-const CASES = [{ plugin: cartPole, rows: 1024, steps: 4000 }];
+const TURNS = 3;
+const CASES = [
+  { plugin: cartPole, policy: "random", rows: 1024, steps: 4000 },
+  ...[lander, continuousLander].flatMap((plugin) =>
+    ["random", "landing"].map((policy) => ({ plugin, policy, rows: 256, steps: 500 })),
+  ),
+];
 
-/** CPU nanoseconds per row and step, autoresets included. */
-function timeOurs(env: BatchEnv, steps: number): number {
+type Case = (typeof CASES)[number];
+
+/** CPU nanoseconds per row and step, autoresets included. A first pass warms up and chooses the actions, which are then replayed. */
+function timeOurs(env: BatchEnv, { policy, steps }: Case): number {
+  const actor = policy === "random" ? randomActor(env.spec, new Random(0)) : landingActor(env.spec, 0, new Random(0));
   const { observation } = env.reset({ seed: 0 });
-  const actor = randomActor(env.spec, new Random(0));
-  const actions = Array.from({ length: 61 }, () => actor(observation));
-  const run = (): number => {
-    const began = process.cpuUsage();
-    for (let step = 0; step < steps; step++) env.step(actions[step % actions.length]);
-    const { user, system } = process.cpuUsage(began);
-    return (1000 * (user + system)) / (steps * env.rows);
-  };
-  run();
-  return run();
+  const actions = Array.from({ length: steps }, () => {
+    const chosen = actor(observation);
+    env.step(chosen);
+    return chosen;
+  });
+  env.reset({ seed: 0 });
+  const began = process.cpuUsage();
+  for (const chosen of actions) env.step(chosen);
+  const { user, system } = process.cpuUsage(began);
+  return (1000 * (user + system)) / (steps * env.rows);
 }
 
-function timeGymnasium(id: string, rows: number, steps: number): number {
-  return Number(
-    execFileSync("python", ["experiments/peers/speed.py", id, `${rows}`, `${steps}`], { encoding: "utf8" }),
-  );
+function timeGymnasium({ plugin, policy, rows, steps }: Case): number {
+  const args = ["-W", "ignore", "experiments/peers/speed.py", plugin.id, policy, `${rows}`, `${steps}`];
+  return Number(execFileSync("python", args, { encoding: "utf8" }));
 }
 
 const median = (values: readonly number[]): number => quantile(Float64Array.from(values).sort(), 0.5);
 
 const table: Record<string, unknown> = {};
-for (const { plugin, rows, steps } of CASES) {
+for (const each of CASES) {
+  const { plugin, policy, rows } = each;
   const model = await loadModel(shippedModels().get(plugin.id) ?? plugin.id);
   const envs = [makeReal(plugin, { rows }), new Dream(`dream/${plugin.id}`, model, describe(plugin)).make({ rows })];
   const turns = Array.from({ length: TURNS }, () => ({
-    theirs: timeGymnasium(plugin.id, rows, steps),
-    ours: envs.map((env) => timeOurs(env, steps)),
+    theirs: timeGymnasium(each),
+    ours: envs.map((env) => timeOurs(env, each)),
   }));
   for (const [i, { spec }] of envs.entries()) {
-    table[spec.id] = {
+    table[`${spec.id}, ${policy}`] = {
       rows,
       "ns a step": Math.round(median(turns.map(({ ours }) => ours[i]))),
       "Gymnasium's": Math.round(median(turns.map(({ theirs }) => theirs))),

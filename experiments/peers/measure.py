@@ -1,6 +1,7 @@
 """Runs `lucidgym learn` for several seeds, and scores each agent in Gymnasium itself.
 
-Flags that it does not know go to `learn`. It prints a line of JSON for each run.
+Flags that it does not know go to `learn`. It prints a line of JSON for each run. With --keep-rounds, its `curve`
+has the score after each round, by real steps.
 """
 
 import argparse
@@ -13,29 +14,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-import gymnasium
-import numpy as np
+from score import score
 
 from lucidgym import load_policy
 
 CLI = Path(__file__).resolve().parents[2] / "dist" / "cli" / "main.js"
-EPISODES = 100
-FIRST_SEED = 10_000
-
-
-def score(env_id: str, folder: str) -> float:
-    """The greedy agent's mean return."""
-    policy = load_policy(folder)
-    env = gymnasium.make(env_id)
-    returns = np.zeros(EPISODES)
-    for episode in range(EPISODES):
-        observation, _ = env.reset(seed=FIRST_SEED + episode)
-        ended = False
-        while not ended:
-            observation, reward, terminated, truncated, _ = env.step(policy(observation))
-            returns[episode] += float(reward)
-            ended = terminated or truncated
-    return float(returns.mean())
 
 
 def measure(env_id: str, seed: int, flags: list[str]) -> dict[str, Any]:
@@ -56,7 +39,8 @@ def measure(env_id: str, seed: int, flags: list[str]) -> dict[str, Any]:
             "cpuSeconds": round(usage.ru_utime + usage.ru_stime, 1),
             # macOS counts bytes, and Linux kibibytes.
             "peakMegabytes": round(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)),
-            "gymnasiumReturn": score(env_id, folder),
+            "gymnasiumReturn": score(env_id, load_policy(folder)),
+            "curve": {int(kept.name): score(env_id, load_policy(kept)) for kept in Path(folder).glob("rounds/*")},
         }
 
 

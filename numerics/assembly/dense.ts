@@ -4,6 +4,7 @@
 /**
  * c = bias + a b, for a [rows, depth] and b [depth, columns].
  * `aStep` is the distance between neighbours in a row of `a`, so that `a` can be read transposed.
+ * With a `biasStride` of 0 every row gets the same bias. With `c` itself as the bias, the product is added to it.
  */
 export function multiply(
   a: usize,
@@ -12,6 +13,7 @@ export function multiply(
   b: usize,
   bStride: usize,
   bias: usize,
+  biasStride: usize,
   c: usize,
   cStride: usize,
   rows: usize,
@@ -22,9 +24,11 @@ export function multiply(
   for (let row: usize = 0; row < rows; row += 4) {
     const from = a + row * aStride;
     const to = c + row * cStride;
+    const start = bias + row * biasStride;
     for (let at: usize = 0; at < width; at += 32) {
-      if (width - at > 16) wideBlock(from, aStride, aStep, b + at, bStride, bias + at, to + at, cStride, depth);
-      else narrowBlock(from, aStride, aStep, b + at, bStride, bias + at, to + at, cStride, depth);
+      if (width - at > 16)
+        wideBlock(from, aStride, aStep, b + at, bStride, start + at, biasStride, to + at, cStride, depth);
+      else narrowBlock(from, aStride, aStep, b + at, bStride, start + at, biasStride, to + at, cStride, depth);
     }
   }
 }
@@ -37,18 +41,19 @@ function wideBlock(
   b: usize,
   bStride: usize,
   bias: usize,
+  biasStride: usize,
   c: usize,
   cStride: usize,
   depth: usize,
 ): void {
   let left0 = v128.load(bias);
   let right0 = v128.load(bias, 16);
-  let left1 = left0;
-  let right1 = right0;
-  let left2 = left0;
-  let right2 = right0;
-  let left3 = left0;
-  let right3 = right0;
+  let left1 = v128.load(bias + biasStride);
+  let right1 = v128.load(bias + biasStride, 16);
+  let left2 = v128.load(bias + 2 * biasStride);
+  let right2 = v128.load(bias + 2 * biasStride, 16);
+  let left3 = v128.load(bias + 3 * biasStride);
+  let right3 = v128.load(bias + 3 * biasStride, 16);
   for (const end = b + depth * bStride; b < end; b += bStride, a += aStep) {
     const left = v128.load(b);
     const right = v128.load(b, 16);
@@ -83,14 +88,15 @@ function narrowBlock(
   b: usize,
   bStride: usize,
   bias: usize,
+  biasStride: usize,
   c: usize,
   cStride: usize,
   depth: usize,
 ): void {
   let sum0 = v128.load(bias);
-  let sum1 = sum0;
-  let sum2 = sum0;
-  let sum3 = sum0;
+  let sum1 = v128.load(bias + biasStride);
+  let sum2 = v128.load(bias + 2 * biasStride);
+  let sum3 = v128.load(bias + 3 * biasStride);
   for (const end = b + depth * bStride; b < end; b += bStride, a += aStep) {
     const weights = v128.load(b);
     sum0 = f32x4.add(sum0, f32x4.mul(v128.load32_splat(a), weights));
@@ -128,5 +134,31 @@ export function tanh(at: usize, bytes: usize): void {
     series = f32x4.add(f32x4.mul(rest, series), one);
     const power = i32x4.add(series, i32x4.shl(rounded, 23));
     v128.store(at, f32x4.div(f32x4.sub(power, one), f32x4.add(power, one)));
+  }
+}
+
+/** Carries `slope` back through a ReLU whose outputs were `values`. */
+export function reluSlope(slope: usize, values: usize, bytes: usize): void {
+  const zero = f32x4.splat(0);
+  for (const end = slope + bytes; slope < end; slope += 16, values += 16) {
+    v128.store(slope, v128.and(v128.load(slope), f32x4.gt(v128.load(values), zero)));
+  }
+}
+
+/** Carries `slope` back through a tanh whose outputs were `values`. */
+export function tanhSlope(slope: usize, values: usize, bytes: usize): void {
+  const one = f32x4.splat(1);
+  for (const end = slope + bytes; slope < end; slope += 16, values += 16) {
+    const y = v128.load(values);
+    v128.store(slope, f32x4.mul(v128.load(slope), f32x4.sub(one, f32x4.mul(y, y))));
+  }
+}
+
+/** Adds every row of `matrix` to `sum`. */
+export function addRows(sum: usize, matrix: usize, stride: usize, rows: usize): void {
+  for (const end = matrix + rows * stride; matrix < end; matrix += stride) {
+    for (let at: usize = 0; at < stride; at += 16) {
+      v128.store(sum + at, f32x4.add(v128.load(sum + at), v128.load(matrix + at)));
+    }
   }
 }

@@ -1,20 +1,17 @@
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect } from "chai";
 import { printable } from "../../cli/print.ts";
 import { loadAgent } from "../../clients/agent/index.ts";
 import { connect } from "../../clients/typescript/index.ts";
-import cartPole from "../../envs/builtin/cartpole.ts";
-import { EVALUATION_EPISODES, learn } from "../../experiments/learn.ts";
 import { lucidgym, refusalOf, resultOf, startLucidgym } from "../support/cli.ts";
-import { scratchFolders } from "../support/files.ts";
+import { contentsOf, scratchFolders } from "../support/files.ts";
+import { openPeer } from "../support/server.ts";
 
 const PENDULUM = fileURLToPath(new URL("../support/pendulum.mjs", import.meta.url));
 const BRIEF = ["--imagined-steps", "2000"];
-
-const contentsOf = (folder) => readdirSync(folder).map((name) => [name, readFileSync(join(folder, name))]);
 
 describe("the command line", () => {
   const scratch = scratchFolders();
@@ -52,16 +49,29 @@ describe("the command line", () => {
     expect(gravity.stderr).to.be.within(1e-12, 1e-3);
     expect((await lucidgym(cwd, "explain", "moon")).stdout).to.contain("theta_dot' = 4.6875*sin(theta)");
 
-    expect(await resultOf(cwd, "train", "moon", ...BRIEF)).to.include({ out: "moon", imaginedSteps: 2048 });
+    expect(await resultOf(cwd, "train", "moon", "--out", "./moon/", "--backend", "wasm", ...BRIEF)).to.include({
+      out: "moon",
+      imaginedSteps: 2048,
+    });
     const before = contentsOf(join(cwd, "moon"));
     const resumed = await resultOf(cwd, "train", "moon", "--resume", ...BRIEF);
     expect(contentsOf(join(cwd, "moon"))).to.deep.equal(before);
     expect((await loadAgent(join(cwd, resumed.out))).origin).to.include({ steps: 4096 });
 
-    const server = startLucidgym(cwd, "serve", "--port", "0", "--model", `moon=${resumed.out}`);
+    const server = startLucidgym(
+      cwd,
+      "serve",
+      "--port",
+      "0",
+      "--model",
+      `moon=${resumed.out}`,
+      "--origin",
+      "http://localhost:5173",
+    );
     try {
       const url = String((await once(server.stdout, "data"))[0]).trim();
       expect(url).to.match(/^ws:\/\/127\.0\.0\.1:\d+$/);
+      (await openPeer(url, { origin: "http://localhost:5173" })).socket.close();
       const client = await connect(url);
       expect((await client.list()).map(({ id }) => id)).to.include.members([
         "CartPole-v1",
@@ -123,6 +133,8 @@ describe("the command line", () => {
     ["Write it as KEY=VALUE", "learn", "CartPole-v1", "--set", "gravity"],
     ["Give a whole number from 1", "learn", "CartPole-v1", "--real-steps", "0"],
     ["from 0 to 2^64 - 1", "learn", "CartPole-v1", "--seed", "1.5"],
+    ["must not be empty", "serve", "--host", ""],
+    ["must not be empty", "collect", "CartPole-v1", "--steps", "1", "--out", ""],
     ["nowhere does not exist", "fit", "CartPole-v1", "--data", "nowhere"],
     ["model.json does not exist", "serve", "--port", "0", "--model", "a=nowhere"],
     ["is not a shipped dream", "explain", "dream/Nothing-v0"],
@@ -143,35 +155,5 @@ describe("the command line", () => {
 
   it("prints control codes from users' files as text", () => {
     expect(printable("m\u001b[2J\u009b/s\nnext")).to.equal("m\\u001b[2J?/s\nnext");
-  });
-});
-
-describe("the learn loop", () => {
-  const scratch = scratchFolders();
-
-  it("takes exactly its budget of real steps before the final evaluation", async () => {
-    const counts = [];
-    const counted = {
-      ...cartPole,
-      simulate(row, settings) {
-        const [inner, index] = [cartPole.simulate(row, settings), counts.push(0) - 1];
-        return {
-          reset: (options) => inner.reset(options),
-          step() {
-            counts[index]++;
-            inner.step();
-          },
-        };
-      },
-    };
-    const { rounds } = await learn(counted, {
-      settings: {},
-      realSteps: 2345,
-      imaginedSteps: 1,
-      seed: 0,
-      folder: scratch(),
-    });
-    expect(rounds).to.have.length(2);
-    expect(counts.slice(0, -EVALUATION_EPISODES).reduce((sum, count) => sum + count)).to.equal(2345);
   });
 });

@@ -3,8 +3,8 @@ import fc from "fast-check";
 import lander, { landerOn } from "../../envs/builtin/lander/index.ts";
 import { PlanckSolver } from "../../envs/builtin/lander/planck-solver.ts";
 import { makeReal } from "../../envs/real.ts";
+import { landingAction } from "../../experiments/lander-controller.ts";
 import { Random } from "../../numerics/random.ts";
-import { landingAction } from "../support/lander-controller.ts";
 
 const OUTPUTS = { outputs: ["latent", "scene"] };
 

@@ -6,8 +6,8 @@ import { PlanckSolver } from "../../envs/builtin/lander/planck-solver.ts";
 import { Push, type Solver, type TouchListener } from "../../envs/builtin/lander/solver.ts";
 import { drawTerrain } from "../../envs/builtin/lander/world.ts";
 import { makeReal } from "../../envs/real.ts";
+import { landingAction } from "../../experiments/lander-controller.ts";
 import { Random } from "../../numerics/random.ts";
-import { landingAction } from "../support/lander-controller.ts";
 
 const TOLERANCE = 1e-6;
 

@@ -3,8 +3,8 @@ import fc from "fast-check";
 import lander, { continuousLander } from "../../envs/builtin/lander/index.ts";
 import { Layout } from "../../envs/layout.ts";
 import { describe as descriptionOf, makeReal, realSpec } from "../../envs/real.ts";
+import { landingAction, landingThrottles } from "../../experiments/lander-controller.ts";
 import { Random } from "../../numerics/random.ts";
-import { landingAction, landingThrottles } from "../support/lander-controller.ts";
 
 const [NOTHING, LEFT, MAIN, RIGHT] = [0, 1, 2, 3];
 const OUTPUTS = ["latent", "scene"];

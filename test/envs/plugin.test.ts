@@ -13,6 +13,22 @@ const stepping = (step) => ({
 });
 const [theta, omega] = pendulum.describe().variables;
 
+const triangle = [
+  [0, 0],
+  [1, 0],
+  [0, 1],
+];
+const body = {
+  x: "theta",
+  y: "theta",
+  angle: "theta",
+  parts: [{ name: "a", outline: triangle }],
+  ground: [
+    [0, 0],
+    [1, 0],
+  ],
+};
+
 describe("the plugin contract", () => {
   it("accepts well-formed plugins", () => {
     for (const plugin of [cartPole, pendulum, drift, echo]) expect(() => checkPlugin(plugin)).not.to.throw();
@@ -29,12 +45,40 @@ describe("the plugin contract", () => {
     ["a symmetry names z", declaring({ symmetries: { shift: ["z"] } })],
     ["1 or -1 for each component", declaring({ symmetries: { mirror: { negate: [], action: [0] } } })],
     ["task.bounds names z", declaring({ task: { bounds: { z: [0, 1] } } })],
+    ["must be a variable with a rate", declaring({ body: { ...body, x: "omega" } })],
+    [
+      "convex and anticlockwise",
+      declaring({ body: { ...body, parts: [{ name: "a", outline: triangle.toReversed() }] } }),
+    ],
+    [
+      "the ground names hill",
+      declaring({
+        body: {
+          ...body,
+          ground: [
+            [0, 0],
+            [1, "hill"],
+          ],
+        },
+      }),
+    ],
     ["1 different names", declaring({ actions: ["a", "b"] })],
   ]) {
     it(`says: ${message}`, () => {
       expect(() => checkPlugin(plugin)).to.throw(message);
     });
   }
+
+  it("checks the description under every option, not only the defaults", () => {
+    const plugin = checkPlugin({
+      ...pendulum,
+      options: { steps: { default: 5 } },
+      describe: ({ steps }) => ({ ...pendulum.describe(), maxEpisodeSteps: steps }),
+    });
+    expect(() => makeReal(plugin, { settings: { steps: 0 } })).to.throw(
+      "Swing-v0 gave no valid description: maxEpisodeSteps",
+    );
+  });
 
   it("observes scaled variables and angles, and gives the latent in SI units", () => {
     const swing = makeReal(pendulum, { outputs: ["latent"] }).reset({ state: [0, -1, 3] });

@@ -4,7 +4,7 @@ import { Adam } from "../../numerics/adam.ts";
 import { Scaler } from "../../numerics/moments.ts";
 import { Network } from "../../numerics/network.ts";
 import { Random } from "../../numerics/random.ts";
-import { loadBackend } from "../../numerics/tensorflow.ts";
+import { loadTensorFlow } from "../../numerics/tensorflow.ts";
 import { largestGap } from "../support/models.ts";
 
 const cases = fc.record({
@@ -25,14 +25,22 @@ function build({ sizes, activation, rows, seed }) {
 }
 
 describe("networks", () => {
-  it("give the same outputs on the SIMD kernel as on TensorFlow.js's WASM back end", async () => {
-    const backend = await loadBackend();
+  it("give the same outputs and gradients on the SIMD kernel as on TensorFlow.js's WASM back end", async () => {
+    const backend = await loadTensorFlow();
     expect(backend.name).to.equal("wasm");
     const property = fc.property(cases, (each) => {
       const { network, input, output, gradient } = build(each);
       let theirs = [];
       backend.gradient(network, input, each.rows, (seen) => (theirs = seen.slice()), gradient);
       expect(largestGap(output, theirs)).to.be.below(3e-5);
+
+      const loss = (seen, slope, first) =>
+        slope.set(seen.map((_, at) => Math.sin(first * network.outputs + at) / each.rows));
+      const ours = gradient.map(() => Number.NaN);
+      backend.gradient(network, input, each.rows, loss, gradient);
+      // Twice, since the kernels' working space is reused.
+      for (const _ of [0, 1]) network.gradient(input, each.rows, loss, ours);
+      expect(largestGap(ours, gradient)).to.be.below(1e-4);
     });
     fc.assert(property, { seed: 1, numRuns: 80 });
   });
@@ -57,7 +65,7 @@ describe("networks", () => {
   });
 
   it("get the gradient that finite differences give, and leak no tensor", async () => {
-    const backend = await loadBackend();
+    const backend = await loadTensorFlow();
     const { network, input, output, gradient } = build({ sizes: [3, 9, 5, 2], activation: "tanh", rows: 7, seed: 4 });
     const alive = backend.tensors();
     backend.gradient(network, input, 7, (seen, slope) => slope.set(seen), gradient);

@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
@@ -16,4 +16,9 @@ export function scratchFolders() {
 
 export function fixture(name) {
   return JSON.parse(readFileSync(new URL(`../fixtures/${name}`, import.meta.url), "utf8"));
+}
+
+/** Each file's name and bytes. */
+export function contentsOf(folder) {
+  return readdirSync(folder).map((name) => [name, readFileSync(join(folder, name))]);
 }

@@ -11,10 +11,10 @@ export function randomPlay(plugin, steps, { seed = 0, settings = {} } = {}) {
   return collect(plugin, { settings, steps, seed, actor });
 }
 
-export async function fitDream(plugin, steps, { seed = 0, settings = {} } = {}) {
+export function fitDream(plugin, steps, { seed = 0, settings = {} } = {}) {
   const description = describePlugin(plugin, settings);
   const origin = { env: plugin.id, settings: settingsOf(plugin, settings), seed: String(seed) };
-  const fitted = await fitModel(description, randomPlay(plugin, steps, { seed, settings }), { seed });
+  const fitted = fitModel(description, randomPlay(plugin, steps, { seed, settings }), { seed });
   return new Dream(`dream/${plugin.id}`, { origin, ...fitted }, description);
 }
 

@@ -15,7 +15,7 @@ const constantsOf = (dream) => Object.fromEntries(dream.explain().constants.map(
 
 describe("discovering equations", () => {
   it("writes CartPole as a textbook does, from 50 random steps", async () => {
-    const { equations, controls, warnings } = (await fitDream(cartPole, 50)).explain();
+    const { equations, controls, warnings } = fitDream(cartPole, 50).explain();
     expect(equations.map(({ text }) => text.replace(/(\.\d{3})\d+/g, "$1"))).to.deep.equal([
       "x' = x_dot",
       "x_dot' = 9.090*u - 0.045*cos(theta)*theta_dot' + 0.045*theta_dot^2*sin(theta)",
@@ -32,7 +32,9 @@ describe("discovering equations", () => {
       "1/m",
     ]);
     expect(controls).to.deep.equal([{ name: "u", meaning: "+1 for right, -1 for left" }]);
-    expect(warnings).to.deep.equal([]);
+    expect(warnings).to.deep.equal([
+      "The starts come from few episodes (2), and may cover less than the real ones do.",
+    ]);
   });
 
   it("recovers any gravity and length within 1%, and needs no network for it", async () => {
@@ -43,8 +45,8 @@ describe("discovering equations", () => {
       masspole: between(0.5, 10).map((mass) => mass / 10),
       force_mag: between(3, 30),
     });
-    const property = fc.asyncProperty(physics, fc.nat(), async (settings, seed) => {
-      const dream = await fitDream(cartPole, 200, { seed, settings });
+    const property = fc.property(physics, fc.nat(), (settings, seed) => {
+      const dream = fitDream(cartPole, 200, { seed, settings });
       const found = constantsOf(dream);
       const mass = settings.masscart + settings.masspole;
       const truth = {
@@ -56,23 +58,65 @@ describe("discovering equations", () => {
       for (const { name, value } of Object.values(found)) expect(value / truth[name], name).to.be.closeTo(1, 0.01);
       expect(dream.model.residuals.filter(Boolean)).to.have.length(0);
     });
-    await fc.assert(property, { seed: 1, numRuns: 10 });
+    fc.assert(property, { seed: 1, numRuns: 10 });
+  });
+
+  it("reads the constants off whichever form the equations take", () => {
+    const violent = constantsOf(fitDream(cartPole, 200, { settings: { force_mag: 500 } }));
+    expect(violent.force_over_total_mass.value).to.be.closeTo(500 / 1.1, 1);
+    const weightless = constantsOf(fitDream(cartPole, 200, { settings: { masspole: 0 } }));
+    expect(largestGap([weightless.gravity.value, weightless.length.value], [9.8, 0.5])).to.be.below(1e-4);
+  });
+
+  it("lets a scene variable into the equations", () => {
+    const windy = {
+      ...pendulum,
+      describe: () => ({ ...pendulum.describe(), scene: [{ name: "wind", unit: "m/s" }], symmetries: undefined }),
+      simulate(row, settings) {
+        const { reset, step } = pendulum.simulate(row, settings);
+        return {
+          reset: () => [reset(), row.scene.fill(row.random.uniform(-1, 1))],
+          step() {
+            row.state[1] += 0.05 * 2 * row.scene[0];
+            step();
+          },
+        };
+      },
+    };
+    const { omega } = coefficientsOf(fitDream(windy, 600));
+    expect(omega).to.have.keys("torque", "wind", "sin(theta)");
+    expect(omega.wind).to.be.closeTo(2, 1e-4);
+  });
+
+  it("finds a continuous action's dead zone, and invents none where there is none", () => {
+    const sticky = {
+      ...pendulum,
+      simulate(row, settings) {
+        const { reset, step } = pendulum.simulate(row, settings);
+        return { reset, step: () => void [Math.abs(row.action[0]) < 0.7 && row.action.fill(0), step()] };
+      },
+    };
+    const settings = { jitter: 0.1 };
+    const dream = fitDream(sticky, 1000, { settings });
+    expect(coefficientsOf(dream).omega["level[torque]"]).to.be.closeTo(3, 0.02);
+    expect(dream.model.controls.at(-1).threshold.at).to.be.closeTo(0.7, 0.01);
+    expect(fitDream(pendulum, 1000, { settings }).model.controls).to.have.length(1);
   });
 
   it("finds the same physics without the declared symmetries", async () => {
     const plain = { ...cartPole, describe: (options) => ({ ...cartPole.describe(options), symmetries: undefined }) };
-    expect(constantsOf(await fitDream(plain, 100)).gravity.value).to.be.closeTo(9.8, 1e-3);
+    expect(constantsOf(fitDream(plain, 100)).gravity.value).to.be.closeTo(9.8, 1e-3);
   });
 
   it("says what too little data cannot identify, and does not guess it", async () => {
-    const { constants, warnings } = (await fitDream(cartPole, 3)).explain();
+    const { constants, warnings } = fitDream(cartPole, 3).explain();
     expect(constants.map(({ name }) => name)).not.to.include("gravity");
     expect(warnings.join()).to.contain("gravity is not identified");
-    expect((await fitDream(cartPole, 1)).explain().warnings).to.include("No equation depends on the action.");
+    expect(fitDream(cartPole, 1).explain().warnings).to.include("No equation depends on the action.");
   });
 
   it("finds a pendulum's sine, torque and integrator through the wrap of its angle", async () => {
-    const { theta, omega } = coefficientsOf(await fitDream(pendulum, 300, { settings: { gravity: 4 } }));
+    const { theta, omega } = coefficientsOf(fitDream(pendulum, 300, { settings: { gravity: 4 } }));
     expect(omega).to.have.keys("torque", "sin(theta)");
     expect(theta).to.have.keys("omega", "omega'");
     expect(largestGap([omega.torque, omega["sin(theta)"], theta.omega, theta["omega'"]], [3, 6, 1, 0.05])).to.be.below(
@@ -81,7 +125,7 @@ describe("discovering equations", () => {
   });
 
   it("gives standard errors of the right size under noise", async () => {
-    const dream = await fitDream(pendulum, 190, { settings: { jitter: 1 } });
+    const dream = fitDream(pendulum, 190, { settings: { jitter: 1 } });
     const sine = dream.explain().equations[1].terms.find(({ term }) => term === "sin(theta)");
     // Unit noise over 190 rows, in which the sine's root mean square is near 0.7.
     expect(sine.stderr).to.be.within(0.07, 0.2);
@@ -115,7 +159,7 @@ describe("the term library", () => {
       theta_dot: [term(1, "u"), term(-1, "cos(theta)", "x_dot'")],
     };
     const motion = new Motion(alphabet, equations, 1);
-    motion.solveDriven(Float64Array.of(0, 0, Math.PI / 3, 0), Float64Array.of(1));
+    motion.solveDriven({ state: Float64Array.of(0, 0, Math.PI / 3, 0), action: Float64Array.of(1) });
     expect(largestGap([motion.derivative[1][0], motion.derivative[3][0]], [2.5, -0.25])).to.be.below(1e-12);
   });
 

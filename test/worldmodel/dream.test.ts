@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import { createCatalogue } from "../../cli/catalogue.ts";
 import cartPole from "../../envs/builtin/cartpole.ts";
+import { wrapAngle } from "../../envs/layout.ts";
 import { makeReal } from "../../envs/real.ts";
 import { deviation, mean } from "../../numerics/moments.ts";
 import { Random } from "../../numerics/random.ts";
@@ -23,7 +24,7 @@ describe("the CartPole dream", () => {
   });
 
   it("stays within 1e-3 of Gymnasium for 30 open-loop steps, with its rewards and endings", async () => {
-    const envs = [catalogue.make("dream/CartPole-v1"), (await fitDream(cartPole, 50)).make()];
+    const envs = [catalogue.make("dream/CartPole-v1"), fitDream(cartPole, 50).make()];
     const episodes = fixture("cartpole.json").episodes.filter(({ settings }) => Object.keys(settings).length === 0);
     expect(episodes).to.have.length(12);
     for (const env of envs) {
@@ -74,7 +75,7 @@ describe("the CartPole dream", () => {
 
   it("is less sure with fewer steps, and far from them", async () => {
     const uncertainty = async (steps, state) => {
-      const env = (await fitDream(cartPole, steps)).make({ outputs: ["uncertainty"] });
+      const env = fitDream(cartPole, steps).make({ outputs: ["uncertainty"] });
       env.reset({ state });
       return env.step([1]).info.uncertainty[3];
     };
@@ -85,6 +86,12 @@ describe("the CartPole dream", () => {
     const scarce = await uncertainty(8, near);
     expect(await uncertainty(200, near)).to.be.below(Math.min(1e-6, scarce / 100));
     expect(await uncertainty(8, far)).to.be.above(10 * scarce);
+  });
+
+  it("flags a step beyond its experience", () => {
+    const env = catalogue.make("dream/CartPole-v1", { rows: 2, outputs: ["unfamiliar"] });
+    env.reset({ state: [2, 0, 0.05, 0, 0, 9, 0.05, 0] });
+    expect([...env.step([0, 0]).info.unfamiliar]).to.deep.equal([0, 1]);
   });
 
   it("stays finite from absurd states", () => {
@@ -98,7 +105,7 @@ describe("the CartPole dream", () => {
 describe("dreams of other environments", () => {
   it("add a residual network where the equations fall short, and predict better for it", async () => {
     const settings = { friction: 3 };
-    const dream = await fitDream(pendulum, 1500, { settings });
+    const dream = fitDream(pendulum, 1500, { settings });
     expect(dream.explain().learned).to.include("A network for what the equations miss in omega'.");
     const random = new Random(5);
     const state = Array.from({ length: 500 }, () => random.uniform(0, 7)).flatMap((angle) => [
@@ -112,7 +119,7 @@ describe("dreams of other environments", () => {
     };
     const truth = next(makeReal(pendulum, { rows: 500, settings }));
     const errorOf = (changes) => {
-      const model = { ...dream.model, noise: [[]], ...changes };
+      const model = { ...dream.model, noise: [{ sources: [] }], ...changes };
       const env = new Dream("dream/x", model, pendulum.describe()).make({ rows: 500 });
       return deviation(
         next(env).map((value, row) => value - truth[row]),
@@ -122,8 +129,39 @@ describe("dreams of other environments", () => {
     expect(errorOf({})).to.be.below(0.5 * errorOf({ residuals: [] }));
   });
 
+  for (const [observedAs, from] of [
+    ["cos-sin", -Math.PI],
+    [undefined, -Math.PI],
+    [undefined, 0],
+  ]) {
+    it(`wrap an angle that is observed as ${observedAs ?? "itself"} from ${from.toFixed(2)}, as the real one does`, () => {
+      const [theta, omega] = pendulum.describe().variables;
+      const bounds = observedAs ? [1, 1, 99] : [7, 99];
+      const wrapping = {
+        ...pendulum,
+        describe: () => ({
+          ...pendulum.describe(),
+          observationSpace: { type: "box", low: bounds.map((bound) => -bound), high: bounds },
+          variables: [{ ...theta, observedAs }, omega],
+          symmetries: undefined,
+          task: { reward: (_before, _action, [angle]) => -angle * angle },
+        }),
+        simulate(row, settings) {
+          const inner = pendulum.simulate(row, settings);
+          const wrapped = (call) => () => void [call(), row.state.set([wrapAngle(row.state[0], from)])];
+          return { reset: wrapped(inner.reset), step: wrapped(inner.step) };
+        },
+      };
+      const [real, imagined] = [makeReal(wrapping), fitDream(wrapping, 600).make()].map((env) => {
+        env.reset({ state: observedAs ? [1, 0, 6] : [0.1, 6] });
+        return env.rollout(repeat([1], 60)).reward;
+      });
+      expect(largestGap(real, imagined)).to.be.below(0.01);
+    });
+  }
+
   it("keep noise as noise, with no network for it", async () => {
-    const dream = await fitDream(pendulum, 1000, { settings: { jitter: 2 } });
+    const dream = fitDream(pendulum, 1000, { settings: { jitter: 2 } });
     expect(dream.model.residuals.filter(Boolean)).to.have.length(0);
     const env = dream.make({ rows: 2000, outputs: ["latent"] });
     env.reset({ seed: 0, state: repeat([1, 0, 0], 2000) });
@@ -157,14 +195,13 @@ describe("dreams of other environments", () => {
     };
     const random = new Random(0);
     const actions = Array.from({ length: 100 * 1000 }, () => random.integer(0, 2));
-    const [real, imagined] = [
-      makeReal.bind(null, bare),
-      ((dream) => dream.make.bind(dream))(await fitDream(bare, 3000)),
-    ].map((make) => {
-      const env = make({ rows: 1000, autoreset: "disabled" });
-      env.reset({ seed: 0 });
-      return env.rollout(actions);
-    });
+    const [real, imagined] = [makeReal.bind(null, bare), ((dream) => dream.make.bind(dream))(fitDream(bare, 3000))].map(
+      (make) => {
+        const env = make({ rows: 1000, autoreset: "disabled" });
+        env.reset({ seed: 0 });
+        return env.rollout(actions);
+      },
+    );
     expect(mean(imagined.length) / mean(real.length)).to.be.closeTo(1, 0.1);
     const misses = imagined.reward.slice(0, 5000).map((reward, at) => reward - 1 - imagined.observation[4 * at + 1]);
     expect(deviation(misses, 0)).to.be.below(0.05);
@@ -188,7 +225,7 @@ describe("dreams of other environments", () => {
         step: () => state.set([state[0] + 0.1, state[1], action[0]]),
       }),
     };
-    const env = (await fitDream(tied, 400)).make({ rows: 200 });
+    const env = fitDream(tied, 400).make({ rows: 200 });
     const { observation } = env.reset({ seed: 0 });
     const [a, b, lit] = [0, 1, 2].map((i) => column(observation, 3, i));
     expect(
@@ -205,7 +242,7 @@ describe("dreams of other environments", () => {
   describe("with noise, a scene and learned heads, keep the contract:", () => {
     let dream: Dream;
     before(async () => {
-      dream = await fitDream(drift, 600);
+      dream = fitDream(drift, 600);
     });
     for (const { name, run } of CHECKS) it(name, () => run((options) => dream.make(options)));
   });

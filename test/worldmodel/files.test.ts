@@ -4,9 +4,10 @@ import { expect } from "chai";
 import fc from "fast-check";
 import { Agent, loadAgent, saveAgent } from "../../clients/agent/index.ts";
 import cartPole from "../../envs/builtin/cartpole.ts";
+import { structureOf } from "../../envs/schema.ts";
 import { encodeTensorFile } from "../../numerics/tensor-file.ts";
 import { countSteps } from "../../worldmodel/data/dataset.ts";
-import { loadDataSet, saveDataSet } from "../../worldmodel/data/dataset-file.ts";
+import { loadDataSet, loadDataSetOf, saveDataSet } from "../../worldmodel/data/dataset-file.ts";
 import { transitionsOf } from "../../worldmodel/data/transitions.ts";
 import { Dream } from "../../worldmodel/dream.ts";
 import { loadModel, saveModel } from "../../worldmodel/model-file.ts";
@@ -35,9 +36,24 @@ describe("stored files", () => {
   const origin = { env: "Some-v0", settings: { gravity: 5, wind: true }, seed: "18446744073709551615" };
 
   describe("data sets", () => {
+    const recording = (plugin, steps) => ({
+      ...origin,
+      structure: structureOf(plugin.describe({})),
+      episodes: randomPlay(plugin, steps),
+    });
+
+    it("are refused for an environment that has changed since", async () => {
+      const path = join(scratch(), "data.parquet");
+      await saveDataSet(path, recording(pendulum, 5));
+      const changed = () => ({ ...pendulum.describe(), actionSpace: { type: "discrete", n: 3 } });
+      expect((await rejectionOf(loadDataSetOf(path, "Some-v0", changed))).message).to.contain(
+        "declared another action space",
+      );
+    });
+
     for (const plugin of [cartPole, drift, pendulum]) {
       it(`hold exactly what was recorded in ${plugin.id}`, async () => {
-        const [path, data] = [join(scratch(), "data"), { ...origin, episodes: randomPlay(plugin, 1234) }];
+        const [path, data] = [join(scratch(), "data"), recording(plugin, 1234)];
         await saveDataSet(path, data);
         expect(await loadDataSet(path)).to.deep.equal(data);
         expect(countSteps(data.episodes)).to.equal(1234);
@@ -59,13 +75,13 @@ describe("stored files", () => {
 
     it("never load wrongly after damage", async () => {
       const path = join(scratch(), "data.parquet");
-      await saveDataSet(path, { ...origin, episodes: randomPlay(drift, 60) });
+      await saveDataSet(path, recording(drift, 60));
       await expectDamageCaught(path, () => loadDataSet(path));
     });
 
     it("are refused if newer", async () => {
       const path = join(scratch(), "data.parquet");
-      await saveDataSet(path, { ...origin, episodes: randomPlay(drift, 5) });
+      await saveDataSet(path, recording(drift, 5));
       writeFileSync(path, readFileSync(path, "latin1").replace('"version":1', '"version":7'), "latin1");
       expect((await rejectionOf(loadDataSet(path))).message)
         .to.contain("has format version 7")
@@ -76,7 +92,7 @@ describe("stored files", () => {
   describe("models", () => {
     let dream: Dream;
     before(async () => {
-      dream = await fitDream(drift, 300);
+      dream = fitDream(drift, 300);
     });
     const saved = async () => {
       const folder = scratch();
@@ -97,7 +113,7 @@ describe("stored files", () => {
     it("leave no stale weights when replaced", async () => {
       const folder = await saved();
       expect(readdirSync(folder)).to.have.length(2);
-      await saveModel(folder, (await fitDream(cartPole, 20)).model);
+      await saveModel(folder, fitDream(cartPole, 20).model);
       expect(readdirSync(folder)).to.deep.equal(["model.json"]);
     });
 
@@ -133,6 +149,7 @@ describe("stored files", () => {
 
     it("are refused for an environment that has changed its variables", () => {
       expect(() => new Dream("dream/x", dream.model, pendulum.describe())).to.throw("fit it again");
+      expect(() => new Dream("dream/x", dream.model, { ...drift.describe(), dt: 2 })).to.throw("another time step");
     });
   });
 

@@ -3,6 +3,9 @@ import { parquetMetadata, parquetReadObjects } from "hyparquet";
 import { type ColumnSource, parquetWriteBuffer } from "hyparquet-writer";
 import writeFileAtomic from "write-file-atomic";
 import { z } from "zod";
+import type { Structure } from "../../envs/description.ts";
+import { Layout } from "../../envs/layout.ts";
+import { staleness, structureSchema } from "../../envs/schema.ts";
 import {
   damaged,
   FileError,
@@ -12,6 +15,7 @@ import {
   storedSeedSchema,
   storedSettingsSchema,
 } from "../../numerics/stored.ts";
+import type { Settings } from "../../protocol/spec.ts";
 import type { DataSet, Episode } from "./dataset.ts";
 
 /** The data set that `learn` keeps beside its model. */
@@ -20,42 +24,34 @@ export const DATA_FILE = "data.parquet";
 const FORMAT = { format: "lucidgym-data", version: 1 };
 const KEY = "lucidgym";
 
-const widthsSchema = z.object({ observation: z.int().min(1), action: z.int().min(1), scene: z.int().min(0) });
 const schema = z.object({
   env: z.string(),
   settings: storedSettingsSchema,
   seed: storedSeedSchema,
-  widths: widthsSchema,
+  structure: structureSchema,
   sha256: z.string(),
 });
 
-type Widths = z.infer<typeof widthsSchema>;
-
-function columnNames(widths: Widths): Record<keyof Widths, string[]> {
+function columnNames(structure: Structure): Record<"observation" | "action" | "scene", string[]> {
+  const { observationWidth, actionWidth, sceneWidth } = new Layout(structure);
   const numbered = (stem: string, count: number): string[] => Array.from({ length: count }, (_, i) => `${stem}_${i}`);
   return {
-    observation: numbered("obs", widths.observation),
-    action: widths.action === 1 ? ["action"] : numbered("action", widths.action),
-    scene: numbered("scene", widths.scene),
+    observation: numbered("obs", observationWidth),
+    action: actionWidth === 1 ? ["action"] : numbered("action", actionWidth),
+    scene: numbered("scene", sceneWidth),
   };
 }
 
-function checksumOf({ env, settings, seed, episodes }: DataSet): string {
+function checksumOf({ env, settings, seed, structure, episodes }: DataSet): string {
   const digests = episodes.map(({ observations, actions, rewards, scene, terminated, truncated }) =>
     sha256(observations, actions, rewards, scene, Uint8Array.of(+terminated, +truncated)),
   );
-  return sha256(JSON.stringify([env, settings, seed]), digests.join(""));
+  return sha256(JSON.stringify([env, settings, seed, structure]), digests.join(""));
 }
 
 export async function saveDataSet(path: string, data: DataSet): Promise<void> {
-  const { env, settings, seed, episodes } = data;
-  const [{ observations, actions, rewards, scene }] = episodes;
-  const widths = {
-    observation: observations.length / (rewards.length + 1),
-    action: actions.length / rewards.length,
-    scene: scene.length,
-  };
-  const names = columnNames(widths);
+  const { episodes, ...origin } = data;
+  const names = columnNames(data.structure);
 
   type Cell = (episode: Episode, step: number, index: number) => number | boolean | null;
   const column = (name: string, type: ColumnSource["type"], cell: Cell): ColumnSource => ({
@@ -75,22 +71,22 @@ export async function saveDataSet(path: string, data: DataSet): Promise<void> {
       column("episode", "INT32", (_episode, _step, index) => index),
       ...names.scene.map((name, i) => column(name, "DOUBLE", (e) => e.scene[i])),
       ...names.observation.map((name, i) =>
-        column(name, "FLOAT", (e, t) => e.observations[t * widths.observation + i]),
+        column(name, "FLOAT", (e, t) => e.observations[t * names.observation.length + i]),
       ),
-      ...names.action.map((name, i) => column(name, "DOUBLE", (e, t) => e.actions[t * widths.action + i] ?? null)),
+      ...names.action.map((name, i) =>
+        column(name, "DOUBLE", (e, t) => e.actions[t * names.action.length + i] ?? null),
+      ),
       column("reward", "DOUBLE", (e, t) => e.rewards[t] ?? null),
       flag("terminated"),
       flag("truncated"),
     ],
-    kvMetadata: [
-      { key: KEY, value: JSON.stringify({ ...FORMAT, env, settings, seed, widths, sha256: checksumOf(data) }) },
-    ],
+    kvMetadata: [{ key: KEY, value: JSON.stringify({ ...FORMAT, ...origin, sha256: checksumOf(data) }) }],
   });
   await writeFileAtomic(path, Buffer.from(file));
 }
 
-function episodesOf(rows: readonly Record<string, number>[], widths: Widths): Episode[] {
-  const names = columnNames(widths);
+function episodesOf(rows: readonly Record<string, number>[], structure: Structure): Episode[] {
+  const names = columnNames(structure);
   const starts = rows.flatMap((row, i) => (row.episode === rows[i - 1]?.episode ? [] : [i]));
   return starts.map((start, i) => {
     const all = rows.slice(start, starts[i + 1]);
@@ -112,11 +108,24 @@ export async function loadDataSet(path: string): Promise<DataSet> {
     const metadata = parquetMetadata(file);
     const text = metadata.key_value_metadata?.find(({ key }) => key === KEY)?.value;
     if (text === undefined) throw new FileError(path, `is not a ${FORMAT.format} file: \`lucidgym collect\` makes one`);
-    const { widths, sha256: checksum, ...origin } = parseStored(path, text, FORMAT, schema);
-    const data = { ...origin, episodes: episodesOf(await parquetReadObjects({ file, metadata }), widths) };
+    const { sha256: checksum, ...origin } = parseStored(path, text, FORMAT, schema);
+    const data = { ...origin, episodes: episodesOf(await parquetReadObjects({ file, metadata }), origin.structure) };
     if (checksumOf(data) !== checksum) throw damaged(path, "its checksum does not match");
     return data;
   } catch (error) {
     throw error instanceof FileError ? error : damaged(path, error);
   }
+}
+
+/** Loads a data set that must be of `env`, as that is described now under the recording's settings. */
+export async function loadDataSetOf(
+  path: string,
+  env: string,
+  describe: (settings: Settings) => Structure,
+): Promise<DataSet> {
+  const data = await loadDataSet(path);
+  if (data.env !== env) throw new FileError(path, `was recorded in ${data.env}, not in ${env}`);
+  const changed = staleness(data.structure, describe(data.settings));
+  if (changed) throw new FileError(path, `was recorded when ${env} declared another ${changed}: record it again`);
+  return data;
 }

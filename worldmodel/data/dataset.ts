@@ -1,4 +1,5 @@
 /** Recorded episodes: all that a world model ever learns from. */
+import type { Structure } from "../../envs/description.ts";
 import type { Settings } from "../../protocol/spec.ts";
 
 export interface Episode {
@@ -20,6 +21,8 @@ export interface DataSet {
   readonly env: string;
   readonly settings: Settings;
   readonly seed: string;
+  /** What the environment declared at the time. */
+  readonly structure: Structure;
   readonly episodes: readonly Episode[];
 }
 

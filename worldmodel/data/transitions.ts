@@ -1,13 +1,18 @@
 /** Episodes laid out for fitting: one row per step, in SI units. */
 import { type Description, endingsOf } from "../../envs/description.ts";
-import { Layout } from "../../envs/layout.ts";
+import { Layout, wrapAngle } from "../../envs/layout.ts";
 import { Referee } from "../../envs/referee.ts";
 import { BOUNDS_ENDING, FIRST_DECLARED_ENDING, NO_ENDING } from "../../envs/world.ts";
+import type { Random } from "../../numerics/random.ts";
+import { pickRows } from "../../numerics/rows.ts";
 import { countSteps, type Episode } from "./dataset.ts";
 
-const FIELDS = ["state", "action", "next", "scene", "reward", "ending"] as const;
+const FIELDS = ["state", "action", "next", "scene", "reward", "ending", "elapsed"] as const;
 
-/** Each array is [rows, ...]. `ending` holds the codes of `Batch.ending`. No row joins two episodes. */
+/**
+ * Each array is [rows, ...]. `ending` holds the codes of `Batch.ending`, and `elapsed` the steps that its episode
+ * had taken before. No row joins two episodes.
+ */
 export type Transitions = { readonly rows: number } & Readonly<Record<(typeof FIELDS)[number], Float64Array>>;
 
 /** Transitions whose every array is `arrayOf` the field's name. */
@@ -29,7 +34,7 @@ export function concatenate(parts: readonly Float64Array[]): Float64Array {
 function endingOf(
   referee: Referee,
   { task }: Description,
-  last: Omit<Transitions, "rows" | "scene" | "ending">,
+  last: Omit<Transitions, "rows" | "scene" | "ending" | "elapsed">,
 ): number {
   const declared = endingsOf(task).map((_, i) => FIRST_DECLARED_ENDING + i);
   const possible = referee.isOutOfBounds(last.next) || declared.length === 0 ? [BOUNDS_ENDING, ...declared] : declared;
@@ -55,21 +60,34 @@ export function transitionsOf(episodes: readonly Episode[], description: Descrip
       });
     }
     const scenes = concatenate(Array.from(rewards, () => scene));
-    return { state, action: actions, next, scene: scenes, reward: rewards, ending };
+    return {
+      state,
+      action: actions,
+      next,
+      scene: scenes,
+      reward: rewards,
+      ending,
+      elapsed: rewards.map((_, step) => step),
+    };
   });
   return mapTransitions(countSteps(episodes), (field) => concatenate(parts.map((part) => part[field])));
 }
 
 export function pickTransitions(from: Transitions, rows: ArrayLike<number>): Transitions {
-  return mapTransitions(rows.length, (field) => {
-    const source = from[field];
-    const width = source.length / from.rows;
-    const picked = new Float64Array(rows.length * width);
-    for (let k = 0; k < rows.length; k++) {
-      for (let i = 0; i < width; i++) picked[k * width + i] = source[rows[k] * width + i];
-    }
-    return picked;
+  return mapTransitions(rows.length, (field) => pickRows(from[field], from[field].length / from.rows, rows));
+}
+
+/** Views of the rows from `first` to `end` - 1. */
+export function sliceTransitions(from: Transitions, first: number, end: number): Transitions {
+  return mapTransitions(end - first, (field) => {
+    const width = from[field].length / from.rows;
+    return from[field].subarray(first * width, end * width);
   });
+}
+
+/** Up to `count` of the row numbers below `rows`, drawn without replacement. */
+export function sampleRows(rows: number, count: number, random: Random): Int32Array {
+  return random.shuffle(Int32Array.from({ length: rows }, (_, row) => row)).subarray(0, count);
 }
 
 export function filterTransitions(from: Transitions, keep: (row: number) => boolean): Transitions {
@@ -83,10 +101,10 @@ export function columnOf(array: Float64Array, width: number, index: number): Flo
 
 /** For each variable, its change over each step divided by the step's length. */
 export function derivativesOf({ state, next }: Transitions, { variables, stateWidth, dt }: Layout): Float64Array[] {
-  return variables.map(({ observedAs }, i) =>
+  return variables.map(({ kind }, i) =>
     columnOf(next, stateWidth, i).map((after, row) => {
       const change = after - state[row * stateWidth + i];
-      return (observedAs ? Math.atan2(Math.sin(change), Math.cos(change)) : change) / dt;
+      return (kind === "angle" ? wrapAngle(change) : change) / dt;
     }),
   );
 }

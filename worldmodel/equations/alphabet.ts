@@ -1,6 +1,7 @@
 /** The factors that terms are made of, generated from what an environment declares. */
 import type { Structure } from "../../envs/description.ts";
 import { Layout } from "../../envs/layout.ts";
+import { columnOf, type Transitions } from "../data/transitions.ts";
 import { type Control, evaluateControl } from "./controls.ts";
 import { divideUnits } from "./units.ts";
 
@@ -12,11 +13,15 @@ export type Factor = {
   readonly parity: number;
 } & (
   | { readonly kind: "control"; readonly control: Control }
+  | { readonly kind: "scene"; readonly place: number }
   | { readonly kind: "value" | "size" | "sin" | "cos" | "derivative"; readonly variable: number }
 );
 
 /** A product of factors, by name and in the alphabet's order. The empty product is the constant term. */
 export type Product = readonly string[];
+
+/** What a step starts from. Each array is [rows, ...]. */
+export type Conditions = Pick<Transitions, "state" | "action" | "scene">;
 
 export function productName(product: Product): string {
   const powers = [...new Set(product)].map((name) => {
@@ -28,6 +33,7 @@ export function productName(product: Product): string {
 
 export class Alphabet {
   readonly layout: Layout;
+  readonly controls: readonly Control[];
   readonly factors: ReadonlyMap<string, Factor>;
   /** The variables that forces act on. Their equations are solved together. */
   readonly driven: readonly number[];
@@ -38,13 +44,11 @@ export class Alphabet {
 
   constructor(structure: Structure, controls: readonly Control[]) {
     this.layout = new Layout(structure);
+    this.controls = controls;
     const { variables } = this.layout;
     const { mirror, shift = [] } = structure.symmetries ?? {};
-    const all = variables.map((each, variable) => ({
-      ...each,
-      variable,
-      parity: mirror?.negate.includes(each.name) ? -1 : 1,
-    }));
+    const parityOf = (name: string): number => (mirror?.negate.includes(name) ? -1 : 1);
+    const all = variables.map((each, variable) => ({ ...each, variable, parity: parityOf(each.name) }));
     const moving = all.filter(({ kind }) => kind !== "flag");
     const hasRate = (name: string): boolean => variables.some(({ of }) => of === name);
     this.driven = moving.filter(({ name }) => !hasRate(name)).map(({ variable }) => variable);
@@ -55,8 +59,17 @@ export class Alphabet {
     });
 
     const felt = moving.filter(({ name }) => !shift.includes(name));
+    // The ground acts through contact, and two variables that the mirror swaps have no parity.
+    const unfelt = [
+      ...shift,
+      ...(mirror?.swap?.flat() ?? []),
+      ...(structure.body?.ground.map(([, height]) => height) ?? []),
+    ];
     const factors: Factor[] = [
       ...controls.map((control): Factor => ({ ...control, kind: "control", unit: "", control })),
+      ...this.layout.scene.flatMap(({ name, unit }, place): Factor[] =>
+        unfelt.includes(name) ? [] : [{ kind: "scene", name, unit, parity: parityOf(name), place }],
+      ),
       ...felt.flatMap(({ name, unit, kind, parity, variable }): Factor[] => {
         const value: Factor = { kind: "value", name, unit, parity, variable };
         if (kind === "rate") return [value, { kind: "size", name: `|${name}|`, unit, parity: 1, variable }];
@@ -86,11 +99,10 @@ export class Alphabet {
   }
 
   /** Fills `column` with a factor's value in each row. A derivative is not a function of these, and is left alone. */
-  evaluate(factor: Factor, state: Float64Array, action: Float64Array, column: Float64Array): void {
-    if (factor.kind === "control") {
-      evaluateControl(factor.control, action, column);
-      return;
-    }
+  evaluate(factor: Factor, { state, action, scene }: Conditions, column: Float64Array): void {
+    if (factor.kind === "control") evaluateControl(factor.control, action, column);
+    if (factor.kind === "scene") column.set(columnOf(scene, this.layout.sceneWidth, factor.place));
+    if (!("variable" in factor)) return;
     const { kind, variable } = factor;
     const [rows, width] = [column.length, this.layout.stateWidth];
     if (kind === "value") for (let row = 0; row < rows; row++) column[row] = state[row * width + variable];

@@ -10,24 +10,57 @@ const common = z.object({
   parity: z.literal([1, -1]),
 });
 
+const thresholdSchema = z.object({ at: z.number(), bothSides: z.boolean() });
+
 export const controlSchema = z.union([
   /** A value for each discrete action. */
   common.extend({ values: z.array(z.number()) }),
-  /** One component of a continuous action. */
-  common.extend({ component: z.int().min(0) }),
+  /**
+   * A component of a continuous action, its sign, or 1. With a threshold, it is 0 unless the component is past
+   * that: above it, or, for a component that the mirror negates, beyond it on either side.
+   */
+  common.extend({
+    component: z.int().min(0),
+    form: z.enum(["value", "sign", "one"]),
+    threshold: thresholdSchema.optional(),
+  }),
 ]);
 
 export type Control = z.infer<typeof controlSchema>;
+export type Threshold = z.infer<typeof thresholdSchema>;
+
+/** 1 or -1 for a value that is past the threshold on that side, and otherwise 0. */
+export function sideOf({ at, bothSides }: Threshold, value: number): number {
+  return value > at ? 1 : bothSides && value < -at ? -1 : 0;
+}
 
 /** Fills `column` with the control's value in each row of `action`. */
 export function evaluateControl(control: Control, action: Float64Array, column: Float64Array): void {
   if ("values" in control) {
     const { values } = control;
     for (let row = 0; row < column.length; row++) column[row] = values[action[row]];
-  } else {
-    const width = action.length / column.length;
-    for (let row = 0; row < column.length; row++) column[row] = action[row * width + control.component];
+    return;
   }
+  const { component, form, threshold } = control;
+  const width = action.length / column.length;
+  for (let row = 0; row < column.length; row++) {
+    const value = action[row * width + component];
+    const side = threshold ? sideOf(threshold, value) : 1;
+    column[row] = form === "sign" ? side : Math.abs(side) * (form === "value" ? value : 1);
+  }
+}
+
+/** The symbols for a component that acts differently past a threshold, as an engine with a dead zone does. */
+export function controlsPast({ name, parity }: Control, component: number, at: number): Control[] {
+  const threshold = { at, bothSides: parity === -1 };
+  const past = `where ${threshold.bothSides ? `|${name}|` : name} > ${Number(at.toFixed(3))}, else 0`;
+  const shared = { component, threshold, parity };
+  const sign: Control = { ...shared, name: `sign[${name}]`, meaning: `the sign of ${name} ${past}`, form: "sign" };
+  return [
+    { ...shared, name: `on[${name}]`, meaning: `1 ${past}`, form: "one", parity: 1 },
+    { ...shared, name: `level[${name}]`, meaning: `${name} ${past}`, form: "value" },
+    ...(threshold.bothSides ? [sign] : []),
+  ];
 }
 
 /**
@@ -70,5 +103,6 @@ export function controlsFor(structure: Structure): Control[] {
     meaning: `component ${component} of the action`,
     parity: map?.[component] === -1 ? -1 : 1,
     component,
+    form: "value",
   }));
 }

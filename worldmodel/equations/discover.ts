@@ -3,9 +3,8 @@ import { dot, type LeastSquares, leastSquares } from "../../numerics/least-squar
 import { deviation } from "../../numerics/moments.ts";
 import type { Random } from "../../numerics/random.ts";
 import { descriptionLength, searchSubsets } from "../../numerics/subset-search.ts";
-import { pickTransitions } from "../data/transitions.ts";
 import type { Product } from "./alphabet.ts";
-import { Evidence } from "./evidence.ts";
+import type { Evidence } from "./evidence.ts";
 import { libraryFor } from "./library.ts";
 import type { Equations, Term } from "./motion.ts";
 
@@ -21,8 +20,8 @@ interface Candidate {
 }
 
 function regress(evidence: Evidence, variable: number, products: readonly Product[]): LeastSquares & { terms: Term[] } {
-  const columns = products.map((product) => evidence.column(product));
-  const fit = leastSquares(columns, evidence.observed[variable]);
+  const columns = products.map((product) => evidence.weighted(variable, evidence.column(product)));
+  const fit = leastSquares(columns, evidence.weighted(variable, evidence.observed[variable]));
   return { ...fit, terms: products.map((factors, j) => ({ factors: [...factors], coefficient: fit.coefficients[j] })) };
 }
 
@@ -30,8 +29,8 @@ function regress(evidence: Evidence, variable: number, products: readonly Produc
 function candidatesFrom(evidence: Evidence, variable: number, library: readonly Product[]): Candidate[] {
   const rivals = library.map(({ length }) => library.filter((other) => other.length <= length).length);
   return searchSubsets({
-    columns: library.map((product) => evidence.column(product)),
-    target: evidence.observed[variable],
+    columns: library.map((product) => evidence.weighted(variable, evidence.column(product))),
+    target: evidence.weighted(variable, evidence.observed[variable]),
     rivals,
     rows: evidence.transitions.rows,
     floor: evidence.floors[variable],
@@ -62,7 +61,12 @@ function chooseDriven(evidence: Evidence): Candidate[] {
   const judged = (chosen: Candidate[]): { chosen: Candidate[]; score: number } => {
     const residuals = evidence.residuals(equationsOf(evidence, chosen));
     const lengths = chosen.map(({ variable, rivals }) =>
-      descriptionLength(deviation(residuals[variable], 0) ** 2, rivals, transitions.rows, floors[variable]),
+      descriptionLength(
+        deviation(evidence.weighted(variable, residuals[variable]), 0) ** 2,
+        rivals,
+        transitions.rows,
+        floors[variable],
+      ),
     );
     const score = lengths.reduce((sum, length) => sum + length, 0);
     return { chosen, score: Number.isNaN(score) ? Infinity : score };
@@ -84,14 +88,6 @@ function chooseDriven(evidence: Evidence): Candidate[] {
   return (linked.score < explicit.score ? linked : explicit).chosen;
 }
 
-/** The evidence of `rows` rows, drawn without replacement. */
-export function sampleOf(evidence: Evidence, rows: number, random: Random): Evidence {
-  const { alphabet, transitions } = evidence;
-  if (rows >= transitions.rows) return evidence;
-  const order = random.shuffle(Int32Array.from({ length: transitions.rows }, (_, row) => row));
-  return new Evidence(alphabet, pickTransitions(transitions, order.subarray(0, rows)));
-}
-
 export interface Discovery {
   readonly equations: Equations;
   /** Of all the coefficients, in the order of `equations`. */
@@ -100,7 +96,7 @@ export interface Discovery {
 
 export function discover(evidence: Evidence, random: Random): Discovery {
   const { alphabet } = evidence;
-  const sample = sampleOf(evidence, SEARCH_ROWS, random);
+  const sample = evidence.sample(SEARCH_ROWS, random);
   const followers = alphabet.followers.map((i) => candidatesFrom(sample, i, libraryFor(alphabet, i))[0]);
   const fits = [...chooseDriven(sample), ...followers]
     .sort((a, b) => a.variable - b.variable)

@@ -1,29 +1,58 @@
 /** Transitions as the columns of a regression. */
 import { deviation } from "../../numerics/moments.ts";
-import { columnOf, derivativesOf, type Transitions } from "../data/transitions.ts";
+import type { Random } from "../../numerics/random.ts";
+import { pickRows } from "../../numerics/rows.ts";
+import { columnOf, derivativesOf, pickTransitions, sampleRows, type Transitions } from "../data/transitions.ts";
 import type { Alphabet, Product } from "./alphabet.ts";
 import { type Equations, Motion } from "./motion.ts";
 
 /** Observations are float32, whose values lie at most this share of their size apart. */
 const SPACING = 2 ** -23;
 
+/** How a regression allows for noise. Each list has an entry for each variable. */
+export interface Allowance {
+  /** The weight of each row, with a root mean square of 1. */
+  readonly weights: readonly Float64Array[];
+  /** An error of this size does not matter. */
+  readonly tolerances: readonly number[];
+}
+
 export class Evidence {
   readonly alphabet: Alphabet;
   readonly transitions: Transitions;
-  /** For each variable: its observed derivative, and the most error that rounding could explain in it. */
+  /** For each variable: its observed derivative, and the error in it that is rounding or does not matter. */
   readonly observed: readonly Float64Array[];
   readonly floors: readonly number[];
+  private readonly allowance: Allowance | undefined;
   private readonly columns = new Map<string, Float64Array>();
 
-  constructor(alphabet: Alphabet, transitions: Transitions) {
+  constructor(alphabet: Alphabet, transitions: Transitions, allowance?: Allowance) {
     const { layout } = alphabet;
     this.alphabet = alphabet;
     this.transitions = transitions;
+    this.allowance = allowance;
     this.observed = derivativesOf(transitions, layout);
     this.floors = layout.variables.map(({ observedAs }, i) => {
       const size = observedAs ? 1 : deviation(columnOf(transitions.next, layout.stateWidth, i), 0);
-      return SPACING * (size / layout.dt + deviation(this.observed[i], 0));
+      return Math.max(SPACING * (size / layout.dt + deviation(this.observed[i], 0)), allowance?.tolerances[i] ?? 0);
     });
+  }
+
+  /** The evidence of `count` rows, drawn without replacement. */
+  sample(count: number, random: Random): Evidence {
+    const { alphabet, transitions, allowance } = this;
+    if (count >= transitions.rows) return this;
+    const rows = sampleRows(transitions.rows, count, random);
+    const weights = allowance?.weights.map((column) => pickRows(column, 1, rows)) ?? [];
+    return new Evidence(alphabet, pickTransitions(transitions, rows), allowance && { ...allowance, weights });
+  }
+
+  /** `column` as it counts in the regression for `variable`. */
+  weighted(variable: number, column: Float64Array): Float64Array {
+    const result = column.slice();
+    const weights = this.allowance?.weights[variable];
+    if (weights) for (let row = 0; row < result.length; row++) result[row] *= weights[row];
+    return result;
   }
 
   column(product: Product): Float64Array {
@@ -37,8 +66,7 @@ export class Evidence {
 
   /** For each variable, what `equations` miss when they are solved as a dream solves them. */
   residuals(equations: Equations): Float64Array[] {
-    const { rows, state, action } = this.transitions;
-    return new Motion(this.alphabet, equations, rows).residuals(state, action, this.observed);
+    return new Motion(this.alphabet, equations, this.transitions.rows).residuals(this.transitions, this.observed);
   }
 
   private factorColumn(name: string): Float64Array {
@@ -47,7 +75,7 @@ export class Evidence {
     let column = this.columns.get(name);
     if (!column) {
       column = new Float64Array(this.transitions.rows);
-      this.alphabet.evaluate(factor, this.transitions.state, this.transitions.action, column);
+      this.alphabet.evaluate(factor, this.transitions, column);
       this.columns.set(name, column);
     }
     return column;

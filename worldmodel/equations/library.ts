@@ -11,8 +11,9 @@ const isTrigonometric = ({ kind }: Factor): boolean => kind === "sin" || kind ==
 function isAllowed(product: readonly Factor[]): boolean {
   const count = (...kinds: Factor["kind"][]): number => product.filter(({ kind }) => kinds.includes(kind)).length;
   if (count("derivative") > 0)
-    return count("derivative") === 1 && product.length <= 2 && count("control", "value", "size") === 0;
-  if (count("control") > 1 || count("value", "size") > 2 || product.filter(isTrigonometric).length > 2) return false;
+    return count("derivative") === 1 && product.length <= 2 && count("control", "scene", "value", "size") === 0;
+  if (count("control") > 1 || count("scene", "value", "size") > 2 || product.filter(isTrigonometric).length > 2)
+    return false;
   return product.every((factor, i) => {
     const previous = product[i - 1];
     // A size appears only in drag, v |v|. The square of a sine is one less that of the cosine.
@@ -28,8 +29,14 @@ function isAllowed(product: readonly Factor[]): boolean {
 export function libraryFor(alphabet: Alphabet, variable: number): Product[] {
   const own = alphabet.derivatives[variable];
   const factors = [...alphabet.factors.values()].filter((factor) => factor !== own);
+  // A position changes only through rates. So it stays put when they are zero, whatever stops them.
+  const isRate = (factor: Factor): boolean =>
+    "variable" in factor && alphabet.layout.variables[factor.variable].kind === "rate";
+  const isKinematic = (product: readonly Factor[]): boolean =>
+    product.some(isRate) && product.every(({ kind }) => kind !== "control");
   const fits = (product: readonly Factor[]): boolean =>
-    product.reduce((parity, factor) => parity * factor.parity, 1) === own.parity;
+    product.reduce((parity, factor) => parity * factor.parity, 1) === own.parity &&
+    (alphabet.driven.includes(variable) || isKinematic(product));
 
   let level: Factor[][] = [[]];
   const library = level.filter(fits);

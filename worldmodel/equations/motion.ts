@@ -1,7 +1,7 @@
 /** Evaluates a set of equations for a fixed number of rows, a column at a time. */
 import { z } from "zod";
 import { addScaled } from "../../numerics/least-squares.ts";
-import type { Alphabet, Factor } from "./alphabet.ts";
+import type { Alphabet, Conditions, Factor } from "./alphabet.ts";
 
 const termSchema = z.object({ factors: z.array(z.string()).max(8), coefficient: z.number() });
 
@@ -74,8 +74,8 @@ export class Motion {
   }
 
   /** Sets the driven variables' derivatives, and zeroes the others. */
-  solveDriven(state: Float64Array, action: Float64Array): void {
-    for (const [factor, column] of this.inputs) this.alphabet.evaluate(factor, state, action, column);
+  solveDriven(conditions: Conditions): void {
+    for (const [factor, column] of this.inputs) this.alphabet.evaluate(factor, conditions, column);
     for (const column of this.derivative) column.fill(0);
     for (const [i, row] of this.matrix.entries()) for (const [j, entry] of row.entries()) entry.fill(i === j ? 1 : 0);
     for (const summand of this.drivenSummands) accumulate(summand);
@@ -88,12 +88,12 @@ export class Motion {
   }
 
   /** For each variable, what the equations miss of the `observed` derivatives. */
-  residuals(state: Float64Array, action: Float64Array, observed: readonly Float64Array[]): Float64Array[] {
+  residuals(conditions: Conditions, observed: readonly Float64Array[]): Float64Array[] {
     const { driven, followers } = this.alphabet;
     const residuals = observed.map((column) => new Float64Array(column.length));
     const compare = (i: number): void =>
       residuals[i].set(observed[i].map((seen, row) => seen - this.derivative[i][row]));
-    this.solveDriven(state, action);
+    this.solveDriven(conditions);
     driven.forEach(compare);
     for (const i of driven) this.derivative[i].set(observed[i]);
     this.addFollowers();

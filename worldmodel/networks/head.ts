@@ -1,18 +1,15 @@
 /** A network with its inputs and their scaling, and its supervised training. */
 import { Adam } from "../../numerics/adam.ts";
-import { Scaler } from "../../numerics/moments.ts";
-import { Network } from "../../numerics/network.ts";
+import { deviation, mean, Scaler } from "../../numerics/moments.ts";
+import { type LossSlope, Network } from "../../numerics/network.ts";
 import type { Random } from "../../numerics/random.ts";
+import { pickRows } from "../../numerics/rows.ts";
 import { networkTensors, type Tensors, vector } from "../../numerics/tensor-file.ts";
-import { loadBackend } from "../../numerics/tensorflow.ts";
 import type { Transitions } from "../data/transitions.ts";
 import { type Feature, writeFeatures } from "./inputs.ts";
 
 const HIDDEN = [64, 64];
-const TRAINING = { steps: 1200, batch: 128, rate: 5e-3, checkEvery: 50, patience: 6 };
-
-/** The loss of data row `row`, whose outputs begin at `output[at]`. It writes its derivatives from `slope[at]` on. */
-export type RowLoss = (row: number, output: Float32Array, at: number, slope: Float32Array) => number;
+const TRAINING = { steps: 1200, batch: 128, rate: 5e-3, checkEvery: 50, patience: 6, checkRows: 2000 };
 
 /** Row numbers. */
 export interface Split {
@@ -74,50 +71,40 @@ export class Head {
     };
   }
 
-  /** Trains from fresh weights, and keeps those with the least held-out loss. */
-  async train(data: Transitions, loss: RowLoss, { training, heldOut }: Split, random: Random): Promise<this> {
+  /**
+   * Trains the outputs towards `targets`, one column each, by squared error in units of each target's spread. It starts
+   * from fresh weights, and keeps those with the least held-out error.
+   */
+  regress(data: Transitions, targets: readonly Float64Array[], { training, heldOut }: Split, random: Random): this {
     const { steps, batch, rate, checkEvery, patience } = TRAINING;
-    const { network, scaler } = this;
+    const { network, scaler, offset, gain } = this;
     const { inputs, outputs, parameters } = network.initialise(random, 0.1);
-    const [backend, adam] = [await loadBackend(), new Adam(parameters)];
+    const adam = new Adam(parameters);
     const all = writeFeatures(this.features, data, new Float32Array(data.rows * inputs));
     scaler.include(all).apply(all, data.rows, all);
+    for (const [i, target] of targets.entries()) [offset[i], gain[i]] = [mean(target), deviation(target)];
 
-    const inputsOf = (rows: Int32Array): Float32Array =>
-      new Float32Array(rows.length * inputs).map(
-        (_, at) => all[rows[Math.floor(at / inputs)] * inputs + (at % inputs)],
-      );
-    const sumLoss = (rows: Int32Array, output: Float32Array, slope: Float32Array): number =>
-      rows.reduce((sum, row, k) => sum + loss(row, output, k * outputs, slope), 0);
-    const heldOutInput = inputsOf(heldOut);
-    const [heldOutOutput, unused] = [0, 1].map(() => new Float32Array(heldOut.length * outputs));
+    const inputsOf = (rows: Int32Array): Float32Array => pickRows(all, inputs, rows);
+    const missesOf = (rows: Int32Array, output: Float32Array): Float32Array =>
+      output.map((value, at) => {
+        const i = at % outputs;
+        return gain[i] === 0 ? 0 : value - (targets[i][rows[(at - i) / outputs]] - offset[i]) / gain[i];
+      });
+    const checked = random.shuffle(heldOut.slice()).subarray(0, TRAINING.checkRows);
+    const [checkedInput, checkedOutput] = [inputsOf(checked), new Float32Array(checked.length * outputs)];
 
-    let best = { loss: Infinity, step: 0, parameters: parameters.slice() };
+    let best = { error: Infinity, step: 0, parameters: parameters.slice() };
     for (let step = 1; step <= steps && step <= best.step + patience * checkEvery; step++) {
       const rows = Int32Array.from({ length: batch }, () => training[random.integer(0, training.length)]);
-      backend.gradient(network, inputsOf(rows), batch, (output, slope) => sumLoss(rows, output, slope), adam.gradient);
+      const loss: LossSlope = (output, slope, first) => slope.set(missesOf(rows.subarray(first), output));
+      network.gradient(inputsOf(rows), batch, loss, adam.gradient);
       adam.step(rate * (1 - step / steps), batch);
       if (step % checkEvery !== 0) continue;
-      network.forward(heldOutInput, heldOut.length, heldOutOutput);
-      const heldOutLoss = sumLoss(heldOut, heldOutOutput, unused);
-      if (heldOutLoss <= best.loss) best = { loss: heldOutLoss, step, parameters: parameters.slice() };
+      network.forward(checkedInput, checked.length, checkedOutput);
+      const error = deviation(missesOf(checked, checkedOutput), 0) || 0;
+      if (error <= best.error) best = { error, step, parameters: parameters.slice() };
     }
     parameters.set(best.parameters);
     return this;
-  }
-
-  /** Trains the outputs towards `targets`, one column each, by squared error in units of each target's spread. */
-  regress(data: Transitions, targets: readonly Float64Array[], split: Split, random: Random): Promise<this> {
-    const { offset, gain } = this;
-    for (const [i, target] of targets.entries()) {
-      const { mean, deviation } = new Scaler(1).include(target, 0);
-      [offset[i], gain[i]] = [mean[0], deviation[0]];
-    }
-    const loss: RowLoss = (row, output, at, slope) =>
-      targets.reduce((sum, target, i) => {
-        slope[at + i] = gain[i] === 0 ? 0 : output[at + i] - (target[row] - offset[i]) / gain[i];
-        return sum + slope[at + i] ** 2 / 2;
-      }, 0);
-    return this.train(data, loss, split, random);
   }
 }

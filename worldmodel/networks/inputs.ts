@@ -31,11 +31,10 @@ export function actionFeatures({ actionSpace: space }: Structure): Feature[] {
   );
 }
 
-export function sceneFeatures({ scene = [] }: Structure): Feature[] {
-  return scene.map(
-    (_, i, { length }) =>
-      (step, row) =>
-        step.scene[row * length + i],
+/** The ground is left out, since it acts through contact alone. */
+export function sceneFeatures({ scene = [], body }: Structure): Feature[] {
+  return scene.flatMap(({ name }, i): Feature[] =>
+    body?.ground.some(([, height]) => height === name) ? [] : [(step, row) => step.scene[row * scene.length + i]],
   );
 }
 

@@ -23,20 +23,20 @@ export function residualHead(structure: Structure): Head {
 }
 
 /** Undefined where the network helps with none of the variables that are marked in `inexact`. */
-export async function fitResidual(
+export function fitResidual(
   structure: Structure,
   { alphabet, transitions }: Evidence,
   equations: Equations,
   inexact: readonly boolean[],
   random: Random,
-): Promise<Head | undefined> {
+): Head | undefined {
   if (transitions.rows < MIN_ROWS || !inexact.includes(true)) return undefined;
   const data = withReflections(structure, transitions);
   const targets = new Evidence(alphabet, data)
     .residuals(equations)
     .map((each, i) => (inexact[i] ? each : each.fill(0)));
   const split = splitRows(transitions.rows, data.rows / transitions.rows, random);
-  const head = await residualHead(structure).regress(data, targets, split, random);
+  const head = residualHead(structure).regress(data, targets, split, random);
 
   const output = head.predictor(data)();
   for (const [i, target] of targets.entries()) {

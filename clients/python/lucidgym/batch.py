@@ -8,11 +8,13 @@ import numpy as np
 
 from .connection import Connection
 from .errors import invalid, refusal
-from .results import Labels
+from .results import read_labels
 from .values import numeric_array, write_array, write_names, write_number, write_seed, write_settings
 
 #: The protocol's longest time limit, which stands in for none.
 _NO_TIME_LIMIT = 2**31 - 1
+#: What `info` holds unless the caller chooses, as far as the environment offers it.
+_USUAL_OUTPUTS = ("latent", "mode", "unfamiliar")
 
 
 class Batch:
@@ -26,11 +28,7 @@ class Batch:
         self.outputs: list[str] = made["outputs"]
         #: For a dream from `imagine`: what it observed there.
         self.start = start
-        self.labels: Labels = {
-            output["name"]: [label["name"] for label in output["labels"]]
-            for output in self.spec["outputs"]
-            if "labels" in output
-        }
+        self.labels = read_labels(self.spec["outputs"])
         self._handle: int = made["env"]
         self._closed = False
         connection.handles.add(self._handle)
@@ -45,7 +43,7 @@ class Batch:
         timeout: float | None,
         rows: int,
         autoreset: str,
-        outputs: Sequence[str],
+        outputs: Sequence[str] | None,
         max_episode_steps: int | None,
         render_mode: str | None,
         settings: Mapping[str, Any],
@@ -65,6 +63,10 @@ class Batch:
         }
         connection = Connection(url, timeout)
         try:
+            if outputs is None:
+                specs = connection.request("list")["envs"]
+                offered = [output["name"] for spec in specs if spec["id"] == id for output in spec["outputs"]]
+                fields["outputs"] = [name for name in offered if name in _USUAL_OUTPUTS]
             return cls(connection, connection.request("make", **fields))
         except BaseException:
             connection.close()

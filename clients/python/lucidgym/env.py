@@ -16,14 +16,14 @@ from .values import Array, read_array, read_space, write_seed
 def gymnasium_spec(batch: Batch) -> EnvSpec | None:
     """A spec whose `make()` gives one more such environment, unless Gymnasium cannot parse the id."""
     spec, connection = batch.spec, batch.connection
-    kwargs = {"id": spec["id"], "url": connection.url, "timeout": connection.timeout, "outputs": batch.outputs}
+    kwargs = {"name": spec["id"], "url": connection.url, "timeout": connection.timeout, "outputs": batch.outputs}
     try:
         return EnvSpec(
             id=spec["id"],
-            entry_point="lucidgym:make",
+            entry_point="lucidgym.env:make_from_spec",
             reward_threshold=spec.get("rewardThreshold"),
             max_episode_steps=spec["maxEpisodeSteps"],
-            kwargs={**kwargs, "max_episode_steps": spec["maxEpisodeSteps"], **spec["settings"]},
+            kwargs={**kwargs, **spec["settings"]},
         )
     except gymnasium.error.Error:
         return None
@@ -91,7 +91,7 @@ def make(
     max_episode_steps: int | None = None,
     render_mode: str | None = None,
     disable_env_checker: bool | None = None,
-    outputs: Sequence[str] = ("latent",),
+    outputs: Sequence[str] | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
     **settings: Any,
 ) -> RemoteEnv:
@@ -113,3 +113,8 @@ def make(
             settings=settings,
         )
     )
+
+
+def make_from_spec(name: str, **kwargs: Any) -> RemoteEnv:
+    """The entry point of a Gymnasium spec. Gymnasium wraps a time limit round it, so the server applies none."""
+    return make(name, max_episode_steps=-1, **kwargs)

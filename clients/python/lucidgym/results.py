@@ -1,6 +1,6 @@
 """The protocol's results in the forms that Gymnasium uses."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,18 @@ import numpy as np
 from .values import Array, read_array
 
 Info = dict[str, Any]
-#: For each output that is a vector of quantities: their names.
-Labels = Mapping[str, list[str]]
+#: For each output that is a vector of quantities: their names. For one that is a choice: an array of its values.
+Labels = Mapping[str, list[str] | Array]
+
+
+def read_labels(outputs: Iterable[Mapping[str, Any]]) -> Labels:
+    labels: dict[str, list[str] | Array] = {}
+    for output in outputs:
+        if "labels" in output:
+            labels[output["name"]] = [label["name"] for label in output["labels"]]
+        elif "choices" in output:
+            labels[output["name"]] = np.array(output["choices"], object)
+    return labels
 
 
 @dataclass(frozen=True)
@@ -34,11 +44,14 @@ def read_flags(wire: Mapping[str, Any]) -> Array:
 
 
 def single_info(wire: Mapping[str, Any], labels: Labels) -> Info:
-    """The outputs of a batch of one row. Quantities are Python numbers under their names."""
+    """The outputs of a batch of one row, as Python values. Quantities are under their names."""
     info: Info = {}
     for name, array in wire.items():
-        value = read_array(array)[0]
-        info[name] = dict(zip(labels[name], value.tolist(), strict=True)) if name in labels else value
+        value, names = read_array(array)[0], labels.get(name)
+        if isinstance(names, list):
+            info[name] = dict(zip(names, value.tolist(), strict=True))
+        else:
+            info[name] = value.tolist() if names is None else names[value]
     return info
 
 
@@ -46,15 +59,16 @@ def batched_info(wire: Mapping[str, Any], labels: Labels, index: Any = ...) -> I
     """The outputs at `index` of their leading axes. Each quantity is an array under its name."""
     info: Info = {}
     for name, array in wire.items():
-        values = read_array(array)[index]
-        info[name] = (
-            {label: values[..., i].copy() for i, label in enumerate(labels[name])} if name in labels else values
-        )
+        values, names = read_array(array)[index], labels.get(name)
+        if isinstance(names, list):
+            info[name] = {label: values[..., i].copy() for i, label in enumerate(names)}
+        else:
+            info[name] = values if names is None else names[values]
     return info
 
 
 def masked(info: Info, mask: Array) -> Info:
-    """`info` as a vector environment gives it: `_key` marks the rows that have `key`, and the others hold zeros."""
+    """`info` as a vector environment gives it: `_key` marks the rows that have `key`, and the others hold nothing."""
     absent = None if mask.all() else ~mask
 
     def mark(level: Info) -> Info:
@@ -63,7 +77,7 @@ def masked(info: Info, mask: Array) -> Info:
             if isinstance(value, dict):
                 value = mark(value)
             elif absent is not None:
-                value[absent] = 0
+                value[absent] = None if value.dtype == object else 0
             marked[key], marked[f"_{key}"] = value, mask.copy()
         return marked
 

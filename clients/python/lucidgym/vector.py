@@ -102,7 +102,7 @@ def make_vec(
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     max_episode_steps: int | None = None,
     render_mode: str | None = None,
-    outputs: Sequence[str] = ("latent",),
+    outputs: Sequence[str] | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
     **settings: Any,
 ) -> RemoteVectorEnv:

@@ -1,5 +1,5 @@
-/** What the lander declares about itself: its variables, its symmetries and its task. There is no physics here. */
-import type { Description, RewardFunction } from "../../description.ts";
+/** What the lander declares about itself: its variables, shape, symmetries and task. There is no physics here. */
+import type { Constant, Description, Part, RewardFunction } from "../../description.ts";
 import { type Throttle, throttleOf } from "./throttle.ts";
 
 /** Places in the state. */
@@ -42,6 +42,38 @@ function rewardWith(throttle: Throttle): RewardFunction {
   };
 }
 
+/** The lander as it looks in flight. The hull is given in thirtieths of a metre. */
+// biome-ignore format: a point is a pair
+const [HULL, RIGHT_LEG] = [
+  [[17, -10], [17, 0], [14, 17], [-14, 17], [-17, 0], [-17, -10]].map(([x, y]) => [x / 30, y / 30] as const),
+  [[0.859, -0.61], [0.985, -0.565], [0.803, -0.064], [0.678, -0.109]] as const,
+];
+const PARTS: readonly Part[] = [
+  { name: "hull", outline: HULL },
+  { name: "leg0", outline: RIGHT_LEG },
+  { name: "leg1", outline: RIGHT_LEG.map(([x, y]) => [-x, y] as const).reverse() },
+];
+
+/** What falling and each engine at full throttle do to an upright lander. */
+function constantsFor(continuous: boolean): Constant[] {
+  const [off, main, right] = continuous
+    ? [
+        [-1, 0],
+        [1, 0],
+        [-1, 1],
+      ]
+    : [[0], [2], [3]];
+  const effect = (name: string, unit: string, variable: string, action: number[]): Constant => {
+    return { name, unit, from: (_, response) => Math.abs(response(variable, action) - response(variable, off)) };
+  };
+  return [
+    { name: "gravity", unit: "m/s^2", from: (_, response) => Math.abs(response("vy", off)) },
+    effect("main_engine_acceleration", "m/s^2", "vy", main),
+    effect("side_engine_acceleration", "m/s^2", "vx", right),
+    effect("side_engine_angular_acceleration", "rad/s^2", "angular_velocity", right),
+  ];
+}
+
 export function describeLander({ continuous }: { readonly continuous: boolean }): Description {
   const ground = Array.from({ length: GROUND_POINTS }, (_, i) => `ground_${i}`);
   const oppositeGround = ground
@@ -73,6 +105,14 @@ export function describeLander({ continuous }: { readonly continuous: boolean })
       },
       shift: ["x", "y"],
     },
+    body: {
+      x: "x",
+      y: "y",
+      angle: "angle",
+      parts: PARTS,
+      ground: ground.map((name, i) => [X_SCALE * ((2 * i) / (GROUND_POINTS - 1) - 1), name]),
+    },
+    constants: constantsFor(continuous),
     task: {
       reward: rewardWith(throttleOf(continuous)),
       bounds: { x: [-X_SCALE, X_SCALE] },

@@ -6,8 +6,9 @@ import { connect } from "../../../clients/typescript/index.ts";
 import cartPole from "../../../envs/builtin/cartpole.ts";
 import { makeReal } from "../../../envs/real.ts";
 import { mean } from "../../../numerics/moments.ts";
-import { loadBackend } from "../../../numerics/tensorflow.ts";
+import { loadTensorFlow } from "../../../numerics/tensorflow.ts";
 import { scratchFolders } from "../../support/files.ts";
+import { largestGap } from "../../support/models.ts";
 import { rejectionOf, serversPerTest } from "../../support/server.ts";
 
 const line = { type: "box", low: [-1], high: [1] };
@@ -76,8 +77,7 @@ describe("PPO", () => {
     expect([...advantagesOf(steps, 1, 0.5, 1)]).to.deep.equal([4, 6, 1.5, 1]);
   });
 
-  it("gives the same agent in every autoreset mode, here and over a socket, and leaks no tensor", async () => {
-    const alive = (await loadBackend()).tensors();
+  it("gives the same agent in every autoreset mode, here and over a socket", async () => {
     const client = await connect((await serve()).url);
     const expected = (await trained(makeReal(cartPole, { rows: 8, autoreset: "same-step" }), 3)).tensors();
     for (const autoreset of ["next-step", "same-step", "disabled"]) {
@@ -89,7 +89,15 @@ describe("PPO", () => {
       }
     }
     await client.close();
-    expect((await loadBackend()).tensors()).to.equal(alive);
+  });
+
+  it("trains the same agent on TensorFlow.js as on the SIMD kernels, and leaks no tensor", async () => {
+    const alive = (await loadTensorFlow()).tensors();
+    const [simd, wasm] = await Promise.all(
+      ["simd", "wasm"].map((backend) => trained(makeReal(aim, { rows: 8 }), 3, { backend })),
+    );
+    expect(largestGap(simd.policy.network.parameters, wasm.policy.network.parameters)).to.be.within(1e-12, 1e-4);
+    expect((await loadTensorFlow()).tensors()).to.equal(alive);
   });
 
   it("goes on from a file as it would have in memory", async () => {

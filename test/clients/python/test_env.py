@@ -170,7 +170,17 @@ def test_the_spec_makes_a_twin(make, closed_later):
     twin = closed_later(env.spec.make())
     for each in (env, twin):
         assert each.reset(seed=0)[1] == {}
-    assert_array_equal(env.rollout([0, 1] * 9).observations, twin.unwrapped.rollout([0, 1] * 9).observations)
+    steps = [twin.step(action) for action in [0, 1, 0, 1, 0, 1, 0]]
+    assert_array_equal(env.rollout([0, 1] * 9).observations, [step[0] for step in steps])
+    assert [step[3] for step in steps] == [False] * 6 + [True]
+
+
+def test_gymnasium_can_vectorise_the_spec_and_lengthen_its_time_limit(make, closed_later):
+    spec = make(max_episode_steps=2).spec
+    assert closed_later(gymnasium.make_vec(spec, 2)).reset(seed=0)[0].shape == (2, 4)
+    longer = closed_later(gymnasium.make(spec, max_episode_steps=4))
+    longer.reset(seed=0)
+    assert [longer.step(step % 2)[3] for step in range(4)] == [False, False, False, True]
 
 
 def test_explain_gives_gravity(url):

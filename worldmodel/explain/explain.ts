@@ -1,13 +1,16 @@
 /** Puts a model into words: its equations with units and errors, and what was given and what was learned. */
-import type { Constant, Description } from "../envs/description.ts";
-import type { ExplainedEquation, ExplainedTerm, Explanation } from "../protocol/explanation.ts";
-import { Alphabet, productName } from "./equations/alphabet.ts";
-import { divideUnits } from "./equations/units.ts";
-import type { WorldModel } from "./model.ts";
-import { isSilent } from "./noise.ts";
+import type { Description } from "../../envs/description.ts";
+import type { ExplainedEquation, ExplainedTerm, Explanation } from "../../protocol/explanation.ts";
+import { Alphabet, productName } from "../equations/alphabet.ts";
+import { divideUnits } from "../equations/units.ts";
+import type { WorldModel } from "../model.ts";
+import { isSilent } from "../noise.ts";
+import { estimateConstant } from "./constants.ts";
+import { rulesOf } from "./rules.ts";
 
 /** A term that fewer of the ensemble's members chose is reported as unsettled. */
 const FIRM_SUPPORT = 0.6;
+const FEW_EPISODES = 5;
 
 function written(terms: readonly ExplainedTerm[]): string {
   const parts = terms.map(({ term, value }) => {
@@ -41,42 +44,16 @@ function equationsOf({ members, covariance, errors }: WorldModel, alphabet: Alph
   });
 }
 
-/** A constant with its standard error by the delta method, or the reason why the equations do not give it. */
-function estimate(
-  { name, unit, from }: Constant,
-  equations: readonly ExplainedEquation[],
-  covariance: WorldModel["covariance"],
-): Explanation["constants"][number] | string {
-  const terms = equations.flatMap(({ variable, terms }) => terms.map((term) => ({ ...term, variable })));
-  let lacking: string | undefined;
-  const valueWith = (changed: number, by: number): number =>
-    from((variable, wanted) => {
-      const i = terms.findIndex((each) => each.variable === variable && each.term === wanted);
-      if (i < 0) lacking ??= `no ${wanted} term in ${variable}'`;
-      return i < 0 ? Number.NaN : terms[i].value + (i === changed ? by : 0);
-    });
-  const value = valueWith(-1, 0);
-  const slopes = terms.map((term, i) => {
-    const by = 1e-6 * Math.abs(term.value) || 1e-12;
-    return (valueWith(i, by) - valueWith(i, -by)) / (2 * by);
-  });
-  const variance = slopes.reduce(
-    (sum, a, i) => sum + slopes.reduce((row, b, j) => row + a * b * covariance[i][j], 0),
-    0,
-  );
-  if (Number.isFinite(value + variance)) return { name, value, unit, stderr: Math.sqrt(Math.max(variance, 0)) };
-  return `${name} is not identified: the data support ${lacking ?? "no finite value"}.`;
-}
-
 const sentences = (...all: readonly (string | false | undefined)[]): string[] =>
   all.filter((each) => typeof each === "string");
 
-function givenOf({ variables, dt, scene, symmetries, task, constants }: Description): string[] {
+function givenOf({ variables, dt, scene, symmetries, body, task, constants }: Description): string[] {
   return sentences(
     "The spaces and the time limit.",
     dt !== undefined && `The time step, ${dt} s.`,
     variables && "Each variable's name, unit and kind.",
     scene && "The scene's variables.",
+    body && `The outline of ${body.parts.map(({ name }) => name).join(", ")}, and where the ground's points lie.`,
     symmetries?.mirror && "A left-right mirror symmetry.",
     symmetries?.shift && `That the equations do not depend on ${symmetries.shift.join(" or ")}.`,
     task?.reward && "The reward, as a function of state, action and ending.",
@@ -88,13 +65,16 @@ function givenOf({ variables, dt, scene, symmetries, task, constants }: Descript
 function learnedOf(model: WorldModel, { layout }: Alphabet): string[] {
   const corrected = layout.variables.filter((_, i) => model.residuals[0]?.gain[i]).map(({ name }) => `${name}'`);
   const flags = layout.variables.filter(({ kind }) => kind === "flag").map(({ name }) => name);
-  const endings = model.endings.filter(({ seen }) => seen > 0).map(({ name, seen }) => `${name} (seen ${seen} times)`);
+  const endings = model.events.endings
+    .filter(({ seen }) => seen > 0)
+    .map(({ name, seen }) => `${name} (seen ${seen} times)`);
   return sentences(
     "Which terms the equations have, and every coefficient.",
     corrected.length > 0
       ? `A network for what the equations miss in ${corrected.join(", ")}.`
       : "That no residual network is called for.",
     isSilent(model.noise) ? "That the motion has no noise." : "The noise that is left.",
+    model.contact && "The contact response, and how slow counts as still.",
     flags.length > 0 && `The flags ${flags.join(", ")}.`,
     endings.length > 0 && `The endings ${endings.join(", ")}.`,
     model.reward && "The reward.",
@@ -105,10 +85,11 @@ function learnedOf(model: WorldModel, { layout }: Alphabet): string[] {
 export function explain(model: WorldModel, description: Description): Explanation {
   const alphabet = new Alphabet(model.structure, model.controls);
   const equations = equationsOf(model, alphabet);
-  const estimates = (description.constants ?? []).map((constant) => estimate(constant, equations, model.covariance));
+  const declared = description.constants ?? [];
+  const estimates = declared.map((constant) => estimateConstant(constant, model, alphabet));
   const used = new Set(Object.values(model.members[0]).flatMap((terms) => terms.flatMap(({ factors }) => factors)));
   const unsettled = equations.filter(({ terms }) => terms.some(({ support }) => support < FIRM_SUPPORT));
-  const unseen = description.task ? model.endings.filter(({ seen }) => seen === 0) : [];
+  const unseen = description.task ? model.events.endings.filter(({ seen }) => seen === 0) : [];
   return {
     env: model.origin.env,
     settings: model.origin.settings,
@@ -116,15 +97,20 @@ export function explain(model: WorldModel, description: Description): Explanatio
     variables: alphabet.layout.variables.map(({ name, unit }) => ({ name, unit })),
     controls: model.controls.filter(({ name }) => used.has(name)).map(({ name, meaning }) => ({ name, meaning })),
     equations,
-    constants: estimates.filter((each) => typeof each !== "string"),
+    constants: estimates.filter((each) => each !== undefined),
+    rules: rulesOf(model),
     given: givenOf(description),
     learned: learnedOf(model, alphabet),
     warnings: [
-      ...estimates.filter((each) => typeof each === "string"),
+      ...declared
+        .filter((_, i) => !estimates[i])
+        .map(({ name }) => `${name} is not identified: the data cannot tell it from zero.`),
       ...unsettled.map(
         ({ variable }) => `The ensemble disagrees on the terms of ${variable}'. More data may settle them.`,
       ),
       ...sentences(
+        model.episodes < FEW_EPISODES &&
+          `The starts come from few episodes (${model.episodes}), and may cover less than the real ones do.`,
         !model.controls.some(({ name }) => used.has(name)) && "No equation depends on the action.",
         ...unseen.map(({ name }) => `The data never show the ending "${name}", so the dream has not learned it.`),
       ),

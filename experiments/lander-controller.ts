@@ -1,9 +1,14 @@
-/** A written controller that lands the lander, for tests. It reads observations, so it can fly a dream as well. */
+/**
+ * A written controller that lands the lander, for tests and measurements. No model or agent learns from it.
+ * It reads observations, so it can fly a dream as well.
+ */
+import { type Actor, randomActor, type Spaces } from "../clients/agent/policy.ts";
+import type { Random } from "../numerics/random.ts";
 
-const clamp = (value: number, limit: number) => Math.min(Math.max(value, -limit), limit);
+const clamp = (value: number, limit: number): number => Math.min(Math.max(value, -limit), limit);
 
 /** How much it wants to speed up its climb (m/s) and its anticlockwise turn (rad/s). */
-function demands(observation: ArrayLike<number>, at: number) {
+function demands(observation: ArrayLike<number>, at: number): { climb: number; turn: number } {
   const [x, y, vx, vy, angle, spin, leg0, leg1] = [10, 20 / 3, 5, 7.5, 1, 2.5, 1, 1].map(
     (scale, i) => scale * observation[at + i],
   );
@@ -30,4 +35,18 @@ export function landingAction(observation: ArrayLike<number>, row = 0): number {
 export function landingThrottles(observation: ArrayLike<number>, row = 0): [number, number] {
   const { climb, turn } = demands(observation, 8 * row);
   return [clamp(4 * climb, 1), clamp(-5 * turn, 1)];
+}
+
+/** The controller for a whole batch. Each action is replaced by a random one with the chance `mixed`. */
+export function landingActor(spaces: Spaces, mixed: number, random: Random): Actor {
+  const atRandom = randomActor(spaces, random);
+  return (observation) => {
+    const actions = atRandom(observation);
+    for (let row = 0; row < observation.length / 8; row++) {
+      if (random.random() < mixed) continue;
+      if (spaces.actionSpace.type === "discrete") actions[row] = landingAction(observation, row);
+      else actions.set(landingThrottles(observation, row), 2 * row);
+    }
+    return actions;
+  };
 }

@@ -1,0 +1,51 @@
+/** The record of a `learn` run: what was asked for, and the rounds that are done. It lets a stopped run go on. */
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import { z } from "zod";
+import { BACKENDS } from "../numerics/backend.ts";
+import { parseStored, readStored, storedSeedSchema, storedSettingsSchema } from "../numerics/stored.ts";
+
+export const RUN_FILE = "run.json";
+
+const FORMAT = { format: "lucidgym-run", version: 1 };
+
+const planSchema = z.object({
+  env: z.string(),
+  settings: storedSettingsSchema,
+  seed: storedSeedSchema,
+  realSteps: z.int().min(1),
+  /** The most in one round. */
+  imaginedSteps: z.int().min(1),
+  equations: z.boolean(),
+  backend: z.enum(BACKENDS),
+});
+
+const roundSchema = z.object({
+  /** Totals so far. */
+  realSteps: z.int(),
+  imaginedSteps: z.int(),
+  /** The mean return of the whole episodes that the round collected, or null if it finished none. */
+  collectedReturn: z.number().nullable(),
+  collectedEpisodes: z.int(),
+  /** Of the agent as the round left it: greedy, and exploring as it will to collect the next round. */
+  imaginedReturn: z.number(),
+  imaginedExplorerReturn: z.number(),
+});
+
+const schema = z.object({ plan: planSchema, rounds: z.array(roundSchema) });
+
+export type Plan = z.infer<typeof planSchema>;
+export type Round = z.infer<typeof roundSchema>;
+export type Run = z.infer<typeof schema>;
+
+export async function saveRun(folder: string, run: Run): Promise<void> {
+  await writeFileAtomic(join(folder, RUN_FILE), `${JSON.stringify({ ...FORMAT, ...run }, null, 2)}\n`);
+}
+
+export async function loadRun(folder: string): Promise<Run | undefined> {
+  const path = join(folder, RUN_FILE);
+  return existsSync(path)
+    ? parseStored(path, new TextDecoder().decode(await readStored(path)), FORMAT, schema)
+    : undefined;
+}

@@ -1,0 +1,138 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "chai";
+import fc from "fast-check";
+import { createCatalogue, openDream } from "../../cli/catalogue.ts";
+import { loadPlugins } from "../../cli/plugins.ts";
+import { evaluate, loadAgent } from "../../clients/agent/index.ts";
+import lander, { continuousLander } from "../../envs/builtin/lander/index.ts";
+import { makeReal } from "../../envs/real.ts";
+import { landingActor } from "../../experiments/lander-controller.ts";
+import { compareFlight, compareReturns } from "../../experiments/lander-fidelity/measure.ts";
+import { mean } from "../../numerics/moments.ts";
+import { Random } from "../../numerics/random.ts";
+import type { Dream } from "../../worldmodel/dream.ts";
+import { MODES } from "../../worldmodel/imagined-world.ts";
+import { shippedModels } from "../../worldmodel/shipped.ts";
+import { fitDream, largestGap } from "../support/models.ts";
+
+const valuesOf = (dream) => Object.fromEntries(dream.explain().constants.map(({ name, value }) => [name, value]));
+
+/** Each step of one episode under `actor`, copied out. */
+function episodeOf(env, seed, actor) {
+  const steps = [];
+  for (let step = env.reset({ seed }); !step.terminated?.[0] && !step.truncated?.[0]; ) {
+    step = env.step(actor(step.observation));
+    steps.push(structuredClone(step));
+  }
+  return steps;
+}
+
+for (const plugin of [lander, continuousLander]) {
+  describe(`the dream of ${plugin.id}`, () => {
+    const folder = shippedModels().get(plugin.id);
+    const [off, main] =
+      plugin === lander
+        ? [[0], [2]]
+        : [
+            [-1, 0],
+            [1, 0],
+          ];
+    let dream: Dream;
+    before(async () => {
+      dream = await openDream(await loadPlugins(), folder);
+    });
+
+    it("is shipped with an agent that lands for real, in under 1 MB, from at most 100,000 real steps", async () => {
+      expect(readdirSync(folder).reduce((sum, name) => sum + statSync(join(folder, name)).size, 0)).to.be.below(1e6);
+      expect(dream.explain().realSteps).to.be.at.most(100_000);
+      const { policy } = (await loadAgent(folder)).agent;
+      expect(mean(await evaluate(makeReal(plugin, { rows: 100 }), policy.actor(), 77))).to.be.above(240);
+    });
+
+    it("finds another gravity within 2%, and the engines, from 1,000 random steps", () => {
+      const found = valuesOf(fitDream(plugin, 1000, { settings: { gravity: -6 } }));
+      expect(found.gravity).to.be.closeTo(6, 0.12);
+      // Each engine's impulse over the lander's 4.96 kg and the step's 0.02 s.
+      expect(found.main_engine_acceleration).to.be.closeTo((13 * (4 / 30)) / 4.96 / 0.02, 1.2);
+      expect(found.side_engine_acceleration).to.be.closeTo((0.6 * (12 / 30)) / 4.96 / 0.02, 0.2);
+    });
+
+    it("flies as the real one does, and scatters as much", () => {
+      const { error, scatter } = compareFlight(plugin, dream, 0.3, 600, 1);
+      for (const ratio of error) expect(ratio).to.be.at.most(1.25);
+      for (const ratio of scatter) expect(ratio).to.be.within(0.8, 1.25);
+    });
+
+    for (const mixed of [0, 0.1, 1]) {
+      it(`is within 25 of the real return for a controller with ${100 * mixed}% random actions`, async () => {
+        const { real, imagined } = await compareReturns(plugin, dream, mixed, 600, 1);
+        expect(imagined).to.be.closeTo(real, 25);
+      });
+    }
+
+    it("crashes in free fall, with a reward of exactly -100", () => {
+      for (let seed = 0; seed < 20; seed++) {
+        const { terminated, reward } = episodeOf(dream.make(), seed, () => off).at(-1);
+        expect([terminated[0], reward[0]]).to.deep.equal([1, -100]);
+      }
+    });
+
+    it("goes from flight through contact to rest, on familiar ground, and pays 100 after half a second of it", () => {
+      const env = dream.make({ outputs: ["mode", "unfamiliar"] });
+      const steps = episodeOf(env, 0, landingActor(env.spec, 0, new Random(0)));
+      const modes = steps.map(({ info }) => MODES[info.mode[0]]);
+      expect([...new Set(modes)]).to.deep.equal(["flight", "contact", "rest"]);
+      expect(modes.length - 1 - modes.findLastIndex((mode) => mode !== "rest")).to.be.within(24, 28);
+      expect(steps.at(-1).reward[0]).to.equal(100);
+      expect(mean(steps.map(({ info }) => info.unfamiliar[0]))).to.equal(0);
+    });
+
+    it("climbs past the observation space unclipped, and says that it has never flown so fast", () => {
+      const env = dream.make({ outputs: ["unfamiliar"] });
+      env.reset({ seed: 0, state: [0, 1.4, 0, 0, 0, 0, 0, 0] });
+      const { observation, terminated, info } = env.rollout(new Array(130).fill(main).flat());
+      expect(observation.at(-7)).to.be.above(2.5);
+      expect([terminated.includes(1), info.unfamiliar[0], info.unfamiliar.at(-1)]).to.deep.equal([false, 0, 1]);
+    });
+
+    it("stays finite from any state, under any actions", () => {
+      const value = fc.oneof(fc.float({ min: -3, max: 3, noNaN: true }), fc.constantFrom(-1e20, -1e3, 1e3, 1e20));
+      const choices = plugin === lander ? fc.integer({ min: 0, max: 3 }) : value;
+      const held = fc.array(choices, { minLength: off.length, maxLength: off.length });
+      const property = fc.property(fc.array(value, { minLength: 8, maxLength: 8 }), held, (state, action) => {
+        const env = dream.make({ outputs: ["uncertainty", "latent"] });
+        env.reset({ seed: 0, state });
+        const { observation, reward, info } = env.rollout(new Array(150).fill(action).flat());
+        expect([observation, reward, info.uncertainty].every((array) => array.every(Number.isFinite))).to.equal(true);
+      });
+      fc.assert(property, { seed: 1, numRuns: 40 });
+    });
+
+    it("restores exactly with a leg down, rest timer included", () => {
+      const [env, other] = [0, 1].map(() => dream.make({ outputs: ["mode"] }));
+      const actor = landingActor(env.spec, 0, new Random(0));
+      for (let step = env.reset({ seed: 0 }); MODES[step.info.mode[0]] !== "rest"; )
+        step = env.step(actor(step.observation));
+      env.rollout(new Array(5).fill(off).flat());
+      other.restore(env.snapshot());
+      const actions = new Array(50).fill(off).flat();
+      expect(other.rollout(actions)).to.deep.equal(env.rollout(actions));
+    });
+
+    it("takes over a real episode with its terrain, and refuses one in wind", async () => {
+      const catalogue = await createCatalogue();
+      const real = catalogue.make(plugin.id, { outputs: ["scene"] });
+      real.reset({ seed: 3 });
+      const { env, observed } = catalogue.imagine(real);
+      expect(observed.info.scene).to.deep.equal(real.situation().scene);
+      const [fell, imagined] = [real, env].map((each) => each.rollout(new Array(200).fill(off).flat()));
+      expect(imagined.terminated.indexOf(1)).to.be.closeTo(fell.terminated.indexOf(1), 2);
+      expect(largestGap(imagined.observation.slice(0, 240), fell.observation.slice(0, 240))).to.be.below(0.01);
+
+      const windy = catalogue.make(plugin.id, { settings: { enable_wind: true } });
+      windy.reset();
+      expect(() => catalogue.imagine(windy)).to.throw("settings.enable_wind");
+    });
+  });
+}

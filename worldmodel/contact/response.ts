@@ -1,0 +1,164 @@
+/**
+ * How the ground answers a body that touches it: Coulomb friction, and parts that may give way and come back.
+ * The form is general mechanics, and every number in it is fitted. Forces and impulses are per unit of the body's mass.
+ */
+import { z } from "zod";
+import type { Nearness } from "./geometry.ts";
+
+const materialSchema = z.object({
+  /** False for a part that the data never show bearing a load. */
+  fitted: z.boolean(),
+  friction: z.number().min(0),
+  /** The share of an approach speed that comes back as a bounce. */
+  restitution: z.number().min(0),
+  /** The part gives way under more than this load, in m/s², along the direction `give`. */
+  strength: z.number().positive(),
+  /** In radians, anticlockwise from the body's up. */
+  give: z.number(),
+  /** The speed, in m/s, at which a part that has given way comes back. */
+  recovery: z.number().min(0),
+  /** The gap, in m, at which the part stands on the ground. */
+  standoff: z.number(),
+});
+
+export const responseSchema = z.object({
+  /** The body's radius of gyration, in m. */
+  gyration: z.number().positive(),
+  /** The point whose velocity the rates are, in the body's frame. */
+  centre: z.tuple([z.number(), z.number()]),
+  /** Contact begins this far, in m, before a part's standoff. */
+  margin: z.number().min(0),
+  /** One for each part. */
+  materials: z.array(materialSchema),
+});
+
+export type Material = z.infer<typeof materialSchema>;
+export type Response = z.infer<typeof responseSchema>;
+
+const MAX_ITERATIONS = 24;
+/** In m/s: an iteration that changes less is the last. */
+const SETTLED = 1e-4;
+/** A part gives way easily only to a push that is at least this well aligned with its direction of give. */
+const LEAST_ALIGNMENT = 0.2;
+
+/** One touch that is in contact. `n` is its normal, and the tangent is the normal turned clockwise. */
+class Constraint {
+  part = 0;
+  nx = 0.5;
+  ny = 0.5;
+  /** The moment arms of a normal and a tangential impulse, and the masses that they meet. */
+  normalArm = 0.5;
+  tangentArm = 0.5;
+  normalMass = 0.5;
+  tangentMass = 0.5;
+  /** The direction of give, along the normal and the tangent. */
+  alongNormal = 0.5;
+  alongTangent = 0.5;
+  /** The normal speed that the contact tries to reach. */
+  target = 0.5;
+  friction = 0.5;
+  normalImpulse = 0.5;
+  tangentImpulse = 0.5;
+}
+
+export class ContactSolver {
+  private readonly response: Response;
+  private readonly dt: number;
+  private readonly giveX: Float64Array;
+  private readonly giveY: Float64Array;
+  /** For each part: how much more impulse it can take in this step. */
+  private readonly spare: Float64Array;
+  private readonly constraints: Constraint[] = [];
+
+  constructor(response: Response, dt: number) {
+    this.response = response;
+    this.dt = dt;
+    this.giveX = Float64Array.from(response.materials, ({ give }) => -Math.sin(give));
+    this.giveY = Float64Array.from(response.materials, ({ give }) => Math.cos(give));
+    this.spare = new Float64Array(response.materials.length);
+  }
+
+  /**
+   * `rates` holds the vx, vy and spin that the body would have after the step in free flight, and gets those that it
+   * has after the contacts in `near`. It returns whether there were any. The method is projected Gauss-Seidel.
+   */
+  solve(near: Nearness, rates: Float64Array): boolean {
+    const count = this.prepare(near, rates);
+    const { constraints, spare } = this;
+    const turning = 1 / this.response.gyration ** 2;
+    let vx = rates[0];
+    let vy = rates[1];
+    let spin = rates[2];
+    for (let iteration = 0, moved = count; iteration < MAX_ITERATIONS && moved > SETTLED; iteration++) {
+      moved = 0;
+      for (let i = 0; i < count; i++) {
+        const c = constraints[i];
+        const { nx, ny } = c;
+        const wanted = c.normalMass * (c.target - (vx * nx + vy * ny + spin * c.normalArm));
+        const bearable = spare[c.part] / c.alongNormal;
+        const push = Math.max(Math.min(wanted, bearable), -c.normalImpulse);
+        c.normalImpulse += push;
+        vx += push * nx;
+        vy += push * ny;
+        spin += push * c.normalArm * turning;
+
+        // A part that gives way or comes back drags its foot along the ground.
+        const yielding = -(vx * nx + vy * ny + spin * c.normalArm) / c.alongNormal;
+        const slip = vx * ny - vy * nx + spin * c.tangentArm + yielding * c.alongTangent;
+        const grip = c.friction * c.normalImpulse;
+        const drag = Math.max(Math.min(c.tangentImpulse - c.tangentMass * slip, grip), -grip) - c.tangentImpulse;
+        c.tangentImpulse += drag;
+        vx += drag * ny;
+        vy -= drag * nx;
+        spin += drag * c.tangentArm * turning;
+
+        spare[c.part] -= push * c.alongNormal + drag * c.alongTangent;
+        moved += Math.abs(push) + Math.abs(drag);
+      }
+    }
+    rates[0] = vx;
+    rates[1] = vy;
+    rates[2] = spin;
+    return count > 0;
+  }
+
+  private prepare({ touches, count: near, sin, cos }: Nearness, rates: Float64Array): number {
+    const { gyration, centre, margin, materials } = this.response;
+    const turning = 1 / (gyration * gyration);
+    let count = 0;
+    for (let i = 0; i < near; i++) {
+      const { part, nx, ny, gap } = touches[i];
+      const { friction, restitution, strength, recovery, standoff } = materials[part];
+      if (gap > standoff + margin) continue;
+      const rx = touches[i].rx - (cos * centre[0] - sin * centre[1]);
+      const ry = touches[i].ry - (sin * centre[0] + cos * centre[1]);
+      const giveX = cos * this.giveX[part] - sin * this.giveY[part];
+      const giveY = sin * this.giveX[part] + cos * this.giveY[part];
+
+      this.constraints[count] ??= new Constraint();
+      const c = this.constraints[count++];
+      c.part = part;
+      c.nx = nx;
+      c.ny = ny;
+      c.normalArm = rx * ny - ry * nx;
+      c.tangentArm = -rx * nx - ry * ny;
+      c.normalMass = 1 / (1 + c.normalArm * c.normalArm * turning);
+      c.tangentMass = 1 / (1 + c.tangentArm * c.tangentArm * turning);
+      c.alongNormal = Math.max(giveX * nx + giveY * ny, LEAST_ALIGNMENT);
+      c.alongTangent = giveX * ny - giveY * nx;
+      const approach = -(rates[0] * nx + rates[1] * ny + rates[2] * c.normalArm);
+      const back = Math.min((standoff - gap) / this.dt, recovery * c.alongNormal);
+      // An approach that is no faster than a fall through the margin is a resting contact, and does not bounce.
+      c.target = Math.max(back, restitution * (approach - margin / this.dt), 0);
+      c.friction = friction;
+      c.normalImpulse = c.tangentImpulse = 0;
+      this.spare[part] = strength * this.dt;
+    }
+    return count;
+  }
+}
+
+export function isTouching({ margin, materials }: Response, { gaps }: Nearness): boolean {
+  for (let part = 0; part < gaps.length; part++) if (gaps[part] <= materials[part].standoff + margin) return true;
+  return false;
+}

@@ -1,0 +1,73 @@
+/** What a body's rows have around them, before and after a step: recorded ones, or a dream's as it runs. */
+import type { Transitions } from "../data/transitions.ts";
+import type { Geometry, Nearness } from "./geometry.ts";
+import { speedOf, stillCounts } from "./stillness.ts";
+
+export interface Surroundings {
+  readonly geometry: Geometry;
+  readonly before: readonly Nearness[];
+  readonly after: readonly Nearness[];
+  /** The speed below which the body counts as still. */
+  readonly stillness: number;
+  /** For how many steps each row has been still, the step in hand included. */
+  readonly still: Float64Array;
+}
+
+export function recordedSurroundings(geometry: Geometry, data: Transitions, stillness: number): Surroundings {
+  const { rows, scene } = data;
+  const far = geometry.nearness();
+  far.gaps.fill(geometry.reach);
+  far.pieces.fill(-1);
+  let spare = geometry.nearness();
+  // Most rows are far from the ground, and share one record of that.
+  const [before, after] = [data.state, data.next].map((states) =>
+    Array.from({ length: rows }, (_, row) => {
+      const near = geometry.measure(states, (row * states.length) / rows, scene, (row * scene.length) / rows, spare);
+      if (near.count === 0) return far;
+      spare = geometry.nearness();
+      return near;
+    }),
+  );
+  return { geometry, before, after, stillness, still: stillCounts(geometry, data, stillness) };
+}
+
+/** Follows the rows of `step`, whose `next` is always their present state. */
+export class LiveSurroundings implements Surroundings {
+  readonly geometry: Geometry;
+  readonly before: Nearness[];
+  readonly after: Nearness[];
+  readonly still: Float64Array;
+  private readonly step: Transitions;
+  readonly stillness: number;
+  private readonly width: number;
+  private readonly sceneWidth: number;
+
+  constructor(geometry: Geometry, step: Transitions, stillness: number) {
+    this.geometry = geometry;
+    this.step = step;
+    this.stillness = stillness;
+    this.width = step.next.length / step.rows;
+    this.sceneWidth = step.scene.length / step.rows;
+    [this.before, this.after] = [0, 1].map(() => Array.from({ length: step.rows }, () => geometry.nearness()));
+    this.still = new Float64Array(step.rows);
+  }
+
+  /** Measures the row's present state. */
+  look(row: number): void {
+    this.geometry.measure(this.step.next, row * this.width, this.step.scene, row * this.sceneWidth, this.after[row]);
+  }
+
+  /** A step begins: what was measured last now lies before it. */
+  depart(row: number): void {
+    const earlier = this.before[row];
+    this.before[row] = this.after[row];
+    this.after[row] = earlier;
+  }
+
+  /** The step has moved the row. */
+  arrive(row: number): void {
+    this.look(row);
+    const isStill = speedOf(this.geometry, this.step.next, row * this.width) < this.stillness;
+    this.still[row] = isStill ? this.still[row] + 1 : 0;
+  }
+}

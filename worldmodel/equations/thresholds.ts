@@ -1,0 +1,67 @@
+/** Finds where a continuous action's effect jumps or bends: an engine's dead zone, or a motor's saturation. */
+import { factorise } from "../../numerics/least-squares.ts";
+import { descriptionLength } from "../../numerics/subset-search.ts";
+import { type Control, controlsPast, evaluateControl } from "./controls.ts";
+import type { Evidence } from "./evidence.ts";
+
+/** Each threshold multiplies the regimes that need a noise model of their own. */
+const MAX_THRESHOLDS = 3;
+const PROBES = 8;
+/** The share of the rows that each side of a threshold must have. */
+const MARGIN = 0.05;
+
+/** How briefly the driven derivatives are described by the state's factors, and by `controls` turned by each angle. */
+function lengthWith(evidence: Evidence, controls: readonly Control[]): number {
+  const { alphabet, transitions, observed, floors } = evidence;
+  const { rows, action } = transitions;
+  const columnsOf = (...kinds: string[]): Float64Array[] =>
+    [...alphabet.factors.values()]
+      .filter(({ kind }) => kinds.includes(kind))
+      .map(({ name }) => evidence.column([name]));
+  const turns = [evidence.column([]), ...columnsOf("sin", "cos")];
+  const columns = [...turns, ...columnsOf("scene", "value")];
+  for (const control of controls) {
+    const values = new Float64Array(rows);
+    evaluateControl(control, action, values);
+    columns.push(...turns.map((turn) => turn.map((factor, row) => factor * values[row])));
+  }
+  const { r } = factorise([...columns, ...alphabet.driven.map((i) => observed[i])]);
+  return alphabet.driven.reduce((sum, i, k) => {
+    const squares = r[columns.length + k].subarray(columns.length).reduce((total, part) => total + part * part, 0);
+    return sum + descriptionLength(squares / rows, new Array(columns.length).fill(1), rows, floors[i]);
+  }, 0);
+}
+
+/** The symbols of the best threshold on `control`, found by narrowing in on it, or none if it does not pay. */
+function bestThreshold(evidence: Evidence, control: Control, component: number, others: readonly Control[]): Control[] {
+  const values = evidence.column([control.name]).map((value) => (control.parity === -1 ? Math.abs(value) : value));
+  values.sort();
+  const past = (rank: number): Control[] => controlsPast(control, component, (values[rank] + values[rank + 1]) / 2);
+  let [low, high] = [Math.floor(MARGIN * values.length), Math.floor((1 - MARGIN) * values.length) - 2];
+  let best = { rank: -1, length: Infinity };
+  for (let stride = Infinity; stride > 1; ) {
+    stride = Math.ceil((high - low) / PROBES);
+    for (let rank = low; rank <= high && stride > 0; rank += stride) {
+      const length = lengthWith(evidence, [...others, ...past(rank)]);
+      if (length < best.length) best = { rank, length };
+    }
+    if (best.rank < 0) return [];
+    [low, high] = [Math.max(low, best.rank - stride), Math.min(high, best.rank + stride)];
+  }
+  return best.length + 2 * Math.log(values.length) < lengthWith(evidence, others) ? past(best.rank) : [];
+}
+
+/** `controls`, followed by the symbols of the thresholds that the evidence supports. */
+export function withThresholds(evidence: Evidence, controls: readonly Control[]): Control[] {
+  const found: Control[][] = controls.map(() => []);
+  // On the second pass each component is judged with the others' jumps taken out.
+  for (let pass = 0; pass < Math.min(2, controls.length); pass++) {
+    for (const [i, control] of controls.entries()) {
+      const others = found.filter((symbols, j) => j !== i && symbols.length > 0);
+      if ("component" in control && others.length < MAX_THRESHOLDS) {
+        found[i] = bestThreshold(evidence, control, control.component, [...controls, ...others.flat()]);
+      }
+    }
+  }
+  return [...controls, ...found.flat()];
+}

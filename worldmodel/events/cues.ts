@@ -1,0 +1,99 @@
+/** The named quantities of a step that the rules for flags and endings may test. */
+import type { Structure } from "../../envs/description.ts";
+import { Layout, wrapAngle } from "../../envs/layout.ts";
+import { speedOf } from "../contact/stillness.ts";
+import type { Surroundings } from "../contact/surroundings.ts";
+import type { Transitions } from "../data/transitions.ts";
+
+export interface Cue {
+  readonly name: string;
+  readonly unit: string;
+  readonly read: (row: number) => number;
+}
+
+/** The state's variables, as they are before the step or after it. */
+export function stateCues(
+  structure: Structure,
+  step: Transitions,
+  when: "before" | "after",
+): (Cue & { kind: string; variable: string })[] {
+  const { variables, stateWidth } = new Layout(structure);
+  const states = when === "before" ? step.state : step.next;
+  return variables.map(({ name, unit, kind }, i) => ({
+    name: when === "before" ? `${name} before` : name,
+    variable: name,
+    unit,
+    kind,
+    read: kind === "angle" ? (row) => wrapAngle(states[row * stateWidth + i]) : (row) => states[row * stateWidth + i],
+  }));
+}
+
+export function stillCue({ still }: Surroundings): Cue {
+  return { name: "steps still", unit: "", read: (row) => still[row] };
+}
+
+/**
+ * A body's events come from how it meets the ground, so its place and its rates after the step are left out. Those could
+ * fit the data as well, by chance or because the event itself changed them.
+ */
+function bodyCues(step: Transitions, around: Surroundings): Cue[] {
+  const { geometry, before, after } = around;
+  const width = step.state.length / step.rows;
+  const forParts = (name: (part: string) => string, unit: string, read: (row: number, part: number) => number): Cue[] =>
+    geometry.parts.map((part, i) => ({ name: name(part), unit, read: (row) => read(row, i) }));
+  return [
+    ...forParts(
+      (part) => `${part} gap`,
+      "m",
+      (row, i) => after[row].gaps[i],
+    ),
+    ...forParts(
+      (part) => `${part} gap before`,
+      "m",
+      (row, i) => before[row].gaps[i],
+    ),
+    stillCue(around),
+    ...forParts(
+      (part) => `${part} changes ground`,
+      "",
+      (row, i) => +(before[row].pieces[i] !== after[row].pieces[i]),
+    ),
+    // Differences among still bodies are a solver's rounding, which a dream does not share.
+    {
+      name: "speed before",
+      unit: "m/s",
+      read: (row) => Math.max(speedOf(geometry, step.state, row * width), around.stillness),
+    },
+  ];
+}
+
+/** Cues that read the rows which `step` holds at the time. Where two fit equally well, the earlier is taken. */
+export function cuesFor(structure: Structure, step: Transitions, around: Surroundings | undefined): Cue[] {
+  const { scene, actionWidth } = new Layout(structure);
+  const { body } = structure;
+  const ofBody = (variable: string): boolean =>
+    [body?.x, body?.y, body?.angle].some(
+      (name) => name && [variable, structure.variables?.find((each) => each.name === variable)?.of].includes(name),
+    );
+  const isGround = (name: string): boolean => body?.ground.some(([, height]) => height === name) ?? false;
+  const actions = Array.from({ length: actionWidth }, (_, i): Cue => {
+    return {
+      name: actionWidth > 1 ? `action ${i}` : "action",
+      unit: "",
+      read: (row) => step.action[row * actionWidth + i],
+    };
+  });
+  return [
+    ...(around ? bodyCues(step, around) : []),
+    ...stateCues(structure, step, "after").filter(({ kind, variable }) => kind !== "flag" && !ofBody(variable)),
+    ...stateCues(structure, step, "before").filter(({ variable }) => !ofBody(variable)),
+    ...actions,
+    ...scene
+      .map(({ name, unit }, i): Cue => ({ name, unit, read: (row) => step.scene[row * scene.length + i] }))
+      .filter(({ name }) => !isGround(name)),
+  ];
+}
+
+export function columnsOf(cues: readonly Cue[], rows: number): Float64Array[] {
+  return cues.map(({ read }) => new Float64Array(rows).map((_, row) => read(row)));
+}

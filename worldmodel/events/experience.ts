@@ -1,0 +1,89 @@
+/** What the model has seen, so that a dream can say when a step goes beyond it. */
+import { z } from "zod";
+import type { Structure } from "../../envs/description.ts";
+import type { Surroundings } from "../contact/surroundings.ts";
+import type { Transitions } from "../data/transitions.ts";
+import type { Regimes } from "../equations/regimes.ts";
+import { type Cue, columnsOf, stateCues, stillCue } from "./cues.ts";
+
+/** A range counts as known for this share of its width beyond each end. */
+const SLACK = 0.1;
+
+const rangesSchema = z.record(z.string(), z.tuple([z.number(), z.number()])).optional();
+
+export const experienceSchema = z.object({
+  /** The least and greatest value of each cue, away from the ground and near it. Left out where there was no such step. */
+  free: rangesSchema,
+  near: rangesSchema,
+  /** For each regime of the action, whether it was taken. */
+  actions: z.array(z.boolean()),
+});
+
+export type Experience = z.infer<typeof experienceSchema>;
+
+function cuesOf(structure: Structure, step: Transitions, around?: Surroundings): Record<"free" | "near", Cue[]> {
+  const shift = structure.symmetries?.shift ?? [];
+  const free = stateCues(structure, step, "before").filter(
+    ({ kind, variable }) => kind !== "flag" && !shift.includes(variable),
+  );
+  if (!around) return { free, near: [] };
+  const gaps = around.geometry.parts.map((part, i): Cue => {
+    return { name: `${part} gap before`, unit: "m", read: (row) => around.before[row].gaps[i] };
+  });
+  return { free, near: [...free, ...gaps, stillCue(around)] };
+}
+
+const isNear = (around: Surroundings | undefined, row: number): boolean => (around?.before[row].count ?? 0) > 0;
+
+export function fitExperience(
+  structure: Structure,
+  regimes: Regimes,
+  data: Transitions,
+  around?: Surroundings,
+): Experience {
+  const cues = cuesOf(structure, data, around);
+  const [free, near] = (["free", "near"] as const).map((where) => {
+    const isThere = (_: number, row: number): boolean => isNear(around, row) === (where === "near");
+    if (!data.reward.some(isThere)) return undefined;
+    const ranges = columnsOf(cues[where], data.rows).map((column): [number, number] => {
+      const values = column.filter(isThere);
+      return [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
+    });
+    return Object.fromEntries(cues[where].map(({ name }, i) => [name, ranges[i]]));
+  });
+  return {
+    ...(free && { free }),
+    ...(near && { near }),
+    actions: regimes.split(data.action).map((rows) => rows.length > 0),
+  };
+}
+
+/** A function that says whether a row of `step` lies outside the model's experience. */
+export function noveltyTest(
+  experience: Experience,
+  structure: Structure,
+  regimes: Regimes,
+  step: Transitions,
+  around?: Surroundings,
+): (row: number) => boolean {
+  const cues = cuesOf(structure, step, around);
+  const [free, near] = (["free", "near"] as const).map((where) => {
+    const ranges = experience[where];
+    return (
+      ranges &&
+      cues[where].map(({ name, read }) => {
+        const [low, high] = ranges[name] ?? [-Infinity, Infinity];
+        return { read, low: low - SLACK * (high - low), high: high + SLACK * (high - low) };
+      })
+    );
+  });
+  return (row) => {
+    const ranges = isNear(around, row) ? near : free;
+    if (!ranges || !experience.actions[regimes.of(step.action, row)]) return true;
+    for (const { read, low, high } of ranges) {
+      const value = read(row);
+      if (value < low || value > high) return true;
+    }
+    return false;
+  };
+}

@@ -1,0 +1,55 @@
+/** Puts the contact model and the rules for flags and endings into sentences. */
+import { type Leaf, leavesOf } from "../../numerics/tree.ts";
+import type { Events } from "../events/events.ts";
+import type { WorldModel } from "../model.ts";
+
+/** The leaves that are printed cover at least this share of the times that the event was seen. */
+const COVERAGE = 0.9;
+const MOST_LEAVES = 3;
+
+const short = (value: number): string => String(Number(value.toPrecision(3)));
+
+function conditionOf({ bounds, chance }: Leaf, cues: Events["cues"]): string {
+  const tests = [...bounds].map(([feature, { low, high }]) => {
+    const { name, unit } = cues[feature];
+    const test =
+      high === Infinity
+        ? `${name} > ${short(low)}`
+        : `${low === -Infinity ? "" : `${short(low)} < `}${name} < ${short(high)}`;
+    return `${test} ${unit}`.trimEnd();
+  });
+  return `${tests.join(" and ") || "always"}${chance < 0.995 ? ` (chance ${short(chance)})` : ""}`;
+}
+
+function eventRule({ name, tree }: Events["flags"][number], cues: Events["cues"]): string {
+  const cases = (leaves: readonly Leaf[]): number => leaves.reduce((sum, { chance, rows }) => sum + chance * rows, 0);
+  const leaves = leavesOf(tree).sort((a, b) => cases([b]) - cases([a]));
+  const main = leaves.slice(0, MOST_LEAVES).filter((_, i) => cases(leaves.slice(0, i)) < COVERAGE * cases(leaves));
+  const rest = cases(main) < cases(leaves) ? ", and in rarer cases" : "";
+  return `${name} when ${main.map((leaf) => conditionOf(leaf, cues)).join(", or ")}${rest}.`;
+}
+
+function contactRules({ contact, structure }: WorldModel): string[] {
+  if (!contact || !structure.body) return [];
+  const [{ materials, gyration }] = contact.responses;
+  const parts = structure.body.parts.map(({ name }, i) => {
+    const { friction, restitution, strength, recovery, fitted } = materials[i];
+    if (!fitted) return `${name} was never seen to bear a load, and is taken to be rigid and smooth.`;
+    const gives = `gives way under ${short(strength)} N for each kg of the body, and comes back at ${short(recovery)} m/s`;
+    return `${name} has friction ${short(friction)} and restitution ${short(restitution)}. It ${gives}.`;
+  });
+  const [vx, vy, spin] = contact.errors.map(short);
+  return [
+    ...parts,
+    `The body's radius of gyration is ${short(gyration)} m. It is still while no point of it passes ${short(contact.stillness)} m/s.`,
+    `In ${contact.steps} steps near the ground, the rates are missed by ${vx} m/s, ${vy} m/s and ${spin} rad/s, noise included.`,
+  ];
+}
+
+export function rulesOf(model: WorldModel): string[] {
+  const { flags, endings, cues } = model.events;
+  return [
+    ...contactRules(model),
+    ...[...endings, ...flags].filter(({ seen }) => seen > 0).map((event) => eventRule(event, cues)),
+  ];
+}

@@ -1,0 +1,108 @@
+/** Fits free motion: the equations and their ensemble, the residual networks and the noise. */
+import type { Structure } from "../envs/description.ts";
+import { deviation } from "../numerics/moments.ts";
+import type { Random } from "../numerics/random.ts";
+import type { Transitions } from "./data/transitions.ts";
+import { Alphabet } from "./equations/alphabet.ts";
+import { controlsFor } from "./equations/controls.ts";
+import { type Discovery, discover } from "./equations/discover.ts";
+import { Evidence } from "./equations/evidence.ts";
+import { withThresholds } from "./equations/thresholds.ts";
+import { weightsFor } from "./equations/weights.ts";
+import type { WorldModel } from "./model.ts";
+import { fitResidual } from "./networks/residual.ts";
+import { fitNoise, noiseSpread } from "./noise.ts";
+
+const MEMBERS = 5;
+/** An error within this many times the rounding floor is rounding: linked equations pass theirs on to each other. */
+const ROUNDING = 4;
+/** A derivative is capped at this many times the largest in the data, which keeps a dream finite far from them. */
+const HEADROOM = 1e4;
+/** A position's equation need not be finer than this share of what its rate's noise does to it in one step. */
+const NEGLIGIBLE = 0.03;
+const THRESHOLD_ROWS = 3000;
+/** Weights depend on the residuals, and the residuals on the weights. */
+const REWEIGHTINGS = 2;
+
+export type Flight = Pick<
+  WorldModel,
+  "controls" | "members" | "covariance" | "errors" | "limits" | "noise" | "residuals"
+>;
+
+function inexactOf(evidence: Evidence, missed: readonly Float64Array[]): boolean[] {
+  return missed.map((column, i) => deviation(column, 0) > ROUNDING * evidence.floors[i]);
+}
+
+/** Plain least squares is tried first. Where that leaves more than rounding, thresholds and weights are brought in. */
+function bestEquations(structure: Structure, plain: Evidence, random: Random): { evidence: Evidence; best: Discovery } {
+  let [evidence, best] = [plain, discover(plain, random)];
+  if (!inexactOf(plain, plain.residuals(best.equations)).includes(true)) return { evidence, best };
+
+  const { transitions } = plain;
+  const controls = withThresholds(plain.sample(THRESHOLD_ROWS, random), plain.alphabet.controls);
+  const alphabet = new Alphabet(structure, controls);
+  evidence = new Evidence(alphabet, transitions);
+  if (controls.length > plain.alphabet.controls.length) best = discover(evidence, random);
+  for (let pass = 0; pass < REWEIGHTINGS; pass++) {
+    const missed = evidence.residuals(best.equations);
+    const noise = fitNoise(structure, controls, transitions, missed);
+    const spread = noiseSpread({ structure, controls, noise }, transitions);
+    const { variables, dt } = alphabet.layout;
+    evidence = new Evidence(alphabet, transitions, {
+      weights: missed.map((column, i) => weightsFor(column, spread[i])),
+      tolerances: variables.map(({ name }) => {
+        const rate = variables.findIndex(({ of }) => of === name);
+        return rate < 0 ? 0 : NEGLIGIBLE * dt * deviation(missed[rate], 0);
+      }),
+    });
+    best = discover(evidence, random);
+  }
+  return { evidence, best };
+}
+
+function noEquations({ alphabet }: Evidence): Discovery {
+  const moving = alphabet.layout.variables.filter(({ kind }) => kind !== "flag");
+  return { equations: Object.fromEntries(moving.map(({ name }) => [name, []])), covariance: () => [] };
+}
+
+/** Without `useEquations`, all of the motion is left to the networks. `onProgress` gets the share that is done. */
+export function fitFlight(
+  structure: Structure,
+  transitions: Transitions,
+  useEquations: boolean,
+  random: Random,
+  onProgress: (done: number) => void,
+): Flight {
+  const plain = new Evidence(new Alphabet(structure, controlsFor(structure)), transitions);
+  const { evidence, best } = useEquations
+    ? bestEquations(structure, plain, random)
+    : { evidence: plain, best: noEquations(plain) };
+  const missed = evidence.residuals(best.equations);
+  const inexact = inexactOf(evidence, missed);
+  const residual = fitResidual(structure, evidence, best.equations, inexact, random);
+
+  const [members, residuals] = [[best.equations], [residual]];
+  while (members.length < MEMBERS) {
+    onProgress(members.length / MEMBERS);
+    const { equations } = useEquations
+      ? discover(evidence.sample(Math.ceil(transitions.rows / 2), random), random)
+      : best;
+    members.push(equations);
+    residuals.push(residual && fitResidual(structure, evidence, equations, inexact, random));
+  }
+
+  const corrections = residual?.predictor(transitions)();
+  const leftover = missed.map((column, i) =>
+    column.map((value, row) => (inexact[i] ? value - (corrections?.[row * missed.length + i] ?? 0) : 0)),
+  );
+  const { controls } = evidence.alphabet;
+  return {
+    controls: [...controls],
+    members,
+    covariance: best.covariance(),
+    errors: missed.map((column) => deviation(column, 0)),
+    limits: evidence.observed.map((column) => HEADROOM * column.reduce((most, d) => Math.max(most, Math.abs(d)), 0)),
+    noise: fitNoise(structure, controls, transitions, leftover),
+    residuals,
+  };
+}
