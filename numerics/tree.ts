@@ -59,7 +59,7 @@ export function growTree(
     }
   }
   const { feature, threshold } = best;
-  if (feature < 0) return { chance: events / rows, rows: rows / copies };
+  if (feature < 0) return { chance: events / rows || 0, rows: rows / copies };
   const [below, above] = [true, false].map((isBelow) => {
     const kept = ranks.map((order) => order.filter((row) => columns[feature][row] < threshold === isBelow));
     return growTree(columns, kept, happened, copies, depth + 1);

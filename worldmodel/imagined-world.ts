@@ -104,8 +104,7 @@ export class ImaginedWorld implements World {
     if (this.members.length > 0) info.uncertainty.fill(0, row * width, (row + 1) * width);
     info.unfamiliar[row] = 0;
     if (!around) return;
-    around.still[row] = 0;
-    around.look(row);
+    around.place(row);
     this.setMode(around, row);
   }
 
@@ -132,13 +131,12 @@ export class ImaginedWorld implements World {
   }
 
   save(): ArrayLike<number>[] {
-    return [this.around?.still ?? [], ...Object.values(this.info)];
+    return [this.around?.save() ?? [], ...Object.values(this.info)];
   }
 
-  load([still, ...outputs]: readonly Float64Array[]): void {
+  load([history, ...outputs]: readonly Float64Array[]): void {
     for (const [i, output] of Object.values(this.info).entries()) output.set(outputs[i]);
-    this.around?.still.set(still);
-    for (let row = 0; row < this.batch.rows; row++) this.around?.look(row);
+    this.around?.load(history);
   }
 
   private move(): void {

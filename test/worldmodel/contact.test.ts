@@ -80,6 +80,7 @@ describe("the contact response", () => {
         gyration: 0.6,
         centre: [0, 0],
         margin: 0.01,
+        play: 0,
         materials: [{ friction: 0.5, restitution: 0, strength: 1e6, give: 0, recovery: 0, standoff: 0, ...material }],
       },
       0.02,

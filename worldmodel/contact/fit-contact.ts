@@ -5,10 +5,13 @@ import { FIRST_DECLARED_ENDING } from "../../envs/world.ts";
 import { deviation } from "../../numerics/moments.ts";
 import type { Random } from "../../numerics/random.ts";
 import { pickTransitions, type Transitions } from "../data/transitions.ts";
+import { Alphabet } from "../equations/alphabet.ts";
+import { Motion } from "../equations/motion.ts";
 import type { Flight } from "../fit-flight.ts";
 import { noiseSpread } from "../noise.ts";
 import { Predictor } from "../predictor.ts";
 import { type Encounter, fitResponses } from "./fit-response.ts";
+import type { Geometry } from "./geometry.ts";
 import { ContactSolver, responseSchema } from "./response.ts";
 import type { Surroundings } from "./surroundings.ts";
 
@@ -46,6 +49,18 @@ function encountersIn(structure: Structure, flight: Flight, data: Transitions, a
   }));
 }
 
+/** The point whose velocity the rates are. The equations show it: a spin about it moves the body's x and y. */
+function centreOf(structure: Structure, { controls, members }: Flight, { pose }: Geometry): [number, number] {
+  const alphabet = new Alphabet(structure, controls);
+  const { stateWidth, actionWidth, sceneWidth } = alphabet.layout;
+  const [motion, spin] = [new Motion(alphabet, members[0], 1), 1e-3];
+  const state = new Float64Array(stateWidth).fill(spin, pose.spin, pose.spin + 1);
+  motion.solveDriven({ state, action: new Float64Array(actionWidth), scene: new Float64Array(sceneWidth) });
+  for (const column of motion.derivative) column.fill(0);
+  motion.addFollowers();
+  return [0 - motion.derivative[pose.y][0] / spin, motion.derivative[pose.x][0] / spin];
+}
+
 export function fitContact(
   structure: Structure,
   flight: Flight,
@@ -54,7 +69,14 @@ export function fitContact(
   random: Random,
 ): Omit<Contact, "stillness"> {
   const encounters = encountersIn(structure, flight, data, around);
-  const responses = fitResponses(structure, around.geometry, encounters, flight.members.length, random);
+  const responses = fitResponses(
+    structure,
+    around.geometry,
+    centreOf(structure, flight, around.geometry),
+    encounters,
+    flight.members.length,
+    random,
+  );
   const solver = new ContactSolver(responses[0], structure.dt ?? 1);
   const misses = encounters.map(({ near, free, observed }) => {
     const rates = free.slice();

@@ -2,10 +2,25 @@
 import type { Structure } from "../../envs/description.ts";
 import { evolve } from "../../numerics/evolution.ts";
 import type { Random } from "../../numerics/random.ts";
+import { sampleRows } from "../data/transitions.ts";
 import type { Geometry, Nearness } from "./geometry.ts";
 import { ContactSolver, type Material, type Response } from "./response.ts";
 
-const SEARCH = { rows: 1000, population: 40, generations: 120, memberGenerations: 12 };
+/**
+ * The loss has false minima. So several islands first search apart, under a forgiving loss, and their best then search
+ * together under a strict one. `tolerance` is a share of the body's radius in each step.
+ */
+const [ISLANDS, ISLAND_SIZE, EMIGRANTS] = [5, 20, 7];
+const STAGES = {
+  rough: { rows: 400, generations: 40, tolerance: 2e-3 },
+  fine: { rows: 1200, generations: 60, tolerance: 4e-4 },
+  member: { rows: 500, generations: 10, tolerance: 4e-4 },
+};
+
+type Stage = (typeof STAGES)["fine"];
+
+/** The loss that a full bounce must save to be believed. A part that gives way hardly shows its restitution. */
+const BOUNCE_PRICE = 10;
 
 /** A part that was this close to the ground in fewer steps has too little to say about its material. */
 const MIN_STEPS = 8;
@@ -35,56 +50,59 @@ function twinsOf({ body, symmetries }: Structure): number[] {
   });
 }
 
-/** Maps the unit cube onto responses. The ranges are wide, and are set by the body's size and the time step alone. */
-function responseAt(
-  point: ArrayLike<number>,
-  structure: Structure,
-  { radius, reach }: Geometry,
-  twins: number[],
-  touched: boolean[],
-): { response: Response; used: number } {
-  const dt = structure.dt ?? 1;
-  let used = 0;
-  const even = (low: number, high: number): number => low + (high - low) * (point[used++] ?? 0.5);
+/** What is settled before the search. */
+interface Known {
+  readonly geometry: Geometry;
+  readonly dt: number;
+  readonly centre: Response["centre"];
+  readonly twins: readonly number[];
+  /** For each part: whether the data say anything of its material. */
+  readonly touched: readonly boolean[];
+}
+
+/**
+ * The response at a point of the unit cube, whose coordinates `next` gives one by one. The ranges are wide, and are set by
+ * the body's size and the time step alone.
+ */
+function responseAt(next: () => number, { geometry: { radius, reach }, dt, centre, twins, touched }: Known): Response {
+  const even = (low: number, high: number): number => low + (high - low) * next();
   const logarithmic = (low: number, high: number): number => Math.exp(even(Math.log(low), Math.log(high)));
   const materials: Material[] = [];
   for (const [part, twin] of twins.entries()) {
     if (twin !== part) materials.push({ ...materials[twin], give: -materials[twin].give });
-    else if (!touched[part]) {
-      // Nothing is known of it, so it is taken to be rigid and smooth.
-      materials.push({
-        fitted: false,
-        friction: 0,
-        restitution: 0,
-        strength: radius / dt ** 2,
-        give: 0,
-        recovery: reach / dt,
-        standoff: 0,
-      });
-    } else {
+    else if (touched[part]) {
+      // The search is over the upright load and speed, which the data show whatever the direction of give.
+      const give = even(-1, 1);
       materials.push({
         fitted: true,
         friction: logarithmic(0.01, 2),
         restitution: Math.max(even(-1, 1), 0),
-        strength: logarithmic(1e-4, 1) * (radius / dt ** 2),
-        give: even(-1.2, 1.2),
-        recovery: logarithmic(1e-4, 0.1) * (radius / dt),
+        strength: logarithmic(1e-4, 1) * (radius / dt ** 2) * Math.cos(give),
+        give,
+        recovery: (logarithmic(1e-4, 0.1) * (radius / dt)) / Math.cos(give),
         standoff: even(-0.5, 0.5) * reach,
       });
+    } else {
+      const rigid = { strength: radius / dt ** 2, give: 0, recovery: reach / dt, standoff: 0 };
+      materials.push({ fitted: false, friction: 0, restitution: 0, ...rigid });
     }
   }
-  const centreX = structure.symmetries?.mirror ? 0 : even(-0.5, 0.5) * radius;
-  const centre: [number, number] = [centreX, even(-0.5, 0.5) * radius];
-  const response = { gyration: logarithmic(0.1, 1) * radius, centre, margin: even(0, 0.5) * reach, materials };
-  return { response, used };
+  const [margin, play] = [even(0, 0.25) * reach, even(0, 0.25) * reach];
+  return { gyration: logarithmic(0.1, 1) * radius, centre, margin, play, materials };
 }
 
 /** A loss with heavy tails, so that a contact which came a step early or late does not rule the fit. */
-function lossOf(response: Response, encounters: readonly Encounter[], { radius }: Geometry, dt: number): number {
+function lossOf(
+  response: Response,
+  encounters: readonly Encounter[],
+  { radius }: Geometry,
+  dt: number,
+  stage: Stage,
+): number {
   const solver = new ContactSolver(response, dt);
   const rates = new Float64Array(3);
-  const precision = (2e-4 * radius) / dt;
-  let sum = 0;
+  const precision = (stage.tolerance * radius) / dt;
+  let sum = response.materials.reduce((price, { restitution }) => price + BOUNCE_PRICE * restitution, 0);
   for (const { near, free, observed, scatter } of encounters) {
     for (let i = 0; i < 3; i++) rates[i] = free[i];
     solver.solve(near, rates);
@@ -102,6 +120,7 @@ function lossOf(response: Response, encounters: readonly Encounter[], { radius }
 export function fitResponses(
   structure: Structure,
   geometry: Geometry,
+  centre: Response["centre"],
   encounters: readonly Encounter[],
   members: number,
   random: Random,
@@ -113,22 +132,32 @@ export function fitResponses(
     );
     return close.length >= MIN_STEPS;
   });
-  const at = (point: ArrayLike<number>) => responseAt(point, structure, geometry, twins, touched);
-  const search = (share: number, start: readonly Float64Array[], generations: number): Float64Array[] => {
-    const chance = share * Math.min(1, SEARCH.rows / encounters.length);
-    const sample = encounters.filter(() => random.random() < chance);
-    const loss = (point: Float64Array): number => lossOf(at(point).response, sample, geometry, structure.dt ?? 1);
-    return evolve(loss, start, generations, random).map(({ point }) => point);
+  const known = { geometry, dt: structure.dt ?? 1, centre, twins, touched };
+  const at = (point: Float64Array): Response => {
+    let used = 0;
+    return responseAt(() => point[used++], known);
   };
-  const anywhere = (): Float64Array => new Float64Array(at([]).used).map(() => random.random());
+  const search = (stage: Stage, start: readonly Float64Array[], share = 1): Float64Array[] => {
+    const count = Math.min(stage.rows, Math.ceil(share * encounters.length));
+    const sample = Array.from(sampleRows(encounters.length, count, random), (row) => encounters[row]);
+    const loss = (point: Float64Array): number => lossOf(at(point), sample, geometry, known.dt, stage);
+    return evolve(loss, start, stage.generations, random).map(({ point }) => point);
+  };
+  const anywhere = (): Float64Array => {
+    const point: number[] = [];
+    responseAt(() => point[point.push(random.random()) - 1], known);
+    return Float64Array.from(point);
+  };
+  const island = (): Float64Array[] =>
+    search(STAGES.rough, Array.from({ length: ISLAND_SIZE }, anywhere)).slice(0, EMIGRANTS);
 
-  const best = search(1, Array.from({ length: SEARCH.population }, anywhere), SEARCH.generations);
+  const best = search(STAGES.fine, Array.from({ length: ISLANDS }, island).flat());
   return Array.from({ length: members }, (_, member) => {
-    if (member === 0) return at(best[0]).response;
+    if (member === 0) return at(best[0]);
     // A settled population cannot move, so each member starts from a scattered one.
     const scattered = best.map((point) =>
       point.map((value) => Math.min(Math.max(value + 0.03 * random.gaussian(), 0), 1)),
     );
-    return at(search(0.5, scattered, SEARCH.memberGenerations)[0]).response;
+    return at(search(STAGES.member, scattered, 0.5)[0]);
   });
 }

@@ -27,10 +27,21 @@ export class Nearness {
   /** For each part: its least gap, or the reach if that is less; and the piece of ground there, or -1. */
   readonly gaps: Float64Array;
   readonly pieces: Int32Array;
+  /** For each part: its least gap since it came within reach. */
+  readonly lowest: Float64Array;
 
-  constructor(parts: number) {
-    this.gaps = new Float64Array(parts);
-    this.pieces = new Int32Array(parts);
+  constructor(parts: number, reach: number) {
+    this.gaps = new Float64Array(parts).fill(reach);
+    this.pieces = new Int32Array(parts).fill(-1);
+    this.lowest = this.gaps.slice();
+  }
+
+  /** Carries on the history of the measurement one step earlier. */
+  follow(earlier: Nearness): void {
+    const { lowest, pieces } = this;
+    for (let part = 0; part < lowest.length; part++) {
+      if (pieces[part] >= 0 && earlier.lowest[part] < lowest[part]) lowest[part] = earlier.lowest[part];
+    }
   }
 }
 
@@ -80,7 +91,7 @@ export class Geometry {
   }
 
   nearness(): Nearness {
-    return new Nearness(this.parts.length);
+    return new Nearness(this.parts.length, this.reach);
   }
 
   /** Measures the state that begins at `state[at]`, in the scene that begins at `scene[sceneAt]`. */
@@ -90,7 +101,7 @@ export class Geometry {
     const y = state[at + pose.y];
     into.count = 0;
     for (let part = 0; part < into.gaps.length; part++) {
-      into.gaps[part] = reach;
+      into.gaps[part] = into.lowest[part] = reach;
       into.pieces[part] = -1;
     }
 
@@ -172,7 +183,7 @@ export class Geometry {
 
   private add(into: Nearness, part: number, piece: number, gap: number): Touch {
     if (gap < into.gaps[part]) {
-      into.gaps[part] = gap;
+      into.gaps[part] = into.lowest[part] = gap;
       into.pieces[part] = piece;
     }
     into.touches[into.count] ??= new Touch();

@@ -28,6 +28,8 @@ export const responseSchema = z.object({
   centre: z.tuple([z.number(), z.number()]),
   /** Contact begins this far, in m, before a part's standoff. */
   margin: z.number().min(0),
+  /** Once a part has touched, it is in contact this much further out until it leaves the ground's reach: joints have play. */
+  play: z.number().min(0),
   /** One for each part. */
   materials: z.array(materialSchema),
 });
@@ -40,6 +42,17 @@ const MAX_ITERATIONS = 24;
 const SETTLED = 1e-4;
 /** A part gives way easily only to a push that is at least this well aligned with its direction of give. */
 const LEAST_ALIGNMENT = 0.2;
+
+/** The gap at or below which a part is in contact. */
+function onsetOf({ margin, play, materials }: Response, { lowest }: Nearness, part: number): number {
+  const onset = materials[part].standoff + margin;
+  return lowest[part] <= onset ? onset + play : onset;
+}
+
+export function isTouching(response: Response, near: Nearness): boolean {
+  for (let part = 0; part < near.gaps.length; part++) if (near.gaps[part] <= onsetOf(response, near, part)) return true;
+  return false;
+}
 
 /** One touch that is in contact. `n` is its normal, and the tangent is the normal turned clockwise. */
 class Constraint {
@@ -122,16 +135,19 @@ export class ContactSolver {
     return count > 0;
   }
 
-  private prepare({ touches, count: near, sin, cos }: Nearness, rates: Float64Array): number {
+  private prepare(near: Nearness, rates: Float64Array): number {
+    const { touches, sin, cos } = near;
     const { gyration, centre, margin, materials } = this.response;
     const turning = 1 / (gyration * gyration);
     let count = 0;
-    for (let i = 0; i < near; i++) {
+    for (let i = 0; i < near.count; i++) {
       const { part, nx, ny, gap } = touches[i];
+      if (gap > onsetOf(this.response, near, part)) continue;
       const { friction, restitution, strength, recovery, standoff } = materials[part];
-      if (gap > standoff + margin) continue;
       const rx = touches[i].rx - (cos * centre[0] - sin * centre[1]);
       const ry = touches[i].ry - (sin * centre[0] + cos * centre[1]);
+      const normalArm = rx * ny - ry * nx;
+      const approach = -(rates[0] * nx + rates[1] * ny + rates[2] * normalArm);
       const giveX = cos * this.giveX[part] - sin * this.giveY[part];
       const giveY = sin * this.giveX[part] + cos * this.giveY[part];
 
@@ -140,13 +156,12 @@ export class ContactSolver {
       c.part = part;
       c.nx = nx;
       c.ny = ny;
-      c.normalArm = rx * ny - ry * nx;
+      c.normalArm = normalArm;
       c.tangentArm = -rx * nx - ry * ny;
       c.normalMass = 1 / (1 + c.normalArm * c.normalArm * turning);
       c.tangentMass = 1 / (1 + c.tangentArm * c.tangentArm * turning);
       c.alongNormal = Math.max(giveX * nx + giveY * ny, LEAST_ALIGNMENT);
       c.alongTangent = giveX * ny - giveY * nx;
-      const approach = -(rates[0] * nx + rates[1] * ny + rates[2] * c.normalArm);
       const back = Math.min((standoff - gap) / this.dt, recovery * c.alongNormal);
       // An approach that is no faster than a fall through the margin is a resting contact, and does not bounce.
       c.target = Math.max(back, restitution * (approach - margin / this.dt), 0);
@@ -156,9 +171,4 @@ export class ContactSolver {
     }
     return count;
   }
-}
-
-export function isTouching({ margin, materials }: Response, { gaps }: Nearness): boolean {
-  for (let part = 0; part < gaps.length; part++) if (gaps[part] <= materials[part].standoff + margin) return true;
-  return false;
 }

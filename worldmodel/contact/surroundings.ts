@@ -14,20 +14,22 @@ export interface Surroundings {
 }
 
 export function recordedSurroundings(geometry: Geometry, data: Transitions, stillness: number): Surroundings {
-  const { rows, scene } = data;
-  const far = geometry.nearness();
-  far.gaps.fill(geometry.reach);
-  far.pieces.fill(-1);
-  let spare = geometry.nearness();
+  const { rows, scene, elapsed } = data;
   // Most rows are far from the ground, and share one record of that.
-  const [before, after] = [data.state, data.next].map((states) =>
-    Array.from({ length: rows }, (_, row) => {
-      const near = geometry.measure(states, (row * states.length) / rows, scene, (row * scene.length) / rows, spare);
-      if (near.count === 0) return far;
-      spare = geometry.nearness();
-      return near;
-    }),
-  );
+  const far = geometry.nearness();
+  let spare = geometry.nearness();
+  const measured = (states: Float64Array, row: number): Nearness => {
+    const near = geometry.measure(states, (row * states.length) / rows, scene, (row * scene.length) / rows, spare);
+    if (near.count === 0) return far;
+    spare = geometry.nearness();
+    return near;
+  };
+  const [before, after]: Nearness[][] = [[], []];
+  for (let row = 0; row < rows; row++) {
+    before.push(elapsed[row] === 0 ? measured(data.state, row) : after[row - 1]);
+    after.push(measured(data.next, row));
+    after[row].follow(before[row]);
+  }
   return { geometry, before, after, stillness, still: stillCounts(geometry, data, stillness) };
 }
 
@@ -52,9 +54,24 @@ export class LiveSurroundings implements Surroundings {
     this.still = new Float64Array(step.rows);
   }
 
-  /** Measures the row's present state. */
-  look(row: number): void {
-    this.geometry.measure(this.step.next, row * this.width, this.step.scene, row * this.sceneWidth, this.after[row]);
+  /** The row stands somewhere new, and has no history. */
+  place(row: number): void {
+    this.look(row);
+    this.still[row] = 0;
+  }
+
+  /** Each row's history: its count of still steps, and each part's lowest gap. */
+  save(): number[] {
+    return this.after.flatMap(({ lowest }, row) => [this.still[row], ...lowest]);
+  }
+
+  load(saved: Float64Array): void {
+    for (const [row, { lowest }] of this.after.entries()) {
+      const at = row * (1 + lowest.length);
+      this.look(row);
+      this.still[row] = saved[at];
+      lowest.set(saved.subarray(at + 1, at + 1 + lowest.length));
+    }
   }
 
   /** A step begins: what was measured last now lies before it. */
@@ -67,7 +84,12 @@ export class LiveSurroundings implements Surroundings {
   /** The step has moved the row. */
   arrive(row: number): void {
     this.look(row);
+    this.after[row].follow(this.before[row]);
     const isStill = speedOf(this.geometry, this.step.next, row * this.width) < this.stillness;
     this.still[row] = isStill ? this.still[row] + 1 : 0;
+  }
+
+  private look(row: number): void {
+    this.geometry.measure(this.step.next, row * this.width, this.step.scene, row * this.sceneWidth, this.after[row]);
   }
 }

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { Structure } from "../../envs/description.ts";
 import { Layout } from "../../envs/layout.ts";
-import { type Batch, FIRST_DECLARED_ENDING } from "../../envs/world.ts";
+import { type Batch, BOUNDS_ENDING, FIRST_DECLARED_ENDING } from "../../envs/world.ts";
 import type { Random } from "../../numerics/random.ts";
 import { chanceOf, growTree, rankRows, type Tree, treeSchema } from "../../numerics/tree.ts";
 import { columnOf, type Transitions } from "../data/transitions.ts";
@@ -31,7 +31,8 @@ export function fitEvents(
   const flags = variables.flatMap(({ name, kind }, i) => (kind === "flag" ? [{ name, i }] : []));
   if (flags.length + endings.length === 0) return { cues: [], flags: [], endings: [] };
   const columns = columnsOf(cues, data.rows);
-  const ranks = rankRows(columns);
+  // A step that left the bounds ended for that reason, and does not show whether physics would have ended it too.
+  const ranks = rankRows(columns).map((order) => order.filter((row) => data.ending[row] !== BOUNDS_ENDING));
   const eventOf = (name: string, happened: Float64Array): Events["flags"][number] => ({
     name,
     seen: happened.subarray(0, data.rows / copies).reduce((sum, each) => sum + each),

@@ -1,13 +1,17 @@
 /** Puts the contact model and the rules for flags and endings into sentences. */
-import { type Leaf, leavesOf } from "../../numerics/tree.ts";
+import { type Leaf, leavesOf, type Tree } from "../../numerics/tree.ts";
 import type { Events } from "../events/events.ts";
 import type { WorldModel } from "../model.ts";
 
 /** The leaves that are printed cover at least this share of the times that the event was seen. */
 const COVERAGE = 0.9;
-const MOST_LEAVES = 3;
+/** A branch in which the event has this chance is printed as one case. */
+const MOSTLY = 0.75;
+const MOST_LEAVES = 2;
 
 const short = (value: number): string => String(Number(value.toPrecision(3)));
+
+const cases = (leaves: readonly Leaf[]): number => leaves.reduce((sum, { chance, rows }) => sum + chance * rows, 0);
 
 function conditionOf({ bounds, chance }: Leaf, cues: Events["cues"]): string {
   const tests = [...bounds].map(([feature, { low, high }]) => {
@@ -21,9 +25,17 @@ function conditionOf({ bounds, chance }: Leaf, cues: Events["cues"]): string {
   return `${tests.join(" and ") || "always"}${chance < 0.995 ? ` (chance ${short(chance)})` : ""}`;
 }
 
+/** The tree with its finer points merged away: a branch in which the event mostly happens becomes a leaf. */
+function outlineOf(tree: Tree): Tree {
+  if ("chance" in tree) return tree;
+  const leaves = leavesOf(tree);
+  const rows = leaves.reduce((sum, leaf) => sum + leaf.rows, 0);
+  const chance = cases(leaves) / rows;
+  return chance >= MOSTLY ? { chance, rows } : { ...tree, below: outlineOf(tree.below), above: outlineOf(tree.above) };
+}
+
 function eventRule({ name, tree }: Events["flags"][number], cues: Events["cues"]): string {
-  const cases = (leaves: readonly Leaf[]): number => leaves.reduce((sum, { chance, rows }) => sum + chance * rows, 0);
-  const leaves = leavesOf(tree).sort((a, b) => cases([b]) - cases([a]));
+  const leaves = leavesOf(outlineOf(tree)).sort((a, b) => cases([b]) - cases([a]));
   const main = leaves.slice(0, MOST_LEAVES).filter((_, i) => cases(leaves.slice(0, i)) < COVERAGE * cases(leaves));
   const rest = cases(main) < cases(leaves) ? ", and in rarer cases" : "";
   return `${name} when ${main.map((leaf) => conditionOf(leaf, cues)).join(", or ")}${rest}.`;
