@@ -104,5 +104,12 @@ export async function trainInImagination(agent: Agent, dream: Dream, options: Tr
 /** The record that is saved with an agent trained here. */
 export function originOf(dream: Dream, seed: Seed, steps: number): AgentOrigin {
   const { env, settings } = dream.model.origin;
-  return { env: `dream/${env}`, settings, seed: String(seed), steps, training: trainingFor(dream) };
+  return {
+    env: `dream/${env}`,
+    settings,
+    seed: String(seed),
+    steps,
+    realSteps: dream.model.realSteps,
+    training: trainingFor(dream),
+  };
 }

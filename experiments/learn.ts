@@ -84,7 +84,8 @@ async function resume(
   if (!run) await saveRun(folder, { plan, rounds: [] });
   const saved = existsSync(join(folder, AGENT_FILE)) ? await loadAgent(folder) : undefined;
   const rounds = run?.rounds.filter(({ imaginedSteps }) => imaginedSteps <= (saved?.origin.steps ?? 0)) ?? [];
-  if (saved && saved.origin.steps !== rounds.at(-1)?.imaginedSteps) {
+  const last = rounds.at(-1);
+  if (saved && (saved.origin.steps !== last?.imaginedSteps || saved.origin.realSteps !== last.realSteps)) {
     throw new Error(`${folder} holds an agent that is not this run's, and earlier work is never overwritten`);
   }
   const dataPath = join(folder, DATA_FILE);

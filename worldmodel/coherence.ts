@@ -38,6 +38,7 @@ export function checkCoherent(model: z.infer<typeof readableSchema>): void {
     wraps: model.wraps.every(({ name }) => alphabet.layout.indexOf(name) >= 0),
     contact:
       (contact?.responses.length ?? 0) === (geometry ? members.length : 0) &&
+      contact?.deepest.length === geometry?.parts.length &&
       (contact?.responses ?? []).every(({ materials }) => materials.length === geometry?.parts.length),
     events:
       namesOf(events.flags) === namesOf(variables.filter(({ kind }) => kind === "flag")) &&

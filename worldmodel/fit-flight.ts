@@ -16,7 +16,7 @@ import { fitNoise, noiseSpread } from "./noise.ts";
 const MEMBERS = 5;
 /** An error within this many times the rounding floor is rounding: linked equations pass theirs on to each other. */
 const ROUNDING = 4;
-/** A derivative is capped at this many times the largest in the data, which keeps a dream finite far from them. */
+/** A derivative is capped at this many times the largest in the data (or 1), which keeps a dream finite far from them. */
 const HEADROOM = 1e4;
 /** A position's equation need not be finer than this share of what its rate's noise does to it in one step. */
 const NEGLIGIBLE = 0.03;
@@ -101,7 +101,7 @@ export function fitFlight(
     members,
     covariance: best.covariance(),
     errors: missed.map((column) => deviation(column, 0)),
-    limits: evidence.observed.map((column) => HEADROOM * column.reduce((most, d) => Math.max(most, Math.abs(d)), 0)),
+    limits: evidence.observed.map((column) => HEADROOM * column.reduce((most, d) => Math.max(most, Math.abs(d)), 1)),
     noise: fitNoise(structure, controls, transitions, leftover),
     residuals,
   };

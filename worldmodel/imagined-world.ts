@@ -117,7 +117,7 @@ export class ImaginedWorld implements World {
     for (let row = 0; row < rows && (around || drawEvents || isUnfamiliar); row++) {
       if (!moving[row]) continue;
       if (around) {
-        around.arrive(row);
+        around.arrive(row, this.model.contact?.deepest ?? []);
         this.setMode(around, row);
       }
       drawEvents?.(row);

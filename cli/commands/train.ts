@@ -7,6 +7,7 @@ import { DEFAULT_IMAGINED_STEPS, originOf, trainInImagination } from "../../expe
 import { RUN_FILE } from "../../experiments/run-file.ts";
 import type { BackendName } from "../../numerics/backend.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
+import { DATA_FILE, loadDataSetOf } from "../../worldmodel/data/dataset-file.ts";
 import { saveModel } from "../../worldmodel/model-file.ts";
 import { folderOf, openDream } from "../catalogue.ts";
 import { inFolder, inNewFolder, nextRunFolder } from "../destination.ts";
@@ -51,17 +52,21 @@ export const train = new Command("train")
     const dream = await openDream(await loadPlugins(flags.plugin), folder);
     const earlier = flags.resume ? await loadAgent(folder) : undefined;
     const agent = earlier?.agent ?? Agent.create(dream.spec, deriveSeed(seed, "agent"));
+    const data = join(folder, DATA_FILE);
+    const { origin, structure } = dream.model;
+    const recorded = existsSync(data) ? (await loadDataSetOf(data, origin.env, () => structure)).episodes : undefined;
     const stepsBefore = earlier?.origin.steps ?? 0;
 
     const isFree = !shipped && ![AGENT_FILE, RUN_FILE].some((file) => existsSync(join(folder, file)));
     const inPlace = isFree && resolve(flags.out ?? folder) === resolve(folder);
-    const out = inPlace ? folder : (flags.out ?? nextRunFolder(dream.model.origin.env));
+    const out = inPlace ? folder : (flags.out ?? nextRunFolder(origin.env));
     const { steps, imaginedReturn } = await (inPlace ? inFolder : inNewFolder)(out, () =>
       withProgress("imagining", async ({ update }) => {
         const trained = await trainInImagination(agent, dream, {
           seed: deriveSeed(seed, "training", stepsBefore),
           steps: flags.imaginedSteps,
           backend: flags.backend,
+          recorded,
           onProgress: (done, best) => update(done, `imagining, return ${best.toFixed(1)}`),
         });
         if (!inPlace) await saveModel(out, dream.model);

@@ -51,12 +51,12 @@ describe("the command line", () => {
 
     expect(await resultOf(cwd, "train", "moon", "--out", "./moon/", "--backend", "wasm", ...BRIEF)).to.include({
       out: "moon",
-      imaginedSteps: 2048,
+      imaginedSteps: 8192,
     });
     const before = contentsOf(join(cwd, "moon"));
     const resumed = await resultOf(cwd, "train", "moon", "--resume", ...BRIEF);
     expect(contentsOf(join(cwd, "moon"))).to.deep.equal(before);
-    expect((await loadAgent(join(cwd, resumed.out))).origin).to.include({ steps: 4096 });
+    expect((await loadAgent(join(cwd, resumed.out))).origin).to.include({ steps: 16_384 });
 
     const server = startLucidgym(
       cwd,

@@ -146,6 +146,7 @@ describe("a body that is not a lander", () => {
     const dream = fitDream(crate, 1500);
     const [{ gyration, materials }] = dream.model.contact.responses;
     expect(materials[0].friction).to.be.closeTo(0.3, 0.02);
+    expect(dream.explain().equations[2].text, "it never spins in flight").to.equal("tilt' = d_tilt");
     expect(gyration).to.be.closeTo(Math.sqrt(5 / 12), 0.08);
 
     const [real, imagined] = [makeReal(crate, { rows: 40 }), dream.make({ rows: 40, outputs: ["mode"] })];
@@ -160,6 +161,7 @@ describe("a body that is not a lander", () => {
         0,
       ),
     ).to.be.below(0.1 * mean(realEnds));
+    expect(Math.min(...rollouts[1].observation.filter((_, at) => at % 6 === 1)), "it does not sink").to.be.above(0.49);
     const stopped = rollouts[0].observation.slice(-240).filter((vx, at) => at % 6 === 3 && Math.abs(vx) < 1e-3);
     expect(stopped.length).to.be.above(20);
     expect(rollouts[1].info.mode.slice(-40).filter((mode) => mode === 2).length).to.be.closeTo(stopped.length, 4);

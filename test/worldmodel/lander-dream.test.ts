@@ -90,8 +90,8 @@ for (const plugin of [lander, continuousLander]) {
 
     it("climbs past the observation space unclipped, and says that it has never flown so fast", () => {
       const env = dream.make({ outputs: ["unfamiliar"] });
-      env.reset({ seed: 0, state: [0, 1.4, 0, 0, 0, 0, 0, 0] });
-      const { observation, terminated, info } = env.rollout(new Array(130).fill(main).flat());
+      env.reset({ seed: 0, state: [0, 2.2, 0, 0, 0, 0, 0, 0] });
+      const { observation, terminated, info } = env.rollout(new Array(60).fill(main).flat());
       expect(observation.at(-7)).to.be.above(2.5);
       expect([terminated.includes(1), info.unfamiliar[0], info.unfamiliar.at(-1)]).to.deep.equal([false, 0, 1]);
     });

@@ -21,6 +21,8 @@ export const contactSchema = z.object({
   /** How many recorded steps it was fitted to, and the root mean square error of vx, vy and spin in them. */
   steps: z.int().min(0),
   errors: z.array(z.number()).length(3),
+  /** For each part with a fitted material: the least gap that the data show. A fast step is stopped there. */
+  deepest: z.array(z.number().nullable()),
   /** The speed, in m/s, below which the body counts as still. */
   stillness: z.number().positive(),
 });
@@ -43,6 +45,7 @@ function encountersIn(structure: Structure, flight: Flight, data: Transitions, a
   const spread = noiseSpread({ ...flight, structure }, step);
   return rows.map((row, k) => ({
     near: around.before[row],
+    stillness: around.still[row] > 0 ? around.stillness : Infinity,
     free: Float64Array.from([vx, vy, spin], (i) => step.state[k * width + i] + dt * derivatives[i][k]),
     observed: Float64Array.from([vx, vy, spin], (i) => step.next[k * width + i]),
     scatter: Float64Array.from([vx, vy, spin], (i) => dt * spread[i][k]),
@@ -90,5 +93,8 @@ export function fitContact(
         0,
       ) || 0,
   );
-  return { responses, steps: encounters.length, errors };
+  const deepest = responses[0].materials.map(({ fitted }, part) =>
+    fitted ? around.after.reduce((least, { gaps }) => Math.min(least, gaps[part]), Infinity) : null,
+  );
+  return { responses, deepest, steps: encounters.length, errors };
 }

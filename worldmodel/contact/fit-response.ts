@@ -32,6 +32,8 @@ export interface Encounter {
   readonly free: Float64Array;
   readonly observed: Float64Array;
   readonly scatter: Float64Array;
+  /** If the body ended the step still: the speed that it stayed under. A response that lets it creep is then wrong. */
+  readonly stillness: number;
 }
 
 /** For each part: the earlier part that is its mirror image, and so is made alike, or its own number. */
@@ -101,9 +103,9 @@ function lossOf(
 ): number {
   const solver = new ContactSolver(response, dt);
   const rates = new Float64Array(3);
-  const precision = (stage.tolerance * radius) / dt;
   let sum = response.materials.reduce((price, { restitution }) => price + BOUNCE_PRICE * restitution, 0);
-  for (const { near, free, observed, scatter } of encounters) {
+  for (const { near, free, observed, scatter, stillness } of encounters) {
+    const precision = Math.min((stage.tolerance * radius) / dt, stillness);
     for (let i = 0; i < 3; i++) rates[i] = free[i];
     solver.solve(near, rates);
     let product = 1;

@@ -81,10 +81,21 @@ export class LiveSurroundings implements Surroundings {
     this.after[row] = earlier;
   }
 
-  /** The step has moved the row. */
-  arrive(row: number): void {
+  /** The step has moved the row. If it took a part further into the ground than `deepest`, the body is moved back out. */
+  arrive(row: number, deepest: readonly (number | null)[]): void {
+    const { next } = this.step;
+    const { pose } = this.geometry;
+    const near = this.after[row];
     this.look(row);
-    this.after[row].follow(this.before[row]);
+    for (let i = 0; i < near.count; i++) {
+      const { part, gap, nx, ny } = near.touches[i];
+      const excess = (deepest[part] ?? gap) - gap;
+      if (!(excess > 0)) continue;
+      next[row * this.width + pose.x] += excess * nx;
+      next[row * this.width + pose.y] += excess * ny;
+      this.look(row);
+    }
+    near.follow(this.before[row]);
     const isStill = speedOf(this.geometry, this.step.next, row * this.width) < this.stillness;
     this.still[row] = isStill ? this.still[row] + 1 : 0;
   }

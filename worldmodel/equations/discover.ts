@@ -19,7 +19,9 @@ interface Candidate {
   readonly rivals: readonly number[];
 }
 
-function regress(evidence: Evidence, variable: number, products: readonly Product[]): LeastSquares & { terms: Term[] } {
+type Regression = Pick<LeastSquares, "influence"> & { readonly terms: Term[] };
+
+function regress(evidence: Evidence, variable: number, products: readonly Product[]): Regression {
   const columns = products.map((product) => evidence.weighted(variable, evidence.column(product)));
   const fit = leastSquares(columns, evidence.weighted(variable, evidence.observed[variable]));
   return { ...fit, terms: products.map((factors, j) => ({ factors: [...factors], coefficient: fit.coefficients[j] })) };
@@ -88,6 +90,17 @@ function chooseDriven(evidence: Evidence): Candidate[] {
   return (linked.score < explicit.score ? linked : explicit).chosen;
 }
 
+/** A rate that is zero throughout the evidence cannot be found there. It still moves its variable, as declared. */
+function withDeclaredRate(evidence: Evidence, variable: number, fit: Regression): Regression {
+  const { layout, factors } = evidence.alphabet;
+  const rate = layout.variables.find(({ of }) => of === layout.variables[variable].name)?.name;
+  if (rate === undefined || !factors.has(rate) || evidence.column([rate]).some((value) => value !== 0)) return fit;
+  return {
+    terms: [{ factors: [rate], coefficient: 1 }, ...fit.terms],
+    influence: () => [new Float64Array(evidence.transitions.rows), ...fit.influence()],
+  };
+}
+
 export interface Discovery {
   readonly equations: Equations;
   /** Of all the coefficients, in the order of `equations`. */
@@ -102,7 +115,7 @@ export function discover(evidence: Evidence, random: Random): Discovery {
     .sort((a, b) => a.variable - b.variable)
     .map(({ variable, terms }) => {
       const products = terms.map(({ factors }) => factors);
-      return { variable, ...regress(evidence, variable, products) };
+      return { variable, ...withDeclaredRate(evidence, variable, regress(evidence, variable, products)) };
     });
   return {
     equations: equationsOf(evidence, fits),
