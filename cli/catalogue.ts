@@ -1,7 +1,9 @@
 /** Wires environments and models together. This is where a dream is handed its description, and nothing more. */
+import { isDeepStrictEqual } from "node:util";
 import { describe, makeReal, realSpec } from "../envs/real.ts";
 import type { Catalogue } from "../protocol/batch-env.ts";
 import { invalid, LucidError } from "../protocol/errors.ts";
+import type { Settings } from "../protocol/spec.ts";
 import { Dream } from "../worldmodel/dream.ts";
 import { loadModel } from "../worldmodel/model-file.ts";
 import { shippedModels } from "../worldmodel/shipped.ts";
@@ -49,19 +51,37 @@ export async function createCatalogue(options: CatalogueOptions = {}): Promise<C
     return dream;
   }
 
+  const familyOf = (id: string): string => {
+    const env = dreams.get(id)?.model.origin.env ?? id;
+    return plugins.get(env)?.variantOf ?? env;
+  };
+
+  /** `dream`, unless the settings turn its environment into a variant that has a dream of its own. */
+  function dreamWith(dream: Dream, settings: Settings = {}): Dream {
+    const wanted = { ...dream.spec.settings, ...settings };
+    const isDefault = ({ spec, model }: Dream): boolean => spec.id === PREFIX + model.origin.env;
+    const variants = [...dreams.values()].filter(
+      (other) => isDefault(dream) && isDefault(other) && familyOf(other.spec.id) === familyOf(dream.spec.id),
+    );
+    return [dream, ...variants].find(({ spec }) => isDeepStrictEqual({ ...spec.settings }, wanted)) ?? dream;
+  }
+
   return {
     list: () => specs,
     make(id, makeOptions) {
       const plugin = plugins.get(id);
-      const env = plugin ? makeReal(plugin, makeOptions) : dreams.get(id)?.make(makeOptions);
-      if (!env) throw unknownEnv(id, [...plugins.keys(), ...dreams.keys()]);
-      return env;
+      if (plugin) return makeReal(plugin, makeOptions);
+      const dream = dreams.get(id);
+      if (!dream) throw unknownEnv(id, [...plugins.keys(), ...dreams.keys()]);
+      return dreamWith(dream, makeOptions?.settings).make(makeOptions);
     },
     imagine(source, { dream: id, seed, outputs = source.outputs } = {}) {
       const { spec, rows, autoreset } = source;
-      const dream = dreamNamed(id ?? (spec.kind === "dream" ? spec.id : PREFIX + spec.id), "dream");
-      const [wanted, offered] = [dreams.get(spec.id)?.model.origin.env ?? spec.id, dream.model.origin.env];
-      if (wanted !== offered) throw invalid("dream", `names a model of ${offered}, but the source is ${wanted}`);
+      const named = dreamNamed(id ?? (spec.kind === "dream" ? spec.id : PREFIX + spec.id), "dream");
+      if (familyOf(named.spec.id) !== familyOf(spec.id)) {
+        throw invalid("dream", `names a model of ${named.model.origin.env}, but the source is ${spec.id}`);
+      }
+      const dream = dreamWith(named, spec.settings);
       const env = dream.make({
         rows,
         autoreset,

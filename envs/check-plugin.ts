@@ -23,6 +23,7 @@ const settingSpecs = z
 
 const pluginSchema = z.strictObject({
   id: z.string().regex(/^[A-Za-z0-9][\w.-]*$/, "must be letters, digits, dots, dashes and underscores"),
+  variantOf: z.string().optional(),
   options: settingSpecs,
   physics: settingSpecs,
   resetOptions: settingSpecs,

@@ -83,6 +83,11 @@ export function endingsOf(task: Task | undefined): readonly string[] {
   return task ? (task.endings ?? []) : ["terminated"];
 }
 
+/** Every way for a step to turn out, by its code: going on, leaving the bounds, and then the task's own endings. */
+export function endingNames(task: Task | undefined): readonly (string | undefined)[] {
+  return [undefined, OUT_OF_BOUNDS, ...endingsOf(task)];
+}
+
 /** The fitted coefficient of `term` in the equation for `variable`, with terms written as `explain` prints them. */
 export type CoefficientLookup = (variable: string, term: string) => number;
 

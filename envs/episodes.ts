@@ -12,12 +12,12 @@ import type {
 import { LucidError, messageOf } from "../protocol/errors.ts";
 import type { Capability, EnvSpec, NumberArray, OutputSpec, Quantity, Settings } from "../protocol/spec.ts";
 import { checkActions, checkFinite, checkMakeOptions, checkMask, checkRolloutActions, seedsOf } from "./arguments.ts";
-import type { Description } from "./description.ts";
+import { type Description, endingNames } from "./description.ts";
 import { Layout } from "./layout.ts";
 import { Referee } from "./referee.ts";
 import { copyRow, observedArrays, observedLike, rolloutLike, steppedArrays } from "./results.ts";
 import { packSnapshot, unpackSnapshot } from "./snapshot.ts";
-import { Batch, NO_ENDING, type World, type WorldSource } from "./world.ts";
+import { Batch, FIRST_DECLARED_ENDING, NO_ENDING, type World, type WorldSource } from "./world.ts";
 
 export function quantitiesOutput(name: string, quantities: readonly Quantity[]): OutputSpec {
   const labels = quantities.map(({ name, unit }) => ({ name, unit }));
@@ -28,6 +28,7 @@ export function specOf(description: Description, source: WorldSource): EnvSpec {
   const { observationSpace, actionSpace, maxEpisodeSteps, rewardThreshold, dt } = description;
   const { id, kind, settings, capabilities } = source;
   const { variables, scene } = new Layout(description);
+  const choices = endingNames(description.task).map((name) => name ?? "none");
   return {
     id,
     kind,
@@ -40,6 +41,9 @@ export function specOf(description: Description, source: WorldSource): EnvSpec {
     outputs: [
       quantitiesOutput("latent", variables),
       ...(scene.length > 0 ? [quantitiesOutput("scene", scene)] : []),
+      ...(choices.length > FIRST_DECLARED_ENDING
+        ? [{ name: "ending", dtype: "uint8", shape: [], choices } as const]
+        : []),
       ...source.outputs,
     ],
     capabilities,
@@ -78,7 +82,12 @@ export class Episodes implements BatchEnv {
     this.defaultResetOptions = source.resetOptions({});
     this.elapsed = new Int32Array(this.rows);
 
-    const offered: Observed["info"] = { latent: this.batch.state, scene: this.batch.scene, ...this.world.info };
+    const offered: Observed["info"] = {
+      latent: this.batch.state,
+      scene: this.batch.scene,
+      ending: this.batch.ending,
+      ...this.world.info,
+    };
     this.observed = {
       observation: new Float32Array(this.rows * this.layout.observationWidth),
       info: Object.fromEntries(this.outputs.map((name) => [name, offered[name]])),
@@ -166,12 +175,12 @@ export class Episodes implements BatchEnv {
       state: this.batch.state.slice(),
       scene: this.batch.scene.slice(),
       elapsed: this.elapsed.slice(),
-      terminated: this.stepped.terminated.map((flag, row) => (moving[row] ? 0 : flag)),
+      ending: this.batch.ending.slice(),
       truncated: this.stepped.truncated.map((flag, row) => (moving[row] ? 0 : flag)),
     };
   }
 
-  enter({ state, scene, elapsed, terminated, truncated }: Situation, seed?: ResetOptions["seed"]): Observed {
+  enter({ state, scene, elapsed, ending, truncated }: Situation, seed?: ResetOptions["seed"]): Observed {
     this.requireCapability("state", "start from a given state", "state");
     checkFinite("state", state, this.rows, this.layout.stateWidth);
     checkFinite("scene", scene, this.rows, this.layout.sceneWidth);
@@ -179,11 +188,12 @@ export class Episodes implements BatchEnv {
     this.batch.state.set(state);
     this.batch.scene.set(scene);
     this.elapsed.set(elapsed);
-    this.stepped.terminated.set(terminated);
+    this.stepped.terminated.set(ending.map((code) => (code === NO_ENDING ? 0 : 1)));
     this.stepped.truncated.set(truncated);
     return this.guarded(() => {
       for (let row = 0; row < this.rows; row++) {
-        this.batch.moving[row] = terminated[row] || truncated[row] ? 0 : 1;
+        this.batch.ending[row] = ending[row];
+        this.batch.moving[row] = ending[row] || truncated[row] ? 0 : 1;
         this.world.place?.(row);
       }
       return this.observeAll();
@@ -197,6 +207,7 @@ export class Episodes implements BatchEnv {
   private begin(row: number, options: Settings): void {
     this.elapsed[row] = 0;
     this.batch.moving[row] = 1;
+    this.batch.ending[row] = NO_ENDING;
     this.world.start(row, options);
     if (this.layout.observationWidth > this.layout.stateWidth) this.layout.wrap(this.batch.views.state[row]);
   }
@@ -208,7 +219,6 @@ export class Episodes implements BatchEnv {
     this.takeActions(actions, offset);
     batch.before.set(batch.state);
     batch.reward.fill(0);
-    batch.ending.fill(NO_ENDING);
     this.world.advance();
     this.layout.wrap(batch.state);
     this.referee.judge(batch);
@@ -300,6 +310,7 @@ export class Episodes implements BatchEnv {
       batch.randomWords,
       this.elapsed,
       batch.moving,
+      batch.ending,
       stepped.terminated,
       stepped.truncated,
     ];

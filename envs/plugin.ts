@@ -46,6 +46,8 @@ export interface Plugin<
   Reset extends SettingSpecs = SettingSpecs,
 > {
   readonly id: string;
+  /** The id of a plugin that is this one with other defaults. Under the same settings, the two share their dreams. */
+  readonly variantOf?: string;
   /** Settings that change the task or the spaces. Both halves see them. */
   readonly options?: Options;
   /** Settings that change the physics. The description never sees them. */

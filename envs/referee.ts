@@ -1,17 +1,17 @@
 /** Applies a declared task to a step that a world has just taken. */
-import { endingsOf, OUT_OF_BOUNDS, type RewardFunction, type Task } from "./description.ts";
+import { endingNames, type RewardFunction, type Task } from "./description.ts";
 import type { Layout } from "./layout.ts";
 import { type Batch, BOUNDS_ENDING, NO_ENDING } from "./world.ts";
 
 export class Referee {
   /** The name of each value of `Batch.ending`. */
-  readonly endings: readonly (string | undefined)[];
+  private readonly endings: readonly (string | undefined)[];
   private readonly reward: RewardFunction | undefined;
   private readonly bounds: readonly { index: number; low: number; high: number }[];
   private readonly width: number;
 
   constructor(task: Task | undefined, layout: Layout) {
-    this.endings = [undefined, OUT_OF_BOUNDS, ...endingsOf(task)];
+    this.endings = endingNames(task);
     this.reward = task?.reward;
     this.width = layout.stateWidth;
     this.bounds = Object.entries(task?.bounds ?? {}).map(([name, [low, high]]) => ({
@@ -19,10 +19,6 @@ export class Referee {
       low,
       high,
     }));
-  }
-
-  isOutOfBounds(state: Float64Array): boolean {
-    return this.bounds.some(({ index, low, high }) => state[index] < low || state[index] > high);
   }
 
   /** Ends the moving rows that left their bounds, then gives each moving row its reward. */

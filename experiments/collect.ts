@@ -1,5 +1,6 @@
 /** Records real episodes. Every real step that a model learns from is taken here. */
 import type { Actor } from "../clients/agent/policy.ts";
+import { endingNames } from "../envs/description.ts";
 import type { Plugin } from "../envs/plugin.ts";
 import { describe, makeReal } from "../envs/real.ts";
 import type { Seed } from "../protocol/batch-env.ts";
@@ -17,12 +18,12 @@ export interface CollectOptions {
 
 /** Takes exactly `steps` steps, one episode after another. The last episode is cut off where they run out. */
 export function collect(plugin: Plugin, { settings, steps, seed, actor, onProgress }: CollectOptions): Episode[] {
-  const outputs = describe(plugin, settings).scene?.length ? ["scene"] : [];
-  const env = makeReal(plugin, { settings, outputs, autoreset: "disabled" });
+  const names = endingNames(describe(plugin, settings).task);
+  const env = makeReal(plugin, { settings, autoreset: "disabled" });
   const episodes: Episode[] = [];
   for (let left = steps; left > 0; ) {
     // An environment overwrites `observation` in place at each step.
-    const { observation, info } = env.reset(episodes.length === 0 ? { seed } : {});
+    const { observation } = env.reset(episodes.length === 0 ? { seed } : {});
     const [observations, actions, rewards]: number[][] = [[...observation], [], []];
     let [terminated, truncated] = [false, false];
     for (; left > 0 && !terminated && !truncated; left--) {
@@ -33,12 +34,13 @@ export function collect(plugin: Plugin, { settings, steps, seed, actor, onProgre
       rewards.push(step.reward[0]);
       [terminated, truncated] = [step.terminated[0] === 1, step.truncated[0] === 1];
     }
+    const { scene, ending } = env.situation();
     episodes.push({
       observations: Float32Array.from(observations),
       actions: Float64Array.from(actions),
       rewards: Float64Array.from(rewards),
-      scene: Float64Array.from(info.scene ?? []),
-      terminated,
+      scene,
+      ending: names[ending[0]],
       truncated,
     });
     onProgress?.(1 - left / steps);

@@ -10,6 +10,7 @@ import { deriveSeed } from "../numerics/seed-sequence.ts";
 import type { Seed } from "../protocol/batch-env.ts";
 import type { Episode } from "../worldmodel/data/dataset.ts";
 import type { Dream } from "../worldmodel/dream.ts";
+import { realStepsBehind } from "../worldmodel/model.ts";
 
 export const DEFAULT_IMAGINED_STEPS = 500_000;
 
@@ -109,7 +110,7 @@ export function originOf(dream: Dream, seed: Seed, steps: number): AgentOrigin {
     settings,
     seed: String(seed),
     steps,
-    realSteps: dream.model.realSteps,
+    realSteps: realStepsBehind(dream.model),
     training: trainingFor(dream),
   };
 }

@@ -57,8 +57,8 @@ function outcomeSince(
   steps: number,
 ): Pick<Round, "collectedReturn" | "collectedEpisodes"> {
   let before = 0;
-  const returns = episodes.flatMap(({ rewards, terminated, truncated }) => {
-    const counts = before >= steps && (terminated || truncated);
+  const returns = episodes.flatMap(({ rewards, ending, truncated }) => {
+    const counts = before >= steps && (ending !== undefined || truncated);
     before += rewards.length;
     return counts ? [rewards.reduce((sum, reward) => sum + reward)] : [];
   });
@@ -103,7 +103,7 @@ export async function learn(plugin: Plugin, plan: Plan, options: LearnOptions): 
   const { settings, equations, backend } = plan;
   const seed = BigInt(plan.seed);
   const description = describe(plugin, settings);
-  const origin = { env: plan.env, settings, seed: plan.seed };
+  const origin = { env: plan.env, settings, seed: plan.seed, agentSteps: 0 };
   const schedule = scheduleOf(plan.realSteps);
   const { agent, rounds, ...recorded } = await resume(folder, plan, description);
   let { episodes } = recorded;

@@ -40,3 +40,19 @@ export function evolve(
   }
   return population.sort(byLoss);
 }
+
+/** Redraws each coordinate of `start` a few times, and keeps the draws that raise its loss by less than `slack` in all. */
+export function wander(
+  loss: (point: Float64Array) => number,
+  start: Float64Array,
+  slack: number,
+  random: Random,
+): Float64Array {
+  const most = loss(start) + slack;
+  let point = start;
+  for (let turn = 0; turn < 4 * start.length; turn++) {
+    const trial = point.with(turn % start.length, random.random());
+    if (loss(trial) < most) point = trial;
+  }
+  return point;
+}

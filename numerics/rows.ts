@@ -1,3 +1,5 @@
+import type { Random } from "./random.ts";
+
 /** The given rows of a row-major array with `width` columns, as a new array. */
 export function pickRows<T extends Float32Array | Float64Array>(from: T, width: number, rows: ArrayLike<number>): T {
   const picked = new (from.constructor as new (length: number) => T)(rows.length * width);
@@ -5,4 +7,12 @@ export function pickRows<T extends Float32Array | Float64Array>(from: T, width: 
     for (let i = 0; i < width; i++) picked[k * width + i] = from[rows[k] * width + i];
   }
   return picked;
+}
+
+/** Up to `count` row numbers, drawn without replacement, each with a chance in proportion to its weight. */
+export function drawRows(weights: Float64Array, count: number, random: Random): Int32Array {
+  const lots = weights.map((weight) => -Math.log(1 - random.random()) / weight);
+  return Int32Array.from(lots.keys())
+    .sort((a, b) => lots[a] - lots[b])
+    .subarray(0, count);
 }

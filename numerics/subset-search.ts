@@ -8,8 +8,8 @@ const PATIENCE = 3;
 export interface SubsetProblem {
   readonly columns: readonly Float64Array[];
   readonly target: Float64Array;
-  /** For each column, the number of columns that are as simple or simpler. */
-  readonly rivals: readonly number[];
+  /** For each column, what it must save to be chosen: see `priceOf`. */
+  readonly prices: readonly number[];
   /** How many independent rows there are. */
   readonly rows: number;
   /** An error at or below this root mean square is rounding, and not worth another term. */
@@ -24,14 +24,16 @@ export interface Subset {
   readonly score: number;
 }
 
-/**
- * The extended Bayesian information criterion: a term must pay for its coefficient, and for being picked out from its
- * rivals. The price rises steeply as the terms use up the rows.
- */
-export function descriptionLength(meanSquare: number, rivals: readonly number[], rows: number, floor: number): number {
-  const spare = rows - rivals.length - 1;
-  if (rivals.length > 0 && spare < 1) return Infinity;
-  const price = rivals.reduce((sum, count) => sum + Math.log(rows) + 2 * Math.log(count), 0);
+/** The extended Bayesian information criterion: a term pays for its coefficient, and for being picked out from its rivals. */
+export function priceOf(rivals: number, rows: number): number {
+  return Math.log(rows) + 2 * Math.log(rivals);
+}
+
+/** The price of the terms rises steeply as they use up the rows. */
+export function descriptionLength(meanSquare: number, prices: readonly number[], rows: number, floor: number): number {
+  const spare = rows - prices.length - 1;
+  if (prices.length > 0 && spare < 1) return Infinity;
+  const price = prices.reduce((sum, each) => sum + each, 0);
   return rows * Math.log(Math.max(meanSquare, floor * floor, 1e-300)) + (price && (price * rows) / spare);
 }
 
@@ -50,12 +52,12 @@ function without(rest: readonly Float64Array[], direction: Float64Array): Float6
 }
 
 /** The best subset found of each size, best first. The empty subset is always among them. */
-export function searchSubsets({ columns, target, rivals, rows, floor, maxTerms }: SubsetProblem): Subset[] {
+export function searchSubsets({ columns, target, prices, rows, floor, maxTerms }: SubsetProblem): Subset[] {
   const count = columns.length;
   const short = factorise([...columns, target]).r;
   const scored = (chosen: readonly number[], squares: number): Subset => {
-    const prices = chosen.map((j) => rivals[j]);
-    return { chosen, score: descriptionLength(squares / target.length, prices, rows, floor) };
+    const paid = chosen.map((j) => prices[j]);
+    return { chosen, score: descriptionLength(squares / target.length, paid, rows, floor) };
   };
   const negligible = short.map((column) => DEPENDENT ** 2 * dot(column, column));
 
@@ -66,14 +68,14 @@ export function searchSubsets({ columns, target, rivals, rows, floor, maxTerms }
     for (const parent of beam) {
       const left = parent.rest[count];
       const squares = dot(left, left);
-      const prices = [...parent.chosen.map((j) => rivals[j]), 0];
+      const paid = [...parent.chosen.map((j) => prices[j]), 0];
       for (let added = 0; added < count; added++) {
         const square = dot(parent.rest[added], parent.rest[added]);
         if (square <= negligible[added] || parent.chosen.includes(added)) continue;
         // The subtraction cannot resolve less than a rounding error of what was left.
         const rest = Math.max(squares - dot(parent.rest[added], left) ** 2 / square, 1e-15 * squares);
-        prices[prices.length - 1] = rivals[added];
-        const score = descriptionLength(rest / target.length, prices, rows, floor);
+        paid[paid.length - 1] = prices[added];
+        const score = descriptionLength(rest / target.length, paid, rows, floor);
         if (score < Infinity) children.push({ parent, added, score });
       }
     }

@@ -78,7 +78,8 @@ export interface Situation {
   readonly scene: Float64Array;
   /** [rows]: steps since the episode began. */
   readonly elapsed: Int32Array;
-  readonly terminated: Uint8Array;
+  /** [rows]: how a row that waits for its reset terminated, as a value of the `ending` output; otherwise 0. */
+  readonly ending: Uint8Array;
   readonly truncated: Uint8Array;
 }
 

@@ -20,6 +20,8 @@ const ROUNDING = 4;
 const HEADROOM = 1e4;
 /** A position's equation need not be finer than this share of what its rate's noise does to it in one step. */
 const NEGLIGIBLE = 0.03;
+/** Errors are allowed to last for this many steps. */
+const STRETCH = 100;
 const THRESHOLD_ROWS = 3000;
 /** Weights depend on the residuals, and the residuals on the weights. */
 const REWEIGHTINGS = 2;
@@ -43,12 +45,18 @@ function bestEquations(structure: Structure, plain: Evidence, random: Random): {
   const alphabet = new Alphabet(structure, controls);
   evidence = new Evidence(alphabet, transitions);
   if (controls.length > plain.alphabet.controls.length) best = discover(evidence, random);
+  let stretch = 0;
+  const stretches = transitions.elapsed.map((step, row, all) =>
+    step % STRETCH === 0 || step !== all[row - 1] + 1 ? ++stretch : stretch,
+  );
   for (let pass = 0; pass < REWEIGHTINGS; pass++) {
     const missed = evidence.residuals(best.equations);
     const noise = fitNoise(structure, controls, transitions, missed);
     const spread = noiseSpread({ structure, controls, noise }, transitions);
     const { variables, dt } = alphabet.layout;
     evidence = new Evidence(alphabet, transitions, {
+      missed,
+      stretches,
       weights: missed.map((column, i) => weightsFor(column, spread[i])),
       tolerances: variables.map(({ name }) => {
         const rate = variables.findIndex(({ of }) => of === name);

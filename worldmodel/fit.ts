@@ -79,6 +79,7 @@ export function fitModel(
     realSteps: recorded.rows,
     episodes: episodes.length,
     structure,
+    hasEquations: equations,
     ...flight,
     wraps: wrapsOf(structure, recorded),
     contact,
@@ -87,6 +88,6 @@ export function fitModel(
     starts: fitStarts(structure, episodes),
     reward: description.task?.reward
       ? undefined
-      : rewardHead(structure).regress(mirrored, [mirrored.reward], split, random),
+      : rewardHead(structure, endings.length).regress(mirrored, [mirrored.reward], split, random),
   };
 }

@@ -70,7 +70,7 @@ export async function loadModel(folder: string): Promise<WorldModel> {
   const model: WorldModel = {
     ...readable,
     residuals: members.map((_, i) => (has(`residual${i}`) ? residualHead(structure) : undefined)),
-    reward: has("reward") ? rewardHead(structure) : undefined,
+    reward: has("reward") ? rewardHead(structure, readable.events.endings.length) : undefined,
   };
   if (networks)
     (await readTensorFile(join(folder, networks.file), WEIGHTS_FORMAT, z.unknown())).readInto(tensorsOf(model));

@@ -14,10 +14,18 @@ import { startsSchema } from "./starts.ts";
 /** Everything but the networks: the part that is stored as JSON. */
 export const readableSchema = z.object({
   /** A record of how the model was made. The fit is never handed it. */
-  origin: z.object({ env: z.string(), settings: storedSettingsSchema, seed: storedSeedSchema }),
+  origin: z.object({
+    env: z.string(),
+    settings: storedSettingsSchema,
+    seed: storedSeedSchema,
+    /** The real steps behind an agent from elsewhere that collected the data. */
+    agentSteps: z.int().min(0),
+  }),
   realSteps: z.int().min(1),
   episodes: z.int().min(1),
   structure: structureSchema,
+  /** False where equations were switched off, and networks learned the free motion. */
+  hasEquations: z.boolean(),
   controls: z.array(controlSchema),
   /** The first member is fitted on all the data, and moves the dream. Each other is discovered anew on half of it. */
   members: z.array(equationsSchema).min(1),
@@ -39,4 +47,9 @@ export interface WorldModel extends Readonly<z.infer<typeof readableSchema>> {
   /** By member, where held-out error called for one. */
   readonly residuals: readonly (Head | undefined)[];
   readonly reward?: Head;
+}
+
+/** Every real step that has influenced the model. */
+export function realStepsBehind({ realSteps, origin }: WorldModel): number {
+  return realSteps + origin.agentSteps;
 }

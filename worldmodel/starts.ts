@@ -8,12 +8,13 @@ import { Layout } from "../envs/layout.ts";
 import { leastSquares } from "../numerics/least-squares.ts";
 import { deviation, mean, quantile } from "../numerics/moments.ts";
 import type { Random } from "../numerics/random.ts";
-import { searchSubsets } from "../numerics/subset-search.ts";
+import { priceOf, searchSubsets } from "../numerics/subset-search.ts";
 import type { Episode } from "./data/dataset.ts";
 import { reflect } from "./data/reflection.ts";
 import { columnOf, concatenate } from "./data/transitions.ts";
 
 const MAX_QUANTILES = 17;
+const REDRAWS = 4;
 /** Fewer starts than this cannot tell a relation from chance. */
 const MIN_STARTS_FOR_RELATIONS = 6;
 
@@ -23,6 +24,8 @@ export const startsSchema = z.array(
     relation: z.array(z.tuple([z.int().min(0), z.number()])),
     /** Evenly spaced quantiles of the rest, from its least value to its greatest. */
     quantiles: z.array(z.number()).min(1),
+    /** The least and greatest value of the variable itself. */
+    range: z.tuple([z.number(), z.number()]),
   }),
 );
 
@@ -67,7 +70,7 @@ export function fitStarts(structure: Structure, episodes: readonly Episode[]): S
       columns: centred.slice(0, i),
       target: centred[i],
       // A false relation narrows the starts, which does more harm than a missed one: the price is that of many rivals.
-      rivals: new Array(i).fill(10 * quantities.length),
+      prices: new Array(i).fill(priceOf(10 * quantities.length, episodes.length)),
       rows: episodes.length,
       floor: floors[i],
       maxTerms: episodes.length >= MIN_STARTS_FOR_RELATIONS && layout.variables[i]?.kind !== "flag" ? 3 : 0,
@@ -78,7 +81,8 @@ export function fitStarts(structure: Structure, episodes: readonly Episode[]): S
     );
     const relation = chosen.map((j, k): [number, number] => [j, coefficients[k]]);
     const rest = column.map((value, row) => relation.reduce((left, [j, w]) => left - w * columns[j][row], value));
-    return { relation, quantiles: quantilesOf(rest) };
+    const own = quantilesOf(column);
+    return { relation, quantiles: quantilesOf(rest), range: [own[0], own[own.length - 1]] };
   });
 }
 
@@ -91,8 +95,15 @@ export function drawStart(
 ): void {
   const width = state.length;
   for (let i = 0; i < starts.length; i++) {
-    let value = quantile(starts[i].quantiles, random.random());
-    for (const [j, weight] of starts[i].relation) value += weight * (j < width ? state[j] : scene[j - width]);
+    const { relation, quantiles, range } = starts[i];
+    let related = 0;
+    for (const [j, weight] of relation) related += weight * (j < width ? state[j] : scene[j - width]);
+    let value = related + quantile(quantiles, random.random());
+    // A relation and a rest that were never recorded together can add up to an impossible value.
+    for (let tries = 0; tries < REDRAWS && (value < range[0] || value > range[1]); tries++) {
+      value = related + quantile(quantiles, random.random());
+    }
+    value = Math.min(Math.max(value, range[0]), range[1]);
     if (i >= width) scene[i - width] = value;
     else state[i] = layout.variables[i].kind === "flag" ? +(value >= 0.5) : value;
   }
@@ -100,11 +111,14 @@ export function drawStart(
 
 /** The same starts with the state's spread multiplied by `factor`. The scene's stays. */
 export function widenStarts(starts: Starts, { stateWidth }: Layout, factor: number): Starts {
-  return starts.map(({ relation, quantiles }, i) => {
-    const middle = quantile(quantiles, 0.5);
-    return {
-      relation,
-      quantiles: quantiles.map((value) => (i < stateWidth ? middle + factor * (value - middle) : value)),
-    };
+  const widened = (values: readonly number[]): number[] => {
+    const middle = quantile(values, 0.5);
+    return values.map((value) => middle + factor * (value - middle));
+  };
+  return starts.map((start, i) => {
+    const [low, high] = widened(start.range);
+    return i < stateWidth
+      ? { relation: start.relation, quantiles: widened(start.quantiles), range: [low, high] }
+      : start;
   });
 }

@@ -41,14 +41,23 @@ export const collect = new Command("collect")
     const settings = settingsOf(plugin, flags.set);
     const description = describe(plugin, settings);
     const random = new Random(deriveSeed(seed, "actions"));
-    const agent = flags.agent === undefined ? undefined : (await loadAgent(folderOf(flags.agent).folder)).agent;
+    const { agent, origin } = flags.agent === undefined ? {} : await loadAgent(folderOf(flags.agent).folder);
+    // An agent that was not trained in a dream took all of its steps for real.
+    const agentSteps = origin?.realSteps ?? origin?.steps ?? 0;
     agent?.requireFits(description, id);
     const actor = agent?.policy.explorer(random) ?? randomActor(description, random);
     const { length } = await toNewFile(out, async () => {
       const episodes = await withProgress("collecting", ({ update }) =>
         run(plugin, { settings, steps, seed, actor, onProgress: update }),
       );
-      await saveDataSet(out, { env: id, settings, seed: String(seed), structure: structureOf(description), episodes });
+      await saveDataSet(out, {
+        env: id,
+        settings,
+        seed: String(seed),
+        agentSteps,
+        structure: structureOf(description),
+        episodes,
+      });
       return episodes;
     });
     report(flags.json, { realSteps: steps, episodes: length, out }, [

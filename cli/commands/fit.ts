@@ -36,7 +36,12 @@ export const fit = new Command("fit")
     const data = await loadDataSetOf(isFolder ? join(path, DATA_FILE) : path, id, (settings) =>
       describe(plugin, settings),
     );
-    const origin = { env: id, settings: settingsOf(plugin, data.settings), seed: String(seed) };
+    const origin = {
+      env: id,
+      settings: settingsOf(plugin, data.settings),
+      seed: String(seed),
+      agentSteps: data.agentSteps,
+    };
     const description = describe(plugin, data.settings);
 
     const { out = nextRunFolder(id) } = flags;
@@ -54,6 +59,6 @@ export const fit = new Command("fit")
     report(flags.json, { ...explanation, out }, [
       ...explanation.equations.map(({ text }) => text),
       ...explanation.warnings,
-      `The model, from ${count(model.realSteps)} real steps, is in ${out}`,
+      `The model, from ${count(explanation.realSteps)} real steps, is in ${out}`,
     ]);
   });

@@ -8,6 +8,7 @@ import { RUN_FILE } from "../../experiments/run-file.ts";
 import type { BackendName } from "../../numerics/backend.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import { DATA_FILE, loadDataSetOf } from "../../worldmodel/data/dataset-file.ts";
+import { realStepsBehind } from "../../worldmodel/model.ts";
 import { saveModel } from "../../worldmodel/model-file.ts";
 import { folderOf, openDream } from "../catalogue.ts";
 import { inFolder, inNewFolder, nextRunFolder } from "../destination.ts";
@@ -74,7 +75,7 @@ export const train = new Command("train")
         return trained;
       }),
     );
-    report(flags.json, { realSteps: dream.model.realSteps, imaginedSteps: steps, imaginedReturn, out }, [
+    report(flags.json, { realSteps: realStepsBehind(dream.model), imaginedSteps: steps, imaginedReturn, out }, [
       `Imagined steps   ${count(steps)}`,
       `Imagined return  ${imaginedReturn.toFixed(1)}`,
       `The agent is in ${out}`,

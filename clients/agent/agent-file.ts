@@ -18,7 +18,7 @@ const originSchema = z.object({
   seed: storedSeedSchema,
   /** Steps of that environment, over all of the agent's training. */
   steps: z.int().min(0),
-  /** If that is a dream: the real steps that it was last fitted to. */
+  /** If that is a dream: the real steps behind it. */
   realSteps: z.int().min(0).optional(),
   /** The settings of the training. */
   training: storedSettingsSchema,

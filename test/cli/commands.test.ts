@@ -98,6 +98,32 @@ describe("the command line", () => {
     );
   });
 
+  it("counts the real steps behind an agent that collected the data", async () => {
+    const cwd = scratch();
+    await resultOf(cwd, "collect", "CartPole-v1", "--steps", "100", "--agent", "dream/CartPole-v1", "--out", "data");
+    expect(await resultOf(cwd, "fit", "CartPole-v1", "--data", "data", "--out", "model")).to.include({
+      realSteps: 1600,
+    });
+    expect(await resultOf(cwd, "train", "model", ...BRIEF)).to.include({ realSteps: 1600 });
+  });
+
+  it("can switch the equations off, and then says so", async () => {
+    const cwd = scratch();
+    await resultOf(cwd, "collect", "CartPole-v1", "--steps", "300", "--out", "data");
+    const { equations, learned, warnings } = await resultOf(
+      cwd,
+      "fit",
+      "CartPole-v1",
+      "--data",
+      "data",
+      "--no-equations",
+    );
+    expect([equations, warnings]).to.deep.equal([[], []]);
+    expect(learned.join())
+      .to.contain("switched off")
+      .and.contain("A network for what the equations miss in x', x_dot', theta', theta_dot'");
+  });
+
   it("never destroys earlier work", async () => {
     const cwd = scratch();
     await resultOf(cwd, "collect", "CartPole-v1", "--steps", "20", "--agent", "dream/CartPole-v1", "--out", "old/data");

@@ -13,7 +13,7 @@ export function randomPlay(plugin, steps, { seed = 0, settings = {} } = {}) {
 
 export function fitDream(plugin, steps, { seed = 0, settings = {} } = {}) {
   const description = describePlugin(plugin, settings);
-  const origin = { env: plugin.id, settings: settingsOf(plugin, settings), seed: String(seed) };
+  const origin = { env: plugin.id, settings: settingsOf(plugin, settings), seed: String(seed), agentSteps: 0 };
   const fitted = fitModel(description, randomPlay(plugin, steps, { seed, settings }), { seed });
   return new Dream(`dream/${plugin.id}`, { origin, ...fitted }, description);
 }

@@ -81,7 +81,19 @@ describe("the contact response", () => {
         centre: [0, 0],
         margin: 0.01,
         play: 0,
-        materials: [{ friction: 0.5, restitution: 0, strength: 1e6, give: 0, recovery: 0, standoff: 0, ...material }],
+        materials: [
+          {
+            friction: 0.5,
+            restitution: 0,
+            strength: 1e6,
+            preload: 1e6,
+            yieldSpeed: 1,
+            give: 0,
+            recovery: 0,
+            standoff: 0,
+            ...material,
+          },
+        ],
       },
       0.02,
     );
@@ -94,7 +106,7 @@ describe("the contact response", () => {
   it("holds, slides, gives way and bounces as mechanics says", () => {
     expect(largestGap(answered({}, 0.05, -0.2, 0), [0, 0, 0])).to.be.below(1e-3);
     expect(largestGap(answered({}, 1, -0.2, 0), [0.9, 0, 0])).to.be.below(1e-3);
-    expect(answered({ strength: 20 }, 0, -2, 0)[1]).to.be.closeTo(-1.6, 1e-3);
+    expect(answered({ strength: 20, preload: 5 }, 0, -2, 0)[1]).to.be.closeTo(-1.6, 1e-3);
     expect(answered({ restitution: 0.5 }, 0, -4.5, 0)[1]).to.be.closeTo(2, 1e-3);
     expect([...answered({}, 1, 0.3, 0)]).to.deep.equal([1, 0.3, 0]);
   });

@@ -99,7 +99,7 @@ describe("discovering equations", () => {
     const settings = { jitter: 0.1 };
     const dream = fitDream(sticky, 1000, { settings });
     expect(coefficientsOf(dream).omega["level[torque]"]).to.be.closeTo(3, 0.02);
-    expect(dream.model.controls.at(-1).threshold.at).to.be.closeTo(0.7, 0.01);
+    expect(dream.model.controls.at(-1).threshold.at).to.equal(0.7);
     expect(fitDream(pendulum, 1000, { settings }).model.controls).to.have.length(1);
   });
 

@@ -207,6 +207,33 @@ describe("dreams of other environments", () => {
     expect(deviation(misses, 0)).to.be.below(0.05);
   });
 
+  it("tell two endings apart by name, and learn what each pays", () => {
+    const fork = {
+      id: "Fork-v0",
+      describe: () => ({
+        observationSpace: { type: "box", low: [-9], high: [9] },
+        actionSpace: { type: "discrete", n: 2 },
+        maxEpisodeSteps: 50,
+        task: { endings: ["lost", "won"] },
+      }),
+      simulate: ({ state, action, random }) => ({
+        reset: () => state.fill(random.uniform(-1, 1)),
+        step() {
+          state[0] += 2 * action[0] - 1;
+          return Math.abs(state[0]) < 3
+            ? { reward: 0 }
+            : { reward: 10 * Math.sign(state[0]), ending: state[0] > 0 ? "won" : "lost" };
+        },
+      }),
+    };
+    const env = fitDream(fork, 1500).make({ rows: 2, autoreset: "disabled", outputs: ["ending"] });
+    env.reset({ seed: 0, state: [-1.5, 1.5] });
+    const { reward, info } = env.rollout([0, 1, 0, 1]);
+    const { choices } = env.spec.outputs.find(({ name }) => name === "ending");
+    expect([...info.ending].map((code) => choices[code])).to.deep.equal(["none", "none", "lost", "won"]);
+    expect(largestGap(reward, [0, 0, -10, 10])).to.be.below(0.5);
+  });
+
   it("learn relations among start variables, and a flag", async () => {
     const tied = {
       id: "Tied-v0",

@@ -38,6 +38,7 @@ describe("stored files", () => {
   describe("data sets", () => {
     const recording = (plugin, steps) => ({
       ...origin,
+      agentSteps: 7,
       structure: structureOf(plugin.describe({})),
       episodes: randomPlay(plugin, steps),
     });
@@ -70,7 +71,7 @@ describe("stored files", () => {
           positions(state).map((x, row) => x + 0.02 * state[4 * row + 1]),
         ),
       ).to.be.below(1e-6);
-      expect(ending.filter(Boolean)).to.have.length(episodes.filter(({ terminated }) => terminated).length);
+      expect(ending.filter(Boolean)).to.have.length(episodes.filter((episode) => episode.ending).length);
     });
 
     it("never load wrongly after damage", async () => {

@@ -9,12 +9,13 @@ import lander, { continuousLander } from "../../envs/builtin/lander/index.ts";
 import { makeReal } from "../../envs/real.ts";
 import { landingActor } from "../../experiments/lander-controller.ts";
 import { compareFlight, compareReturns } from "../../experiments/lander-fidelity/measure.ts";
-import { mean } from "../../numerics/moments.ts";
+import { deviation, mean } from "../../numerics/moments.ts";
 import { Random } from "../../numerics/random.ts";
+import { columnOf } from "../../worldmodel/data/transitions.ts";
 import type { Dream } from "../../worldmodel/dream.ts";
 import { MODES } from "../../worldmodel/imagined-world.ts";
 import { shippedModels } from "../../worldmodel/shipped.ts";
-import { fitDream, largestGap } from "../support/models.ts";
+import { coefficientsOf, fitDream, largestGap } from "../support/models.ts";
 
 const valuesOf = (dream) => Object.fromEntries(dream.explain().constants.map(({ name, value }) => [name, value]));
 
@@ -35,7 +36,7 @@ for (const plugin of [lander, continuousLander]) {
       plugin === lander
         ? [[0], [2]]
         : [
-            [-1, 0],
+            [0, 0],
             [1, 0],
           ];
     let dream: Dream;
@@ -75,6 +76,26 @@ for (const plugin of [lander, continuousLander]) {
       for (let seed = 0; seed < 20; seed++) {
         const { terminated, reward } = episodeOf(dream.make(), seed, () => off).at(-1);
         expect([terminated[0], reward[0]]).to.deep.equal([1, -100]);
+      }
+    });
+
+    it("never ends in mid-air, however fast it falls", () => {
+      const env = dream.make({ rows: 100, autoreset: "disabled" });
+      env.reset({ seed: 0, state: new Array(100).fill([0, 12, 0, 0, 0, 0, 0, 0]).flat() });
+      const { observation, terminated } = env.rollout(new Array(100 * 300).fill(off).flat());
+      expect(Math.min(...terminated.slice(-100))).to.equal(1);
+      expect(Math.max(...observation.slice(-800).filter((_, at) => at % 8 === 1))).to.be.below(0.2);
+    });
+
+    it("draws only terrains that the real one could", () => {
+      const [real, imagined] = [makeReal.bind(null, plugin), dream.make.bind(dream)].map(
+        (make) => make({ rows: 2000, outputs: ["scene"] }).reset({ seed: 0 }).info.scene,
+      );
+      for (let i = 0; i < 11; i++) {
+        const [truth, drawn] = [real, imagined].map((scenes) => columnOf(scenes, 11, i));
+        expect(Math.min(...drawn)).to.be.above(Math.min(...truth) - 0.3);
+        expect(Math.max(...drawn)).to.be.below(Math.max(...truth) + 0.3);
+        expect(deviation(drawn)).to.be.closeTo(deviation(truth), 0.12);
       }
     });
 
@@ -136,3 +157,22 @@ for (const plugin of [lander, continuousLander]) {
     });
   });
 }
+
+describe("lander dreams under other settings", () => {
+  it("are found for either id by the setting `continuous`", async () => {
+    const catalogue = await createCatalogue();
+    const real = catalogue.make("LunarLander-v3", { settings: { continuous: true } });
+    real.reset();
+    expect(catalogue.imagine(real).env.spec.id).to.equal("dream/LunarLanderContinuous-v3");
+    expect(catalogue.make("dream/LunarLanderContinuous-v3", { settings: { continuous: false } }).spec.id).to.equal(
+      "dream/LunarLander-v3",
+    );
+    expect(() => catalogue.imagine(real, { dream: "dream/CartPole-v1" })).to.throw("names a model of CartPole-v1");
+  });
+
+  it("still give gravity in wind, and do not pile up terms to chase it", () => {
+    const dream = fitDream(lander, 2000, { settings: { enable_wind: true } });
+    expect(Object.keys(coefficientsOf(dream).vx)).to.have.length.within(2, 3);
+    expect(valuesOf(dream).gravity).to.be.closeTo(10, 0.05);
+  });
+});

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { Structure } from "../../envs/description.ts";
 import { FIRST_DECLARED_ENDING } from "../../envs/world.ts";
-import { deviation } from "../../numerics/moments.ts";
+import { deviation, quantile } from "../../numerics/moments.ts";
 import type { Random } from "../../numerics/random.ts";
 import { pickTransitions, type Transitions } from "../data/transitions.ts";
 import { Alphabet } from "../equations/alphabet.ts";
@@ -12,7 +12,7 @@ import { noiseSpread } from "../noise.ts";
 import { Predictor } from "../predictor.ts";
 import { type Encounter, fitResponses } from "./fit-response.ts";
 import type { Geometry } from "./geometry.ts";
-import { ContactSolver, responseSchema } from "./response.ts";
+import { ContactSolver, type Material, responseSchema } from "./response.ts";
 import type { Surroundings } from "./surroundings.ts";
 
 export const contactSchema = z.object({
@@ -21,8 +21,8 @@ export const contactSchema = z.object({
   /** How many recorded steps it was fitted to, and the root mean square error of vx, vy and spin in them. */
   steps: z.int().min(0),
   errors: z.array(z.number()).length(3),
-  /** For each part with a fitted material: the least gap that the data show. A fast step is stopped there. */
-  deepest: z.array(z.number().nullable()),
+  /** For each part: the least gap that it can reach. A fast step is stopped there. */
+  deepest: z.array(z.number()),
   /** The speed, in m/s, below which the body counts as still. */
   stillness: z.number().positive(),
 });
@@ -64,6 +64,19 @@ function centreOf(structure: Structure, { controls, members }: Flight, { pose }:
   return [0 - motion.derivative[pose.y][0] / spin, motion.derivative[pose.x][0] / spin];
 }
 
+/**
+ * A part that gives way goes as deep as it was ever seen to. A rigid one stops where it stands. One that never bore a load,
+ * perhaps because its touch ends the episode, stops where it was usually found, so that the rules for events know the place.
+ */
+function deepestOf({ fitted, standoff }: Material, part: number, { geometry, after }: Surroundings): number {
+  const close = geometry.reach / 4;
+  const gaps = Float64Array.from(after, (near) => near.gaps[part])
+    .filter((gap) => gap < close)
+    .sort();
+  if (fitted) return gaps[0] < standoff - close ? gaps[0] : standoff;
+  return gaps.length > 0 ? quantile(gaps, 0.5) : 0;
+}
+
 export function fitContact(
   structure: Structure,
   flight: Flight,
@@ -93,8 +106,9 @@ export function fitContact(
         0,
       ) || 0,
   );
-  const deepest = responses[0].materials.map(({ fitted }, part) =>
-    fitted ? around.after.reduce((least, { gaps }) => Math.min(least, gaps[part]), Infinity) : null,
-  );
+  const deepest = responses[0].materials.map((material, part) => deepestOf(material, part, around));
+  for (const { materials } of responses) {
+    for (const [part, material] of materials.entries()) if (!material.fitted) material.standoff = deepest[part];
+  }
   return { responses, deepest, steps: encounters.length, errors };
 }

@@ -1,24 +1,28 @@
 /** Fits the contact response to the recorded steps that began near the ground. */
 import type { Structure } from "../../envs/description.ts";
-import { evolve } from "../../numerics/evolution.ts";
+import { evolve, wander } from "../../numerics/evolution.ts";
+import { quantile } from "../../numerics/moments.ts";
 import type { Random } from "../../numerics/random.ts";
-import { sampleRows } from "../data/transitions.ts";
+import { drawRows } from "../../numerics/rows.ts";
 import type { Geometry, Nearness } from "./geometry.ts";
 import { ContactSolver, type Material, type Response } from "./response.ts";
 
 /**
- * The loss has false minima. So several islands first search apart, under a forgiving loss, and their best then search
- * together under a strict one. `tolerance` is a share of the body's radius in each step.
+ * The loss has false minima. So several islands search apart, first under a forgiving loss and then under a strict one,
+ * and only then do their best search together. `tolerance` is a share of the body's radius in each step.
  */
-const [ISLANDS, ISLAND_SIZE, EMIGRANTS] = [5, 20, 7];
+const [ISLANDS, ISLAND_SIZE, EMIGRANTS] = [7, 20, 5];
 const STAGES = {
-  rough: { rows: 400, generations: 40, tolerance: 2e-3 },
-  fine: { rows: 1200, generations: 60, tolerance: 4e-4 },
+  rough: { rows: 300, generations: 25, tolerance: 2e-3 },
+  strict: { rows: 400, generations: 25, tolerance: 4e-4 },
+  together: { rows: 3000, generations: 45, tolerance: 4e-4 },
   member: { rows: 500, generations: 10, tolerance: 4e-4 },
 };
 
-type Stage = (typeof STAGES)["fine"];
+type Stage = (typeof STAGES)["rough"];
 
+/** A member may take any value that costs less loss than this, so the ensemble spreads wherever the data are silent. */
+const INDIFFERENCE = 3;
 /** The loss that a full bounce must save to be believed. A part that gives way hardly shows its restitution. */
 const BOUNCE_PRICE = 10;
 
@@ -58,38 +62,51 @@ interface Known {
   readonly dt: number;
   readonly centre: Response["centre"];
   readonly twins: readonly number[];
-  /** For each part: whether the data say anything of its material. */
-  readonly touched: readonly boolean[];
+  /** For each part: the most that its standoff can be, or undefined if the data say nothing of its material. */
+  readonly standoffs: readonly (number | undefined)[];
 }
 
 /**
  * The response at a point of the unit cube, whose coordinates `next` gives one by one. The ranges are wide, and are set by
  * the body's size and the time step alone.
  */
-function responseAt(next: () => number, { geometry: { radius, reach }, dt, centre, twins, touched }: Known): Response {
+function responseAt(
+  next: () => number,
+  { geometry: { radius, reach }, dt, centre, twins, standoffs }: Known,
+): Response {
   const even = (low: number, high: number): number => low + (high - low) * next();
   const logarithmic = (low: number, high: number): number => Math.exp(even(Math.log(low), Math.log(high)));
   const materials: Material[] = [];
   for (const [part, twin] of twins.entries()) {
     if (twin !== part) materials.push({ ...materials[twin], give: -materials[twin].give });
-    else if (touched[part]) {
+    else if (standoffs[part] !== undefined) {
       // The search is over the upright load and speed, which the data show whatever the direction of give.
       const give = even(-1, 1);
+      const strength = logarithmic(1e-4, 1) * (radius / dt ** 2) * Math.cos(give);
       materials.push({
         fitted: true,
         friction: logarithmic(0.01, 2),
         restitution: Math.max(even(-1, 1), 0),
-        strength: logarithmic(1e-4, 1) * (radius / dt ** 2) * Math.cos(give),
+        strength,
+        preload: even(0.1, 1) * strength,
+        yieldSpeed: logarithmic(0.02, 0.2) * (reach / dt),
         give,
         recovery: (logarithmic(1e-4, 0.1) * (radius / dt)) / Math.cos(give),
-        standoff: even(-0.5, 0.5) * reach,
+        standoff: even(-0.5 * reach, standoffs[part]),
       });
     } else {
-      const rigid = { strength: radius / dt ** 2, give: 0, recovery: reach / dt, standoff: 0 };
+      const rigid = {
+        strength: radius / dt ** 2,
+        preload: radius / dt ** 2,
+        yieldSpeed: reach / dt,
+        give: 0,
+        recovery: 0,
+        standoff: 0,
+      };
       materials.push({ fitted: false, friction: 0, restitution: 0, ...rigid });
     }
   }
-  const [margin, play] = [even(0, 0.25) * reach, even(0, 0.25) * reach];
+  const [margin, play] = [even(0, 0.5) * reach, even(0, 0.25) * reach];
   return { gyration: logarithmic(0.1, 1) * radius, centre, margin, play, materials };
 }
 
@@ -118,6 +135,21 @@ function lossOf(
   return sum;
 }
 
+/**
+ * For each encounter, how many are like it in depth and in speed of approach. Most are gentle, while the few hard ones
+ * decide what the body survives.
+ */
+function commonnessOf(encounters: readonly Encounter[], { reach }: Geometry, dt: number): number[] {
+  const kinds = encounters.map(({ near, free: [vx, vy, spin] }) => {
+    const { gap, rx, ry, nx, ny } = near.touches.slice(0, near.count).reduce((a, b) => (b.gap < a.gap ? b : a));
+    const approach = -((vx - spin * ry) * nx + (vy + spin * rx) * ny);
+    return [(4 * gap) / reach, (20 * approach * dt) / reach].map((size) => Math.round(Math.asinh(size))).join();
+  });
+  const counts = new Map<string, number>();
+  for (const kind of kinds) counts.set(kind, (counts.get(kind) ?? 0) + 1);
+  return kinds.map((kind) => counts.get(kind) ?? 1);
+}
+
 /** A response for each of `members`. The first is the best; each other is refitted to a random half of the steps. */
 export function fitResponses(
   structure: Structure,
@@ -128,38 +160,42 @@ export function fitResponses(
   random: Random,
 ): Response[] {
   const twins = twinsOf(structure);
-  const touched = twins.map((_, part) => {
-    const close = encounters.filter(({ near }) =>
-      twins.some((twin, other) => twin === part && near.gaps[other] < geometry.reach / 6),
-    );
-    return close.length >= MIN_STEPS;
+  const standoffs = twins.map((_, part) => {
+    const alike = twins.flatMap((twin, other) => (twin === part ? [other] : []));
+    const gaps = Float64Array.from(encounters, ({ near }) => Math.min(...alike.map((each) => near.gaps[each])));
+    const close = gaps.filter((gap) => gap < geometry.reach / 6).sort();
+    return close.length >= MIN_STEPS ? quantile(close, 0.9) : undefined;
   });
-  const known = { geometry, dt: structure.dt ?? 1, centre, twins, touched };
+  const known = { geometry, dt: structure.dt ?? 1, centre, twins, standoffs };
   const at = (point: Float64Array): Response => {
     let used = 0;
     return responseAt(() => point[used++], known);
   };
-  const search = (stage: Stage, start: readonly Float64Array[], share = 1): Float64Array[] => {
+  // Rare kinds of encounter get more than their share of each sample.
+  const rarity = Float64Array.from(commonnessOf(encounters, geometry, known.dt), (count) => 1 / Math.sqrt(count));
+  const lossFor = (stage: Stage, share = 1): ((point: Float64Array) => number) => {
     const count = Math.min(stage.rows, Math.ceil(share * encounters.length));
-    const sample = Array.from(sampleRows(encounters.length, count, random), (row) => encounters[row]);
-    const loss = (point: Float64Array): number => lossOf(at(point), sample, geometry, known.dt, stage);
-    return evolve(loss, start, stage.generations, random).map(({ point }) => point);
+    const sample = Array.from(drawRows(rarity, count, random), (row) => encounters[row]);
+    return (point) => lossOf(at(point), sample, geometry, known.dt, stage);
   };
+  const search = (stage: Stage, start: readonly Float64Array[], loss = lossFor(stage)): Float64Array[] =>
+    evolve(loss, start, stage.generations, random).map(({ point }) => point);
   const anywhere = (): Float64Array => {
     const point: number[] = [];
     responseAt(() => point[point.push(random.random()) - 1], known);
     return Float64Array.from(point);
   };
   const island = (): Float64Array[] =>
-    search(STAGES.rough, Array.from({ length: ISLAND_SIZE }, anywhere)).slice(0, EMIGRANTS);
+    search(STAGES.strict, search(STAGES.rough, Array.from({ length: ISLAND_SIZE }, anywhere))).slice(0, EMIGRANTS);
 
-  const best = search(STAGES.fine, Array.from({ length: ISLANDS }, island).flat());
+  const best = search(STAGES.together, Array.from({ length: ISLANDS }, island).flat());
   return Array.from({ length: members }, (_, member) => {
     if (member === 0) return at(best[0]);
     // A settled population cannot move, so each member starts from a scattered one.
     const scattered = best.map((point) =>
       point.map((value) => Math.min(Math.max(value + 0.03 * random.gaussian(), 0), 1)),
     );
-    return at(search(STAGES.member, scattered, 0.5)[0]);
+    const loss = lossFor(STAGES.member, 0.5);
+    return at(wander(loss, search(STAGES.member, scattered, loss)[0], INDIFFERENCE, random));
   });
 }

@@ -13,6 +13,9 @@ const materialSchema = z.object({
   restitution: z.number().min(0),
   /** The part gives way under more than this load, in m/s², along the direction `give`. */
   strength: z.number().positive(),
+  /** It bears only `preload` while it comes back. Like a damper it resists an approach more, fully from `yieldSpeed` m/s. */
+  preload: z.number().positive(),
+  yieldSpeed: z.number().positive(),
   /** In radians, anticlockwise from the body's up. */
   give: z.number(),
   /** The speed, in m/s, at which a part that has given way comes back. */
@@ -143,7 +146,7 @@ export class ContactSolver {
     for (let i = 0; i < near.count; i++) {
       const { part, nx, ny, gap } = touches[i];
       if (gap > onsetOf(this.response, near, part)) continue;
-      const { friction, restitution, strength, recovery, standoff } = materials[part];
+      const { friction, restitution, strength, preload, yieldSpeed, recovery, standoff } = materials[part];
       const rx = touches[i].rx - (cos * centre[0] - sin * centre[1]);
       const ry = touches[i].ry - (sin * centre[0] + cos * centre[1]);
       const normalArm = rx * ny - ry * nx;
@@ -167,7 +170,8 @@ export class ContactSolver {
       c.target = Math.max(back, restitution * (approach - margin / this.dt), 0);
       c.friction = friction;
       c.normalImpulse = c.tangentImpulse = 0;
-      this.spare[part] = strength * this.dt;
+      const damping = Math.min(Math.max(approach / yieldSpeed, 0), 1);
+      this.spare[part] = (preload + damping * (strength - preload)) * this.dt;
     }
     return count;
   }

@@ -4,8 +4,11 @@ import { surprise } from "../../numerics/tree.ts";
 import type { Transitions } from "../data/transitions.ts";
 import type { Geometry } from "./geometry.ts";
 
-/** The candidates for "still", as shares of the body's radius that it moves in a step: 31 values over three decades. */
-const LEVELS = Array.from({ length: 31 }, (_, i) => 2e-5 * 10 ** (i / 10));
+/** The candidates for "still", as shares of the body's radius that it moves in a step: 61 values over three decades. */
+const LEVELS = Array.from({ length: 61 }, (_, i) => 2e-5 * 10 ** (i / 20));
+
+/** A body that is slow for fewer steps may only have been stopped by a blow. */
+const SHORTEST = 3;
 
 /** No point of the body moves faster than this, in the state that begins at `state[at]`. */
 export function speedOf({ pose, radius }: Geometry, state: Float64Array, at: number): number {
@@ -34,7 +37,7 @@ function gainOf(counts: Float64Array, ending: Float64Array, code: number): numbe
   }
   const events = eventsAt.reduce((sum, each) => sum + each);
   let [best, rowsFrom, eventsFrom] = [0, 0, 0];
-  for (let n = longest; n > 0; n--) {
+  for (let n = longest; n >= SHORTEST; n--) {
     rowsFrom += rowsAt[n];
     eventsFrom += eventsAt[n];
     if (eventsFrom * counts.length <= events * rowsFrom) continue;

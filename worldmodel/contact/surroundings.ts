@@ -82,14 +82,14 @@ export class LiveSurroundings implements Surroundings {
   }
 
   /** The step has moved the row. If it took a part further into the ground than `deepest`, the body is moved back out. */
-  arrive(row: number, deepest: readonly (number | null)[]): void {
+  arrive(row: number, deepest: readonly number[]): void {
     const { next } = this.step;
     const { pose } = this.geometry;
     const near = this.after[row];
     this.look(row);
     for (let i = 0; i < near.count; i++) {
       const { part, gap, nx, ny } = near.touches[i];
-      const excess = (deepest[part] ?? gap) - gap;
+      const excess = deepest[part] - gap;
       if (!(excess > 0)) continue;
       next[row * this.width + pose.x] += excess * nx;
       next[row * this.width + pose.y] += excess * ny;

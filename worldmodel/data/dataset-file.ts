@@ -28,6 +28,7 @@ const schema = z.object({
   env: z.string(),
   settings: storedSettingsSchema,
   seed: storedSeedSchema,
+  agentSteps: z.int().min(0),
   structure: structureSchema,
   sha256: z.string(),
 });
@@ -42,18 +43,18 @@ function columnNames(structure: Structure): Record<"observation" | "action" | "s
   };
 }
 
-function checksumOf({ env, settings, seed, structure, episodes }: DataSet): string {
-  const digests = episodes.map(({ observations, actions, rewards, scene, terminated, truncated }) =>
-    sha256(observations, actions, rewards, scene, Uint8Array.of(+terminated, +truncated)),
+function checksumOf({ env, settings, seed, agentSteps, structure, episodes }: DataSet): string {
+  const digests = episodes.map(({ observations, actions, rewards, scene, ending, truncated }) =>
+    sha256(observations, actions, rewards, scene, JSON.stringify([ending, truncated])),
   );
-  return sha256(JSON.stringify([env, settings, seed, structure]), digests.join(""));
+  return sha256(JSON.stringify([env, settings, seed, agentSteps, structure]), digests.join(""));
 }
 
 export async function saveDataSet(path: string, data: DataSet): Promise<void> {
   const { episodes, ...origin } = data;
   const names = columnNames(data.structure);
 
-  type Cell = (episode: Episode, step: number, index: number) => number | boolean | null;
+  type Cell = (episode: Episode, step: number, index: number) => number | boolean | string | null;
   const column = (name: string, type: ColumnSource["type"], cell: Cell): ColumnSource => ({
     name,
     type,
@@ -63,8 +64,13 @@ export async function saveDataSet(path: string, data: DataSet): Promise<void> {
       Array.from({ length: episode.rewards.length + 1 }, (_, step) => cell(episode, step, index)),
     ),
   });
-  const flag = (name: "terminated" | "truncated"): ColumnSource =>
-    column(name, "BOOLEAN", (e, step) => (step === e.rewards.length ? null : step === e.rewards.length - 1 && e[name]));
+  const atEnd = (
+    name: string,
+    type: ColumnSource["type"],
+    last: (episode: Episode) => boolean | string | null,
+    earlier: false | null,
+  ): ColumnSource =>
+    column(name, type, (e, t) => (t === e.rewards.length ? null : t === e.rewards.length - 1 ? last(e) : earlier));
 
   const file = parquetWriteBuffer({
     columnData: [
@@ -77,8 +83,9 @@ export async function saveDataSet(path: string, data: DataSet): Promise<void> {
         column(name, "DOUBLE", (e, t) => e.actions[t * names.action.length + i] ?? null),
       ),
       column("reward", "DOUBLE", (e, t) => e.rewards[t] ?? null),
-      flag("terminated"),
-      flag("truncated"),
+      atEnd("terminated", "BOOLEAN", (e) => e.ending !== undefined, false),
+      atEnd("truncated", "BOOLEAN", (e) => e.truncated, false),
+      atEnd("ending", "STRING", (e) => e.ending ?? null, null),
     ],
     kvMetadata: [{ key: KEY, value: JSON.stringify({ ...FORMAT, ...origin, sha256: checksumOf(data) }) }],
   });
@@ -96,7 +103,7 @@ function episodesOf(rows: readonly Record<string, number>[], structure: Structur
       actions: Float64Array.from(steps.flatMap((row) => names.action.map((name) => row[name]))),
       rewards: Float64Array.from(steps, (row) => row.reward),
       scene: Float64Array.from(names.scene, (name) => all[0][name]),
-      terminated: Boolean(steps.at(-1)?.terminated),
+      ending: steps.at(-1)?.terminated ? String(steps.at(-1)?.ending) : undefined,
       truncated: Boolean(steps.at(-1)?.truncated),
     };
   });

@@ -11,8 +11,8 @@ export interface Episode {
   readonly rewards: Float64Array;
   /** [scene] */
   readonly scene: Float64Array;
-  /** The last step's flags. With neither set, the recording stopped before the episode did. */
-  readonly terminated: boolean;
+  /** How it terminated, if it did. If it was not truncated either, the recording stopped before the episode did. */
+  readonly ending: string | undefined;
   readonly truncated: boolean;
 }
 
@@ -21,6 +21,8 @@ export interface DataSet {
   readonly env: string;
   readonly settings: Settings;
   readonly seed: string;
+  /** The real steps behind the agent that chose the actions. They count towards whatever is made from these episodes. */
+  readonly agentSteps: number;
   /** What the environment declared at the time. */
   readonly structure: Structure;
   readonly episodes: readonly Episode[];

@@ -1,9 +1,7 @@
 /** Episodes laid out for fitting: one row per step, in SI units. */
-import { type Description, endingsOf } from "../../envs/description.ts";
+import { type Description, endingNames } from "../../envs/description.ts";
 import { Layout, wrapAngle } from "../../envs/layout.ts";
-import { Referee } from "../../envs/referee.ts";
-import { BOUNDS_ENDING, FIRST_DECLARED_ENDING, NO_ENDING } from "../../envs/world.ts";
-import type { Random } from "../../numerics/random.ts";
+import { NO_ENDING } from "../../envs/world.ts";
 import { pickRows } from "../../numerics/rows.ts";
 import { countSteps, type Episode } from "./dataset.ts";
 
@@ -30,35 +28,16 @@ export function concatenate(parts: readonly Float64Array[]): Float64Array {
   return whole;
 }
 
-/** A recording says only that an episode ended. The ending is the one whose declared reward fits best. */
-function endingOf(
-  referee: Referee,
-  { task }: Description,
-  last: Omit<Transitions, "rows" | "scene" | "ending" | "elapsed">,
-): number {
-  const declared = endingsOf(task).map((_, i) => FIRST_DECLARED_ENDING + i);
-  const possible = referee.isOutOfBounds(last.next) || declared.length === 0 ? [BOUNDS_ENDING, ...declared] : declared;
-  const miss = (code: number): number =>
-    Math.abs((task?.reward?.(last.state, last.action, last.next, referee.endings[code]) ?? 0) - last.reward[0]);
-  return possible.reduce((best, code) => (miss(code) < miss(best) ? code : best));
-}
-
 export function transitionsOf(episodes: readonly Episode[], description: Description): Transitions {
   const layout = new Layout(description);
-  const referee = new Referee(description.task, layout);
-  const { stateWidth, actionWidth } = layout;
-  const parts = episodes.map(({ observations, actions, rewards, scene, terminated }) => {
+  const names = endingNames(description.task);
+  const { stateWidth } = layout;
+  const parts = episodes.map(({ observations, actions, rewards, scene, ending: name }) => {
     const states = layout.statesOf(observations);
     const [state, next] = [states.subarray(0, -stateWidth), states.subarray(stateWidth)];
     const ending = new Float64Array(rewards.length).fill(NO_ENDING);
-    if (terminated) {
-      ending[rewards.length - 1] = endingOf(referee, description, {
-        state: state.subarray(-stateWidth),
-        action: actions.subarray(-actionWidth),
-        next: next.subarray(-stateWidth),
-        reward: rewards.subarray(-1),
-      });
-    }
+    if (!names.includes(name)) throw new Error(`the data hold the ending "${name}", which the task does not declare`);
+    ending[rewards.length - 1] = names.indexOf(name);
     const scenes = concatenate(Array.from(rewards, () => scene));
     return {
       state,
@@ -83,11 +62,6 @@ export function sliceTransitions(from: Transitions, first: number, end: number):
     const width = from[field].length / from.rows;
     return from[field].subarray(first * width, end * width);
   });
-}
-
-/** Up to `count` of the row numbers below `rows`, drawn without replacement. */
-export function sampleRows(rows: number, count: number, random: Random): Int32Array {
-  return random.shuffle(Int32Array.from({ length: rows }, (_, row) => row)).subarray(0, count);
 }
 
 export function filterTransitions(from: Transitions, keep: (row: number) => boolean): Transitions {

@@ -2,7 +2,7 @@
 import { dot, type LeastSquares, leastSquares } from "../../numerics/least-squares.ts";
 import { deviation } from "../../numerics/moments.ts";
 import type { Random } from "../../numerics/random.ts";
-import { descriptionLength, searchSubsets } from "../../numerics/subset-search.ts";
+import { descriptionLength, priceOf, searchSubsets } from "../../numerics/subset-search.ts";
 import type { Product } from "./alphabet.ts";
 import type { Evidence } from "./evidence.ts";
 import { libraryFor } from "./library.ts";
@@ -16,7 +16,7 @@ const SEARCH_ROWS = 2000;
 interface Candidate {
   readonly variable: number;
   readonly terms: Term[];
-  readonly rivals: readonly number[];
+  readonly prices: readonly number[];
 }
 
 type Regression = Pick<LeastSquares, "influence"> & { readonly terms: Term[] };
@@ -24,22 +24,34 @@ type Regression = Pick<LeastSquares, "influence"> & { readonly terms: Term[] };
 function regress(evidence: Evidence, variable: number, products: readonly Product[]): Regression {
   const columns = products.map((product) => evidence.weighted(variable, evidence.column(product)));
   const fit = leastSquares(columns, evidence.weighted(variable, evidence.observed[variable]));
-  return { ...fit, terms: products.map((factors, j) => ({ factors: [...factors], coefficient: fit.coefficients[j] })) };
+  const influence = (): Float64Array[] =>
+    fit.influence().map((moves, j) => {
+      const factor = Math.sqrt(evidence.inflation(variable, columns[j]));
+      return moves.map((move) => factor * move);
+    });
+  return {
+    influence,
+    terms: products.map((factors, j) => ({ factors: [...factors], coefficient: fit.coefficients[j] })),
+  };
 }
 
 /** The best equation of each length that `library` offers, best first. */
 function candidatesFrom(evidence: Evidence, variable: number, library: readonly Product[]): Candidate[] {
-  const rivals = library.map(({ length }) => library.filter((other) => other.length <= length).length);
+  const columns = library.map((product) => evidence.weighted(variable, evidence.column(product)));
+  const prices = library.map(({ length }, j) => {
+    const rivals = library.filter((other) => other.length <= length).length;
+    return priceOf(rivals, evidence.transitions.rows) * evidence.inflation(variable, columns[j]);
+  });
   return searchSubsets({
-    columns: library.map((product) => evidence.weighted(variable, evidence.column(product))),
+    columns,
     target: evidence.weighted(variable, evidence.observed[variable]),
-    rivals,
+    prices,
     rows: evidence.transitions.rows,
     floor: evidence.floors[variable],
     maxTerms: MAX_TERMS,
   }).map(({ chosen }) => {
     const products = chosen.map((j) => library[j]);
-    return { variable, terms: regress(evidence, variable, products).terms, rivals: chosen.map((j) => rivals[j]) };
+    return { variable, terms: regress(evidence, variable, products).terms, prices: chosen.map((j) => prices[j]) };
   });
 }
 
@@ -62,10 +74,10 @@ function chooseDriven(evidence: Evidence): Candidate[] {
   });
   const judged = (chosen: Candidate[]): { chosen: Candidate[]; score: number } => {
     const residuals = evidence.residuals(equationsOf(evidence, chosen));
-    const lengths = chosen.map(({ variable, rivals }) =>
+    const lengths = chosen.map(({ variable, prices }) =>
       descriptionLength(
         deviation(evidence.weighted(variable, residuals[variable]), 0) ** 2,
-        rivals,
+        prices,
         transitions.rows,
         floors[variable],
       ),
@@ -109,7 +121,7 @@ export interface Discovery {
 
 export function discover(evidence: Evidence, random: Random): Discovery {
   const { alphabet } = evidence;
-  const sample = evidence.sample(SEARCH_ROWS, random);
+  const sample = evidence.sample(SEARCH_ROWS, random, true);
   const followers = alphabet.followers.map((i) => candidatesFrom(sample, i, libraryFor(alphabet, i))[0]);
   const fits = [...chooseDriven(sample), ...followers]
     .sort((a, b) => a.variable - b.variable)

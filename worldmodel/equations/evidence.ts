@@ -1,8 +1,9 @@
 /** Transitions as the columns of a regression. */
-import { deviation } from "../../numerics/moments.ts";
+import { addScaled, dot } from "../../numerics/least-squares.ts";
+import { deviation, mean } from "../../numerics/moments.ts";
 import type { Random } from "../../numerics/random.ts";
-import { pickRows } from "../../numerics/rows.ts";
-import { columnOf, derivativesOf, pickTransitions, sampleRows, type Transitions } from "../data/transitions.ts";
+import { drawRows, pickRows } from "../../numerics/rows.ts";
+import { columnOf, derivativesOf, pickTransitions, type Transitions } from "../data/transitions.ts";
 import type { Alphabet, Product } from "./alphabet.ts";
 import { type Equations, Motion } from "./motion.ts";
 
@@ -13,8 +14,12 @@ const SPACING = 2 ** -23;
 export interface Allowance {
   /** The weight of each row, with a root mean square of 1. */
   readonly weights: readonly Float64Array[];
+  /** What an earlier fit missed in each row. */
+  readonly missed: readonly Float64Array[];
   /** An error of this size does not matter. */
   readonly tolerances: readonly number[];
+  /** Not by variable: for each row, the number of its stretch of consecutive steps. */
+  readonly stretches: Float64Array;
 }
 
 export class Evidence {
@@ -38,13 +43,50 @@ export class Evidence {
     });
   }
 
-  /** The evidence of `count` rows, drawn without replacement. */
-  sample(count: number, random: Random): Evidence {
+  /**
+   * The evidence of `count` rows, drawn without replacement. If `varied`, rows in unusual states are favoured: they are
+   * the ones that tell similar terms apart.
+   */
+  sample(count: number, random: Random, varied = false): Evidence {
     const { alphabet, transitions, allowance } = this;
     if (count >= transitions.rows) return this;
-    const rows = sampleRows(transitions.rows, count, random);
-    const weights = allowance?.weights.map((column) => pickRows(column, 1, rows)) ?? [];
-    return new Evidence(alphabet, pickTransitions(transitions, rows), allowance && { ...allowance, weights });
+    const chances = new Float64Array(transitions.rows).fill(1);
+    for (const { kind, name } of varied ? alphabet.factors.values() : []) {
+      if (kind !== "value" && kind !== "sin") continue;
+      const column = this.factorColumn(name);
+      const [centre, spread] = [mean(column), deviation(column)];
+      for (let row = 0; row < column.length && spread > 0; row++)
+        chances[row] += ((column[row] - centre) / spread) ** 2;
+    }
+    const rows = drawRows(chances, count, random);
+    const pick = (column: Float64Array): Float64Array => pickRows(column, 1, rows);
+    const picked = allowance && {
+      ...allowance,
+      weights: allowance.weights.map(pick),
+      missed: allowance.missed.map(pick),
+      stretches: pick(allowance.stretches),
+    };
+    return new Evidence(alphabet, pickTransitions(transitions, rows), picked);
+  }
+
+  /**
+   * A hidden force that lasts, such as wind, agrees by chance with any term that also changes slowly. This is how many
+   * times more the weighted `column`'s agreement with the residual varies over stretches than independent rows would give.
+   */
+  inflation(variable: number, column: Float64Array): number {
+    if (!this.allowance) return 1;
+    const { missed, stretches } = this.allowance;
+    const sums = new Map<number, number>();
+    const residual = this.weighted(variable, missed[variable]);
+    // A true term that the earlier fit lacked agrees with the residual throughout, and that is not chance.
+    addScaled(residual, -dot(column, residual) / (dot(column, column) || 1), column);
+    let independent = 0;
+    for (let row = 0; row < column.length; row++) {
+      const agreement = column[row] * residual[row];
+      sums.set(stretches[row], (sums.get(stretches[row]) ?? 0) + agreement);
+      independent += agreement * agreement;
+    }
+    return Math.max([...sums.values()].reduce((total, sum) => total + sum * sum, 0) / independent || 1, 1);
   }
 
   /** `column` as it counts in the regression for `variable`. */

@@ -1,12 +1,14 @@
 /** Finds where a continuous action's effect jumps or bends: an engine's dead zone, or a motor's saturation. */
 import { factorise } from "../../numerics/least-squares.ts";
-import { descriptionLength } from "../../numerics/subset-search.ts";
+import { descriptionLength, priceOf } from "../../numerics/subset-search.ts";
 import { type Control, controlsPast, evaluateControl } from "./controls.ts";
 import type { Evidence } from "./evidence.ts";
 
 /** Each threshold multiplies the regimes that need a noise model of their own. */
 const MAX_THRESHOLDS = 3;
 const PROBES = 8;
+/** A description that is longer by less than this fits as well. */
+const AS_WELL = 10;
 /** The share of the rows that each side of a threshold must have. */
 const MARGIN = 0.05;
 
@@ -28,7 +30,7 @@ function lengthWith(evidence: Evidence, controls: readonly Control[]): number {
   const { r } = factorise([...columns, ...alphabet.driven.map((i) => observed[i])]);
   return alphabet.driven.reduce((sum, i, k) => {
     const squares = r[columns.length + k].subarray(columns.length).reduce((total, part) => total + part * part, 0);
-    return sum + descriptionLength(squares / rows, new Array(columns.length).fill(1), rows, floors[i]);
+    return sum + descriptionLength(squares / rows, new Array(columns.length).fill(priceOf(1, rows)), rows, floors[i]);
   }, 0);
 }
 
@@ -48,7 +50,13 @@ function bestThreshold(evidence: Evidence, control: Control, component: number, 
     if (best.rank < 0) return [];
     [low, high] = [Math.max(low, best.rank - stride), Math.min(high, best.rank + stride)];
   }
-  return best.length + 2 * Math.log(values.length) < lengthWith(evidence, others) ? past(best.rank) : [];
+  if (best.length + 2 * Math.log(values.length) >= lengthWith(evidence, others)) return [];
+  // Users send round actions such as 0 far more often than chance does, so a round threshold that fits as well is taken.
+  const middle = (values[best.rank] + values[best.rank + 1]) / 2;
+  const rounded = [1, 10, 100].map((scale) => controlsPast(control, component, Math.round(middle * scale) / scale + 0));
+  return (
+    rounded.find((symbols) => lengthWith(evidence, [...others, ...symbols]) < best.length + AS_WELL) ?? past(best.rank)
+  );
 }
 
 /** `controls`, followed by the symbols of the thresholds that the evidence supports. */

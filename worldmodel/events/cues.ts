@@ -9,7 +9,12 @@ export interface Cue {
   readonly name: string;
   readonly unit: string;
   readonly read: (row: number) => number;
+  /** For a body: whether it may be tested only away from the ground. */
+  readonly aloft?: boolean;
 }
+
+/** A body's first cue. It is 1 in a step that began or ended within reach of the ground. */
+export const NEAR_GROUND = "near the ground";
 
 /** The state's variables, as they are before the step or after it. */
 export function stateCues(
@@ -32,16 +37,13 @@ export function stillCue({ still }: Surroundings): Cue {
   return { name: "steps still", unit: "", read: (row) => still[row] };
 }
 
-/**
- * A body's events come from how it meets the ground, so its place and its rates after the step are left out. Those could
- * fit the data as well, by chance or because the event itself changed them.
- */
 function bodyCues(step: Transitions, around: Surroundings): Cue[] {
   const { geometry, before, after } = around;
   const width = step.state.length / step.rows;
   const forParts = (name: (part: string) => string, unit: string, read: (row: number, part: number) => number): Cue[] =>
     geometry.parts.map((part, i) => ({ name: name(part), unit, read: (row) => read(row, i) }));
   return [
+    { name: NEAR_GROUND, unit: "", read: (row) => +(before[row].count + after[row].count > 0) },
     ...forParts(
       (part) => `${part} gap`,
       "m",
@@ -91,6 +93,10 @@ export function cuesFor(structure: Structure, step: Transitions, around: Surroun
     ...scene
       .map(({ name, unit }, i): Cue => ({ name, unit, read: (row) => step.scene[row * scene.length + i] }))
       .filter(({ name }) => !isGround(name)),
+    // Near the ground these could fit as well as the gaps do, by chance or because the event itself changed them.
+    ...stateCues(structure, step, "after")
+      .filter(({ variable }) => ofBody(variable))
+      .map((cue) => ({ ...cue, aloft: true })),
   ];
 }
 

@@ -6,7 +6,7 @@ import { type Batch, BOUNDS_ENDING, FIRST_DECLARED_ENDING } from "../../envs/wor
 import type { Random } from "../../numerics/random.ts";
 import { chanceOf, growTree, rankRows, type Tree, treeSchema } from "../../numerics/tree.ts";
 import { columnOf, type Transitions } from "../data/transitions.ts";
-import { type Cue, columnsOf } from "./cues.ts";
+import { type Cue, columnsOf, NEAR_GROUND } from "./cues.ts";
 
 const eventSchema = z.object({ name: z.string(), seen: z.int().min(0), tree: treeSchema });
 
@@ -33,10 +33,20 @@ export function fitEvents(
   const columns = columnsOf(cues, data.rows);
   // A step that left the bounds ended for that reason, and does not show whether physics would have ended it too.
   const ranks = rankRows(columns).map((order) => order.filter((row) => data.ending[row] !== BOUNDS_ENDING));
+  const treeFor = (happened: Float64Array): Tree => {
+    if (cues[0].name !== NEAR_GROUND) return growTree(columns, ranks, happened, copies);
+    // What was learned from hitting the ground must never apply in mid-air, so the two get a branch each.
+    const [below, above] = [0, 1].map((near) => {
+      const count = cues.filter(({ aloft }) => !(near && aloft)).length;
+      const own = ranks.slice(0, count).map((order) => order.filter((row) => columns[0][row] === near));
+      return growTree(columns.slice(0, count), own, happened, copies);
+    });
+    return { feature: 0, threshold: 0.5, below, above };
+  };
   const eventOf = (name: string, happened: Float64Array): Events["flags"][number] => ({
     name,
     seen: happened.subarray(0, data.rows / copies).reduce((sum, each) => sum + each),
-    tree: growTree(columns, ranks, happened, copies),
+    tree: treeFor(happened),
   });
   return {
     cues: cues.map(({ name, unit }) => ({ name, unit })),

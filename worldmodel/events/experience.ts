@@ -1,6 +1,7 @@
 /** What the model has seen, so that a dream can say when a step goes beyond it. */
 import { z } from "zod";
 import type { Structure } from "../../envs/description.ts";
+import { speedOf } from "../contact/stillness.ts";
 import type { Surroundings } from "../contact/surroundings.ts";
 import type { Transitions } from "../data/transitions.ts";
 import type { Regimes } from "../equations/regimes.ts";
@@ -8,6 +9,8 @@ import { type Cue, columnsOf, stateCues, stillCue } from "./cues.ts";
 
 /** A range counts as known for this share of its width beyond each end. */
 const SLACK = 0.1;
+/** Contact at some speed counts as known after this many steps, mirror images included. */
+const KNOWN_AFTER = 30;
 
 const rangesSchema = z.record(z.string(), z.tuple([z.number(), z.number()])).optional();
 
@@ -15,6 +18,8 @@ export const experienceSchema = z.object({
   /** The least and greatest value of each cue, away from the ground and near it. Left out where there was no such step. */
   free: rangesSchema,
   near: rangesSchema,
+  /** How many steps near the ground began in each octave of speed, from still upwards. */
+  speeds: z.array(z.int().min(0)),
   /** For each regime of the action, whether it was taken. */
   actions: z.array(z.boolean()),
 });
@@ -35,6 +40,12 @@ function cuesOf(structure: Structure, step: Transitions, around?: Surroundings):
 
 const isNear = (around: Surroundings | undefined, row: number): boolean => (around?.before[row].count ?? 0) > 0;
 
+/** A range of velocities holds zero even if every recorded contact was a crash, so speed is counted by its octave too. */
+function octaveOf({ geometry, stillness }: Surroundings, step: Transitions, row: number): number {
+  const speed = speedOf(geometry, step.state, (row * step.state.length) / step.rows);
+  return Math.max(Math.ceil(Math.log2(speed / stillness)), 0);
+}
+
 export function fitExperience(
   structure: Structure,
   regimes: Regimes,
@@ -51,9 +62,14 @@ export function fitExperience(
     });
     return Object.fromEntries(cues[where].map(({ name }, i) => [name, ranges[i]]));
   });
+  const counts: number[] = [];
+  for (let row = 0; around && row < data.rows; row++) {
+    if (isNear(around, row)) counts[octaveOf(around, data, row)] = (counts[octaveOf(around, data, row)] ?? 0) + 1;
+  }
   return {
     ...(free && { free }),
     ...(near && { near }),
+    speeds: Array.from(counts, (count) => count ?? 0),
     actions: regimes.split(data.action).map((rows) => rows.length > 0),
   };
 }
@@ -80,6 +96,7 @@ export function noveltyTest(
   return (row) => {
     const ranges = isNear(around, row) ? near : free;
     if (!ranges || !experience.actions[regimes.of(step.action, row)]) return true;
+    if (around && ranges === near && !(experience.speeds[octaveOf(around, step, row)] >= KNOWN_AFTER)) return true;
     for (const { read, low, high } of ranges) {
       const value = read(row);
       if (value < low || value > high) return true;

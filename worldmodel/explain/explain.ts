@@ -3,7 +3,7 @@ import type { Description } from "../../envs/description.ts";
 import type { ExplainedEquation, ExplainedTerm, Explanation } from "../../protocol/explanation.ts";
 import { Alphabet, productName } from "../equations/alphabet.ts";
 import { divideUnits } from "../equations/units.ts";
-import type { WorldModel } from "../model.ts";
+import { realStepsBehind, type WorldModel } from "../model.ts";
 import { isSilent } from "../noise.ts";
 import { estimateConstant } from "./constants.ts";
 import { rulesOf } from "./rules.ts";
@@ -69,7 +69,9 @@ function learnedOf(model: WorldModel, { layout }: Alphabet): string[] {
     .filter(({ seen }) => seen > 0)
     .map(({ name, seen }) => `${name} (seen ${seen} times)`);
   return sentences(
-    "Which terms the equations have, and every coefficient.",
+    model.hasEquations
+      ? "Which terms the equations have, and every coefficient."
+      : "No equations: they were switched off.",
     corrected.length > 0
       ? `A network for what the equations miss in ${corrected.join(", ")}.`
       : "That no residual network is called for.",
@@ -84,22 +86,26 @@ function learnedOf(model: WorldModel, { layout }: Alphabet): string[] {
 
 export function explain(model: WorldModel, description: Description): Explanation {
   const alphabet = new Alphabet(model.structure, model.controls);
-  const equations = equationsOf(model, alphabet);
-  const declared = description.constants ?? [];
+  const equations = model.hasEquations ? equationsOf(model, alphabet) : [];
+  const declared = (model.hasEquations && description.constants) || [];
   const estimates = declared.map((constant) => estimateConstant(constant, model, alphabet));
   const used = new Set(Object.values(model.members[0]).flatMap((terms) => terms.flatMap(({ factors }) => factors)));
   const unsettled = equations.filter(({ terms }) => terms.some(({ support }) => support < FIRM_SUPPORT));
+  const { agentSteps } = model.origin;
   const unseen = description.task ? model.events.endings.filter(({ seen }) => seen === 0) : [];
   return {
     env: model.origin.env,
     settings: model.origin.settings,
-    realSteps: model.realSteps,
+    realSteps: realStepsBehind(model),
     variables: alphabet.layout.variables.map(({ name, unit }) => ({ name, unit })),
     controls: model.controls.filter(({ name }) => used.has(name)).map(({ name, meaning }) => ({ name, meaning })),
     equations,
     constants: estimates.filter((each) => each !== undefined),
     rules: rulesOf(model),
-    given: givenOf(description),
+    given: [
+      ...givenOf(description),
+      ...sentences(agentSteps > 0 && `The agent that collected the data. Its ${agentSteps} real steps are counted.`),
+    ],
     learned: learnedOf(model, alphabet),
     warnings: [
       ...declared
@@ -111,7 +117,9 @@ export function explain(model: WorldModel, description: Description): Explanatio
       ...sentences(
         model.episodes < FEW_EPISODES &&
           `The starts come from few episodes (${model.episodes}), and may cover less than the real ones do.`,
-        !model.controls.some(({ name }) => used.has(name)) && "No equation depends on the action.",
+        model.hasEquations &&
+          !model.controls.some(({ name }) => used.has(name)) &&
+          "No equation depends on the action.",
         ...unseen.map(({ name }) => `The data never show the ending "${name}", so the dream has not learned it.`),
       ),
     ],

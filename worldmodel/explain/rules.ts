@@ -1,5 +1,6 @@
 /** Puts the contact model and the rules for flags and endings into sentences. */
 import { type Leaf, leavesOf, type Tree } from "../../numerics/tree.ts";
+import { NEAR_GROUND } from "../events/cues.ts";
 import type { Events } from "../events/events.ts";
 import type { WorldModel } from "../model.ts";
 
@@ -16,6 +17,7 @@ const cases = (leaves: readonly Leaf[]): number => leaves.reduce((sum, { chance,
 function conditionOf({ bounds, chance }: Leaf, cues: Events["cues"]): string {
   const tests = [...bounds].map(([feature, { low, high }]) => {
     const { name, unit } = cues[feature];
+    if (name === NEAR_GROUND) return high === Infinity ? name : `not ${name}`;
     const test =
       high === Infinity
         ? `${name} > ${short(low)}`

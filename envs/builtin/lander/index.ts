@@ -12,6 +12,7 @@ import type { SolverClass } from "./solver.ts";
 export function landerOn(solverClass: SolverClass, continuous: boolean): Plugin {
   return definePlugin({
     id: continuous ? "LunarLanderContinuous-v3" : "LunarLander-v3",
+    variantOf: continuous ? "LunarLander-v3" : undefined,
     options: { continuous: { default: continuous } },
     physics: {
       gravity: { default: -10, min: -12, max: 0, exclusive: true },

@@ -63,7 +63,7 @@ def test_the_dream_follows_gymnasium_open_loop_for_30_steps(url, closed_later):
 def test_pyarrow_reads_the_data_set(learned):
     table = pyarrow.parquet.read_table(learned / "data.parquet")
     observations = [f"obs_{i}" for i in range(4)]
-    assert table.column_names == ["episode", *observations, "action", "reward", "terminated", "truncated"]
+    assert table.column_names == ["episode", *observations, "action", "reward", "terminated", "truncated", "ending"]
     episodes = len(set(table["episode"].to_pylist()))
     assert (table.num_rows, table["action"].null_count) == (200 + episodes, episodes)
     origin = json.loads(pyarrow.parquet.read_metadata(learned / "data.parquet").metadata[b"lucidgym"])
