@@ -59,6 +59,14 @@ for (const plugin of [lander, continuousLander]) {
       expect(found.side_engine_acceleration).to.be.closeTo((0.6 * (12 / 30)) / 4.96 / 0.02, 0.2);
     });
 
+    it("explains its contact and its endings in words", () => {
+      const rules = dream.explain().rules.join("\n");
+      expect(rules).to.contain("crash when near the ground and hull gap < 0.0");
+      expect(rules).to.contain("rest when near the ground and steps still > 24.5");
+      // Box2D takes the geometric mean of the leg's friction and the ground's.
+      expect(Number(/leg0 has friction ([\d.]+)/.exec(rules)[1])).to.be.closeTo(Math.sqrt(0.2 * 0.1), 0.015);
+    });
+
     it("flies as the real one does, and scatters as much", () => {
       const { error, scatter } = compareFlight(plugin, dream, 0.3, 600, 1);
       for (const ratio of error) expect(ratio).to.be.at.most(1.25);

@@ -27,17 +27,20 @@ function conditionOf({ bounds, chance }: Leaf, cues: Events["cues"]): string {
   return `${tests.join(" and ") || "always"}${chance < 0.995 ? ` (chance ${short(chance)})` : ""}`;
 }
 
-/** The tree with its finer points merged away: a branch in which the event mostly happens becomes a leaf. */
-function outlineOf(tree: Tree): Tree {
+/** The tree with its finer points merged away: below `kept` levels, a branch in which the event mostly happens is a leaf. */
+function outlineOf(tree: Tree, kept: number): Tree {
   if ("chance" in tree) return tree;
   const leaves = leavesOf(tree);
   const rows = leaves.reduce((sum, leaf) => sum + leaf.rows, 0);
   const chance = cases(leaves) / rows;
-  return chance >= MOSTLY ? { chance, rows } : { ...tree, below: outlineOf(tree.below), above: outlineOf(tree.above) };
+  if (kept <= 0 && chance >= MOSTLY) return { chance, rows };
+  return { ...tree, below: outlineOf(tree.below, kept - 1), above: outlineOf(tree.above, kept - 1) };
 }
 
 function eventRule({ name, tree }: Events["flags"][number], cues: Events["cues"]): string {
-  const leaves = leavesOf(outlineOf(tree)).sort((a, b) => cases([b]) - cases([a]));
+  const leaves = leavesOf(outlineOf(tree, cues[0].name === NEAR_GROUND ? 2 : 1)).sort(
+    (a, b) => cases([b]) - cases([a]),
+  );
   const main = leaves.slice(0, MOST_LEAVES).filter((_, i) => cases(leaves.slice(0, i)) < COVERAGE * cases(leaves));
   const rest = cases(main) < cases(leaves) ? ", and in rarer cases" : "";
   return `${name} when ${main.map((leaf) => conditionOf(leaf, cues)).join(", or ")}${rest}.`;
