@@ -38,7 +38,7 @@ def ending_of(observation: Any, reward: float, terminated: bool) -> str:
     return "out-of-bounds" if abs(observation[0]) >= 1 else "crash"
 
 
-def record_episode(env: gymnasium.Env, policy: str, seed: int, every: int) -> dict[str, Any]:
+def record_episode(env: gymnasium.Env[Any, Any], policy: str, seed: int, every: int) -> dict[str, Any]:
     lander: Any = env.unwrapped
     observation, _ = env.reset(seed=seed)
     # The environment's own seed would give the actions the same stream as the terrain.
@@ -48,7 +48,7 @@ def record_episode(env: gymnasium.Env, policy: str, seed: int, every: int) -> di
     first_contact = None
     terminated = truncated = False
     while not (terminated or truncated):
-        action = heuristic(env, observation) if policy == "heuristic" else env.action_space.sample()
+        action = heuristic(env, observation) if policy == "heuristic" else env.action_space.sample()  # type: ignore[no-untyped-call]
         # Rounded before use, so that the file holds exactly what was played.
         actions.append(np.float32(action) if lander.continuous else int(action))
         observation, reward, terminated, truncated, _ = env.step(actions[-1])
