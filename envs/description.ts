@@ -122,6 +122,11 @@ export interface Structure {
   readonly body?: Body;
 }
 
+/** Whether a scene variable is a height of the declared ground. */
+export function isGround({ body }: Structure, name: string): boolean {
+  return body?.ground.some(([, height]) => height === name) ?? false;
+}
+
 export interface Description extends Structure {
   readonly maxEpisodeSteps: number;
   /** The mean return at which the task counts as solved. */

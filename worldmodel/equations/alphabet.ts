@@ -1,5 +1,5 @@
 /** The factors that terms are made of, generated from what an environment declares. */
-import type { Structure } from "../../envs/description.ts";
+import { isGround, type Structure } from "../../envs/description.ts";
 import { Layout } from "../../envs/layout.ts";
 import { columnOf, type Transitions } from "../data/transitions.ts";
 import { type Control, evaluateControl } from "./controls.ts";
@@ -60,15 +60,13 @@ export class Alphabet {
 
     const felt = moving.filter(({ name }) => !shift.includes(name));
     // The ground acts through contact, and two variables that the mirror swaps have no parity.
-    const unfelt = [
-      ...shift,
-      ...(mirror?.swap?.flat() ?? []),
-      ...(structure.body?.ground.map(([, height]) => height) ?? []),
-    ];
+    const unfelt = [...shift, ...(mirror?.swap?.flat() ?? [])];
     const factors: Factor[] = [
       ...controls.map((control): Factor => ({ ...control, kind: "control", unit: "", control })),
       ...this.layout.scene.flatMap(({ name, unit }, place): Factor[] =>
-        unfelt.includes(name) ? [] : [{ kind: "scene", name, unit, parity: parityOf(name), place }],
+        unfelt.includes(name) || isGround(structure, name)
+          ? []
+          : [{ kind: "scene", name, unit, parity: parityOf(name), place }],
       ),
       ...felt.flatMap(({ name, unit, kind, parity, variable }): Factor[] => {
         const value: Factor = { kind: "value", name, unit, parity, variable };

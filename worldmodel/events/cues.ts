@@ -1,5 +1,5 @@
 /** The named quantities of a step that the rules for flags and endings may test. */
-import type { Structure } from "../../envs/description.ts";
+import { isGround, type Structure } from "../../envs/description.ts";
 import { Layout, wrapAngle } from "../../envs/layout.ts";
 import { speedOf } from "../contact/stillness.ts";
 import type { Surroundings } from "../contact/surroundings.ts";
@@ -37,6 +37,14 @@ export function stillCue({ still }: Surroundings): Cue {
   return { name: "steps still", unit: "", read: (row) => still[row] };
 }
 
+export function earlierGapCues({ geometry, before }: Surroundings): Cue[] {
+  return geometry.parts.map((part, i) => ({
+    name: `${part} gap before`,
+    unit: "m",
+    read: (row) => before[row].gaps[i],
+  }));
+}
+
 function bodyCues(step: Transitions, around: Surroundings): Cue[] {
   const { geometry, before, after } = around;
   const width = step.state.length / step.rows;
@@ -49,11 +57,7 @@ function bodyCues(step: Transitions, around: Surroundings): Cue[] {
       "m",
       (row, i) => after[row].gaps[i],
     ),
-    ...forParts(
-      (part) => `${part} gap before`,
-      "m",
-      (row, i) => before[row].gaps[i],
-    ),
+    ...earlierGapCues(around),
     stillCue(around),
     ...forParts(
       (part) => `${part} changes ground`,
@@ -77,7 +81,6 @@ export function cuesFor(structure: Structure, step: Transitions, around: Surroun
     [body?.x, body?.y, body?.angle].some(
       (name) => name && [variable, structure.variables?.find((each) => each.name === variable)?.of].includes(name),
     );
-  const isGround = (name: string): boolean => body?.ground.some(([, height]) => height === name) ?? false;
   const actions = Array.from({ length: actionWidth }, (_, i): Cue => {
     return {
       name: actionWidth > 1 ? `action ${i}` : "action",
@@ -92,7 +95,7 @@ export function cuesFor(structure: Structure, step: Transitions, around: Surroun
     ...actions,
     ...scene
       .map(({ name, unit }, i): Cue => ({ name, unit, read: (row) => step.scene[row * scene.length + i] }))
-      .filter(({ name }) => !isGround(name)),
+      .filter(({ name }) => !isGround(structure, name)),
     // Near the ground these could fit as well as the gaps do, by chance or because the event itself changed them.
     ...stateCues(structure, step, "after")
       .filter(({ variable }) => ofBody(variable))

@@ -5,7 +5,7 @@ import { speedOf } from "../contact/stillness.ts";
 import type { Surroundings } from "../contact/surroundings.ts";
 import type { Transitions } from "../data/transitions.ts";
 import type { Regimes } from "../equations/regimes.ts";
-import { type Cue, columnsOf, stateCues, stillCue } from "./cues.ts";
+import { type Cue, columnsOf, earlierGapCues, stateCues, stillCue } from "./cues.ts";
 
 /** A range counts as known for this share of its width beyond each end. */
 const SLACK = 0.1;
@@ -32,10 +32,7 @@ function cuesOf(structure: Structure, step: Transitions, around?: Surroundings):
     ({ kind, variable }) => kind !== "flag" && !shift.includes(variable),
   );
   if (!around) return { free, near: [] };
-  const gaps = around.geometry.parts.map((part, i): Cue => {
-    return { name: `${part} gap before`, unit: "m", read: (row) => around.before[row].gaps[i] };
-  });
-  return { free, near: [...free, ...gaps, stillCue(around)] };
+  return { free, near: [...free, ...earlierGapCues(around), stillCue(around)] };
 }
 
 const isNear = (around: Surroundings | undefined, row: number): boolean => (around?.before[row].count ?? 0) > 0;
@@ -64,7 +61,9 @@ export function fitExperience(
   });
   const counts: number[] = [];
   for (let row = 0; around && row < data.rows; row++) {
-    if (isNear(around, row)) counts[octaveOf(around, data, row)] = (counts[octaveOf(around, data, row)] ?? 0) + 1;
+    if (!isNear(around, row)) continue;
+    const octave = octaveOf(around, data, row);
+    counts[octave] = (counts[octave] ?? 0) + 1;
   }
   return {
     ...(free && { free }),

@@ -1,5 +1,5 @@
 /** What the model's networks read: variables with angles as sines and cosines, and the action. */
-import type { Structure } from "../../envs/description.ts";
+import { isGround, type Structure } from "../../envs/description.ts";
 import { Layout } from "../../envs/layout.ts";
 import type { Transitions } from "../data/transitions.ts";
 
@@ -32,9 +32,10 @@ export function actionFeatures({ actionSpace: space }: Structure): Feature[] {
 }
 
 /** The ground is left out, since it acts through contact alone. */
-export function sceneFeatures({ scene = [], body }: Structure): Feature[] {
+export function sceneFeatures(structure: Structure): Feature[] {
+  const { scene = [] } = structure;
   return scene.flatMap(({ name }, i): Feature[] =>
-    body?.ground.some(([, height]) => height === name) ? [] : [(step, row) => step.scene[row * scene.length + i]],
+    isGround(structure, name) ? [] : [(step, row) => step.scene[row * scene.length + i]],
   );
 }
 
