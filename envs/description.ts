@@ -57,6 +57,32 @@ export interface Body {
   readonly ground: readonly (readonly [x: number, height: number | string])[];
 }
 
+/**
+ * A named part of the picture. With none of the other fields it never changes. Otherwise it is a rigid shape that is
+ * moved to its pivot at `x` and `y`, and turned about it by `angle`.
+ */
+export interface ViewPart {
+  readonly name: string;
+  /** In metres: a number, or the name of a state or scene variable. Default 0. */
+  readonly x?: number | string;
+  readonly y?: number | string;
+  readonly angle?: string;
+  /** Whether a greater angle turns it clockwise. */
+  readonly clockwise?: boolean;
+  /** In place of a pivot: it follows the line of the body's `ground`. */
+  readonly ground?: boolean;
+}
+
+/** What a frame shows, and which variables place which part of it. How the parts look is learned. */
+export interface View {
+  /** The frame's lower left corner and its width, in metres, with y up. It is two thirds as high as it is wide. */
+  readonly left: number;
+  readonly bottom: number;
+  readonly width: number;
+  /** From back to front. */
+  readonly parts: readonly ViewPart[];
+}
+
 /** The ending of an episode that left its `bounds`. */
 export const OUT_OF_BOUNDS = "out-of-bounds";
 
@@ -120,6 +146,8 @@ export interface Structure {
   readonly scene?: readonly Quantity[];
   readonly symmetries?: Symmetries;
   readonly body?: Body;
+  /** An environment that draws itself declares one. */
+  readonly view?: View;
 }
 
 /** Whether a scene variable is a height of the declared ground. */

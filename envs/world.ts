@@ -1,5 +1,6 @@
 /** The seam between episode logic and whatever moves the state: a plugin's simulators, or a world model. */
 import { Random } from "../numerics/random.ts";
+import type { FrameSizeName } from "../protocol/frames.ts";
 import type { Capability, NumberArray, OutputSpec, Settings } from "../protocol/spec.ts";
 import type { Layout } from "./layout.ts";
 
@@ -52,7 +53,17 @@ export class Batch {
   }
 }
 
+/** Draws a row as it now stands. Each call fills the whole of `into`, in the layout that `RenderOptions` gives. */
+export interface Painter {
+  frame(row: number, size: FrameSizeName, into: Uint8Array): void;
+  /** `part` is a place in the view's parts. */
+  part(row: number, part: number, size: FrameSizeName, into: Uint8Array): void;
+  masks(row: number, size: FrameSizeName, into: Uint8Array): void;
+}
+
 export interface World {
+  /** With the `render` capability. It is called once, when the first picture is wanted. */
+  painter?(): Painter;
   /** The world's own outputs, by name. It keeps those that were asked for current. */
   readonly info?: Readonly<Record<string, NumberArray>>;
   /** Draws the state and scene of a new episode. */

@@ -6,6 +6,8 @@
  * are the caller's to keep. A call that is refused throws a `LucidError` and changes nothing.
  */
 import type { Explanation } from "./explanation.ts";
+import type { Rendered, RenderOptions } from "./frames.ts";
+import type { PerceiveOptions, Perceiver } from "./perceiver.ts";
 import type { EnvSpec, NumberArray, Settings } from "./spec.ts";
 
 export const AUTORESET_MODES = ["next-step", "same-step", "disabled"] as const;
@@ -100,6 +102,8 @@ interface Calls {
   snapshot(): Uint8Array;
   /** Takes a snapshot of any environment made with the same id, settings, rows, autoreset mode and time limit. */
   restore(snapshot: Uint8Array): Observed;
+  /** A picture of the rows as they now stand, which is the caller's to keep. Needs the `render` capability. */
+  render(options?: RenderOptions): Rendered;
   close(): void;
 }
 
@@ -134,4 +138,6 @@ export interface Catalogue {
   /** A dream in the situation of `source`, with its rows, autoreset mode and time limit. */
   imagine(source: BatchEnv, options?: ImagineOptions): { readonly env: BatchEnv; readonly observed: Observed };
   explain(id: string): Explanation;
+  /** A state estimator from the dream `id`, which needs the `perceive` capability. */
+  perceive(id: string, options?: PerceiveOptions): Perceiver;
 }

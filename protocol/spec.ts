@@ -43,7 +43,7 @@ export interface OutputSpec {
   readonly choices?: readonly string[];
 }
 
-export type Capability = "snapshot" | "state";
+export type Capability = "snapshot" | "state" | "render" | "perceive";
 
 export interface EnvSpec {
   readonly id: string;
@@ -58,6 +58,11 @@ export interface EnvSpec {
   /** Every setting, with the value in force. */
   readonly settings: Settings;
   readonly outputs: readonly OutputSpec[];
-  /** `snapshot`: it can snapshot and restore. `state`: `reset` takes a `state`. */
+  /**
+   * `snapshot`: it can snapshot and restore. `state`: `reset` takes a `state`. `render`: it has `render`, and the outputs
+   * `frame` and `masks`. `perceive`: a dream that can read frames.
+   */
   readonly capabilities: readonly Capability[];
+  /** With `render`: the names of the picture's parts, from back to front. */
+  readonly parts?: readonly string[];
 }
