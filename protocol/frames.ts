@@ -1,4 +1,5 @@
 /** Pictures of an environment. A frame is [height, width, 3] bytes of red, green and blue, from the top row down. */
+import { invalid } from "./errors.ts";
 
 export interface FrameSize {
   readonly height: number;
@@ -28,4 +29,45 @@ export interface Rendered {
   /** The first axis is the rows that were drawn. */
   readonly shape: readonly number[];
   readonly data: Uint8Array;
+}
+
+/** The outputs that hold a picture. A row with one of them weighs about a thousand times as much as one without. */
+export const PICTURE_OUTPUTS: readonly string[] = Object.freeze(["frame", "masks"]);
+
+export const FRAME_SIZE_NAMES = Object.freeze(Object.keys(FRAME_SIZES) as FrameSizeName[]);
+
+export function frameShape(size: FrameSizeName, rows: number): number[] {
+  return [rows, FRAME_SIZES[size].height, FRAME_SIZES[size].width, 3];
+}
+
+/** The shape of what `render` gives, for an environment of so many rows and parts. */
+export function renderedShape(options: RenderOptions, rows: number, parts: number): number[] {
+  const { height, width } = FRAME_SIZES[options.size ?? "full"];
+  const drawn = options.row === undefined ? rows : 1;
+  return options.masks ? [drawn, parts, height, width] : [drawn, height, width, options.part === undefined ? 3 : 4];
+}
+
+/** The refusal of frames. `came` says what they were, and `advice` how to mend them. */
+export function wrongFrames(rows: number, came: string, advice?: string): Error {
+  const shapes = FRAME_SIZE_NAMES.map((size) => `[${frameShape(size, rows)}]`).join(" or ");
+  return invalid("frames", `must be uint8 RGB of shape ${shapes}, not ${came}${advice ? `: ${advice}` : ""}`);
+}
+
+/** What to do about frames with so many channels, if they are of a known kind. */
+export function adviceOnChannels(channels: number): string | undefined {
+  if (channels === 4) return "drop the alpha channel";
+  return channels === 1 ? "grey frames lack the colours that tell the parts apart" : undefined;
+}
+
+/** Which size `frames` has, going by its length. It throws unless they are bytes, with one frame for each row. */
+export function sizeOf(frames: Uint8Array, rows: number): FrameSizeName {
+  if (!(frames instanceof Uint8Array)) {
+    const type = Object.prototype.toString.call(frames).slice("[object ".length, -1);
+    throw wrongFrames(rows, `a value of type ${type}`, "pass a Uint8Array of values from 0 to 255");
+  }
+  const channels = FRAME_SIZE_NAMES.map(
+    (size) => frames.length / (rows * FRAME_SIZES[size].height * FRAME_SIZES[size].width),
+  );
+  if (channels.includes(3)) return FRAME_SIZE_NAMES[channels.indexOf(3)];
+  throw wrongFrames(rows, `${frames.length} bytes`, channels.map(adviceOnChannels).find(Boolean));
 }
