@@ -10,10 +10,12 @@ import type {
   Stepped,
 } from "../protocol/batch-env.ts";
 import { LucidError, messageOf } from "../protocol/errors.ts";
+import type { Rendered, RenderOptions } from "../protocol/frames.ts";
 import type { Capability, EnvSpec, NumberArray, OutputSpec, Quantity, Settings } from "../protocol/spec.ts";
 import { checkActions, checkFinite, checkMakeOptions, checkMask, checkRolloutActions, seedsOf } from "./arguments.ts";
 import { type Description, endingNames } from "./description.ts";
 import { Layout } from "./layout.ts";
+import { checkRenderOptions, Pictures, pictureOutputs } from "./pictures.ts";
 import { Referee } from "./referee.ts";
 import { copyRow, observedArrays, observedLike, rolloutLike, steppedArrays } from "./results.ts";
 import { packSnapshot, unpackSnapshot } from "./snapshot.ts";
@@ -29,6 +31,7 @@ export function specOf(description: Description, source: WorldSource): EnvSpec {
   const { id, kind, settings, capabilities } = source;
   const { variables, scene } = new Layout(description);
   const choices = endingNames(description.task).map((name) => name ?? "none");
+  const parts = capabilities.includes("render") ? description.view?.parts.map(({ name }) => name) : undefined;
   return {
     id,
     kind,
@@ -45,8 +48,10 @@ export function specOf(description: Description, source: WorldSource): EnvSpec {
         ? [{ name: "ending", dtype: "uint8", shape: [], choices } as const]
         : []),
       ...source.outputs,
+      ...(parts ? pictureOutputs(parts) : []),
     ],
     capabilities,
+    ...(parts && { parts }),
   };
 }
 
@@ -61,6 +66,7 @@ export class Episodes implements BatchEnv {
   private readonly referee: Referee;
   private readonly batch: Batch;
   private readonly world: World;
+  private readonly pictures: Pictures;
   private readonly defaultResetOptions: Settings;
   private readonly elapsed: Int32Array;
   private readonly observed: Observed;
@@ -79,6 +85,7 @@ export class Episodes implements BatchEnv {
     this.referee = new Referee(description.task, this.layout);
     this.batch = new Batch(this.layout, this.rows);
     this.world = this.guarded(() => source.create(this.batch, this.outputs));
+    this.pictures = new Pictures(this.world, spec.parts ?? [], this.rows, this.outputs);
     this.defaultResetOptions = source.resetOptions({});
     this.elapsed = new Int32Array(this.rows);
 
@@ -87,6 +94,7 @@ export class Episodes implements BatchEnv {
       scene: this.batch.scene,
       ending: this.batch.ending,
       ...this.world.info,
+      ...this.pictures.info,
     };
     this.observed = {
       observation: new Float32Array(this.rows * this.layout.observationWidth),
@@ -166,6 +174,13 @@ export class Episodes implements BatchEnv {
       this.world.load(lists.slice(arrays.length));
       return this.observeAll();
     });
+  }
+
+  render(options: RenderOptions = {}): Rendered {
+    this.requireCapability("render", "draw itself");
+    checkRenderOptions(options, this.spec, this.rows);
+    this.requireRunning();
+    return this.guarded(() => this.pictures.render(options));
   }
 
   situation(): Situation {
@@ -290,6 +305,7 @@ export class Episodes implements BatchEnv {
         throw new Error(`the observation of row ${Math.floor(at / layout.observationWidth)} holds ${observation[at]}`);
       }
     }
+    this.pictures.paint(from, to);
   }
 
   /** A world that fails may have stopped half-way, so the environment then needs a full reset or a restore. */

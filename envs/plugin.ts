@@ -5,9 +5,11 @@
 import type { Random } from "../numerics/random.ts";
 import type { Settings } from "../protocol/spec.ts";
 import type { Description } from "./description.ts";
+import type { Drawing } from "./drawing/drawing.ts";
 import type { SettingSpecs, SettingValues } from "./settings.ts";
 
 export type * from "./description.ts";
+export type * from "./drawing/drawing.ts";
 export type { Random, SettingSpecs };
 
 /** One row of a batch, as its simulator sees it. The arrays are the row's own, and stay the same arrays for life. */
@@ -34,6 +36,8 @@ export interface Simulator<ResetOptions = Settings> {
   reset(options: ResetOptions): void;
   // biome-ignore lint/suspicious/noConfusingVoidType: a step with nothing to report need not have a return statement
   step(): Outcome | void;
+  /** With a `view`: the row as it now stands. It changes nothing, and draws no random numbers. */
+  draw?(): Drawing;
   /** With `memory: "saved"`: everything that the simulator holds beyond its `Row`, as numbers. */
   save?(): ArrayLike<number>;
   /** Called after the `Row` has been restored, possibly on a simulator that was never reset. */

@@ -3,10 +3,11 @@ import type { BatchEnv, MakeOptions } from "../protocol/batch-env.ts";
 import { invalid } from "../protocol/errors.ts";
 import type { Capability, EnvSpec, Settings } from "../protocol/spec.ts";
 import { type Description, endingsOf } from "./description.ts";
+import { ShapePainter } from "./drawing/painter.ts";
 import { Episodes, specOf } from "./episodes.ts";
 import type { Plugin, Simulator } from "./plugin.ts";
 import { resolveSettings, type SettingSpecs, type SettingValues } from "./settings.ts";
-import { type Batch, FIRST_DECLARED_ENDING, type World, type WorldSource } from "./world.ts";
+import { type Batch, FIRST_DECLARED_ENDING, type Painter, type World, type WorldSource } from "./world.ts";
 
 /** Settings that have passed `resolveSettings`, as a plugin of unknown type takes them. */
 type Checked = SettingValues<SettingSpecs>;
@@ -18,13 +19,16 @@ const CAPABILITIES: Record<NonNullable<Plugin["memory"]> | "unknown", Capability
 };
 
 class Simulators implements World {
+  readonly painter?: () => Painter;
+
   private readonly batch: Batch;
   private readonly simulators: readonly Simulator<Checked>[];
   private readonly endings: readonly string[];
   private readonly reportsReward: boolean;
   private readonly saves: boolean;
 
-  constructor(plugin: Plugin, { task }: Description, settings: Settings, batch: Batch) {
+  constructor(plugin: Plugin, description: Description, settings: Settings, batch: Batch) {
+    const { task, view } = description;
     const { state, scene, action } = batch.views;
     this.batch = batch;
     this.endings = endingsOf(task);
@@ -35,6 +39,11 @@ class Simulators implements World {
     );
     if (this.saves && !(this.simulators[0].save && this.simulators[0].load)) {
       throw new Error('its memory is "saved", so its simulator needs save and load');
+    }
+    if (view) {
+      if (typeof this.simulators[0].draw !== "function")
+        throw new Error("it declares a view, so its simulator needs draw");
+      this.painter = () => new ShapePainter(description, view, (row) => this.simulators[row].draw?.());
     }
   }
 
@@ -89,7 +98,7 @@ function sourceOf(plugin: Plugin, description: Description, given: Settings | un
     id: plugin.id,
     kind: "real",
     settings,
-    capabilities: CAPABILITIES[plugin.memory ?? "unknown"],
+    capabilities: [...CAPABILITIES[plugin.memory ?? "unknown"], ...(description.view ? ["render" as const] : [])],
     outputs: [],
     resetOptions(givenOptions) {
       const options = resolveSettings(plugin.resetOptions ?? {}, givenOptions, "options");

@@ -34,9 +34,13 @@ export function steppedArrays(step: Stepped): NumberArray[] {
   return [...observedArrays(step), step.reward, step.terminated, step.truncated, ...final];
 }
 
+/** Up to this many values, a loop copies faster than a view can be made. */
+const SHORT_ROW = 32;
+
 export function copyRow(from: readonly NumberArray[], to: readonly NumberArray[], row: number, rows: number): void {
   for (let i = 0; i < from.length; i++) {
     const width = from[i].length / rows;
-    for (let at = row * width; at < (row + 1) * width; at++) to[i][at] = from[i][at];
+    if (width > SHORT_ROW) to[i].set(from[i].subarray(row * width, (row + 1) * width), row * width);
+    else for (let at = row * width; at < (row + 1) * width; at++) to[i][at] = from[i][at];
   }
 }

@@ -6,6 +6,7 @@ import type { Description, Structure } from "./description.ts";
 import { Layout } from "./layout.ts";
 
 const name = z.string().regex(/^[A-Za-z_]\w*$/, "must be letters, digits and underscores, and not start with a digit");
+const numberOrName = z.union([z.number(), name]);
 export const quantitySchema = z.object({ name, unit: z.string() });
 
 const repeated = (names: readonly string[]): string | undefined => names.find((each, i) => names.indexOf(each) !== i);
@@ -75,6 +76,31 @@ function* problemsWithBody({ body, variables = [], scene = [] }: Structure): Gen
   }
 }
 
+function* problemsWithView(structure: Structure): Generator<string> {
+  const { view, body } = structure;
+  if (!view) return;
+  const { variables, scene } = new Layout(structure);
+  const twice = repeated(view.parts.map((part) => part.name));
+  if (twice) yield `two parts of the view are named ${twice}`;
+  for (const { name: part, x, y, angle, clockwise, ground } of view.parts) {
+    for (const [field, value] of Object.entries({ x, y, angle })) {
+      if (typeof value !== "string" || scene.some((each) => each.name === value)) continue;
+      const kind = variables.find((each) => each.name === value)?.kind;
+      const wanted = field === "angle" ? "angle" : "position";
+      const subject = `the ${field} of the view's ${part} is ${value}`;
+      if (!kind) yield `${subject}, which is not a variable`;
+      else if (kind !== wanted && kind !== "other")
+        yield `${subject}, whose kind must be ${wanted} or other, not ${kind}`;
+    }
+    if (clockwise && !angle) yield `the view's ${part} is clockwise, but has no angle`;
+    if (ground && !body) yield `the view's ${part} follows the ground, which needs a body`;
+    if (ground && (x ?? y ?? angle) !== undefined)
+      yield `the view's ${part} follows the ground, so it takes no x, y or angle`;
+  }
+}
+
+const CHECKS = [problemsWithVariables, problemsWithSymmetries, problemsWithActions, problemsWithBody, problemsWithView];
+
 /** Parsing keeps the plain data of a description, and drops the rest. */
 export const structureSchema: z.ZodType<Structure> = z
   .object({
@@ -107,12 +133,31 @@ export const structureSchema: z.ZodType<Structure> = z
         y: name,
         angle: name,
         parts: z.array(z.object({ name, outline: z.array(z.tuple([z.number(), z.number()])).min(3) })).min(1),
-        ground: z.array(z.tuple([z.number(), z.union([z.number(), name])])).min(2),
+        ground: z.array(z.tuple([z.number(), numberOrName])).min(2),
+      })
+      .optional(),
+    view: z
+      .object({
+        left: z.number(),
+        bottom: z.number(),
+        width: z.number().positive(),
+        parts: z
+          .array(
+            z.object({
+              name,
+              x: numberOrName.optional(),
+              y: numberOrName.optional(),
+              angle: name.optional(),
+              clockwise: z.boolean().optional(),
+              ground: z.boolean().optional(),
+            }),
+          )
+          .min(1),
       })
       .optional(),
   })
   .superRefine((structure, context) => {
-    for (const check of [problemsWithVariables, problemsWithSymmetries, problemsWithActions, problemsWithBody]) {
+    for (const check of CHECKS) {
       for (const message of check(structure)) context.addIssue({ code: "custom", message });
     }
   });

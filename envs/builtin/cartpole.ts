@@ -2,7 +2,8 @@
  * CartPole-v1, after Gymnasium: a pole hinged on a cart that is pushed left or right with a fixed force.
  * The task is from Barto, Sutton and Anderson (1983); the equations are Florian's (2007), without friction.
  */
-import { definePlugin, type Random, type ResponseLookup, type Row, type Simulator } from "../plugin.ts";
+import { type Drawing, definePlugin, type Random, type ResponseLookup, type Row, type Simulator } from "../plugin.ts";
+import { drawCartPole, VIEW } from "./cartpole-drawing.ts";
 
 const DT = 0.02;
 const X_LIMIT = 2.4;
@@ -55,6 +56,10 @@ class CartPole implements Simulator<{ low: number; high: number }> {
     state[1] += DT * xAcceleration;
     state[2] = theta + DT * omega;
     state[3] = omega + DT * thetaAcceleration;
+  }
+
+  draw(): Drawing {
+    return drawCartPole(this.state[0], this.state[2], this.physics.length);
   }
 }
 
@@ -110,6 +115,7 @@ export default definePlugin({
       mirror: { negate: ["x", "x_dot", "theta", "theta_dot"], action: [1, 0] },
       shift: ["x"],
     },
+    view: VIEW,
     task: {
       reward: sutton_barto_reward ? (_before, _action, _after, ending) => (ending ? -1 : 0) : () => 1,
       bounds: { x: [-X_LIMIT, X_LIMIT], theta: [-THETA_LIMIT, THETA_LIMIT] },

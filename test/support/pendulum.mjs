@@ -14,6 +14,7 @@ export default {
       { name: "omega", unit: "rad/s", kind: "rate", of: "theta" },
     ],
     symmetries: { mirror: { negate: ["theta", "omega"], action: [-1] } },
+    view: { left: -1.8, bottom: -1.2, width: 3.6, parts: [{ name: "rod", angle: "theta" }] },
     task: { reward: (_before, _action, [theta, omega]) => Math.cos(theta) - 0.01 * omega * omega },
   }),
   simulate: ({ state, action, random }, { gravity, friction, jitter }) => ({
@@ -23,6 +24,11 @@ export default {
       const dry = friction * Math.tanh(4 * state[1]);
       state[1] += 0.05 * (1.5 * gravity * Math.sin(state[0]) + 3 * action[0] - dry + jitter * random.gaussian());
       state[0] += 0.05 * state[1];
+    },
+    draw() {
+      const tip = [-Math.sin(state[0]), Math.cos(state[0])];
+      const rod = { type: "line", points: [[0, 0], tip], stroke: "#cc4d4d", strokeWidth: 0.15 };
+      return { background: "#f0f4f8", parts: { rod: [rod] } };
     },
   }),
 };

@@ -1,5 +1,5 @@
 /** What the lander declares about itself: its variables, shape, symmetries and task. There is no physics here. */
-import type { Constant, Description, Part, RewardFunction } from "../../description.ts";
+import type { Constant, Description, Part, RewardFunction, View } from "../../description.ts";
 import { type Throttle, throttleOf } from "./throttle.ts";
 
 /** Places in the state. */
@@ -53,6 +53,14 @@ const PARTS: readonly Part[] = [
   { name: "leg0", outline: RIGHT_LEG },
   { name: "leg1", outline: RIGHT_LEG.map(([x, y]) => [-x, y] as const).reverse() },
 ];
+
+/** The whole field. y is 0 at the height of a leg's reach, 0.6 m, above a quarter of the field's height. */
+export const VIEW: View = {
+  left: -X_SCALE,
+  bottom: -(Y_SCALE / 2 + 0.6),
+  width: 2 * X_SCALE,
+  parts: [{ name: "terrain", ground: true }, { name: "lander", x: "x", y: "y", angle: "angle" }, { name: "flags" }],
+};
 
 /** What falling and each engine at full throttle do to an upright lander. */
 function constantsFor(continuous: boolean): Constant[] {
@@ -112,6 +120,7 @@ export function describeLander({ continuous }: { readonly continuous: boolean })
       parts: PARTS,
       ground: ground.map((name, i) => [X_SCALE * ((2 * i) / (GROUND_POINTS - 1) - 1), name]),
     },
+    view: VIEW,
     constants: constantsFor(continuous),
     task: {
       reward: rewardWith(throttleOf(continuous)),

@@ -1,7 +1,14 @@
 /** The lander on stock planck, through its public interface alone. It is the plain twin of the fast solver. */
 import { type Body, type Contact, EdgeShape, PolygonShape, RevoluteJoint, World } from "planck";
 import { DT, GROUND_POINTS } from "./description.ts";
-import { POSITION_ITERATIONS, Push, type Solver, type TouchListener, VELOCITY_ITERATIONS } from "./solver.ts";
+import {
+  POSITION_ITERATIONS,
+  type Pose,
+  Push,
+  type Solver,
+  type TouchListener,
+  VELOCITY_ITERATIONS,
+} from "./solver.ts";
 import { groundOf, LEGS, PARTS, type Part } from "./world.ts";
 
 const PUSH_FIELDS = ["forceX", "forceY", "torque", "impulseX", "impulseY", "angularImpulse"] as const;
@@ -74,6 +81,11 @@ export class PlanckSolver implements Solver {
     const { x, y } = hull.getPosition();
     const { x: vx, y: vy } = hull.getLinearVelocity();
     into.set([x, y, vx, vy, hull.getAngle(), hull.getAngularVelocity()]);
+  }
+
+  poseOf(part: number): Pose {
+    const { x, y } = this.bodies[part].getPosition();
+    return { x, y, angle: this.bodies[part].getAngle() };
   }
 
   save(): number[] {

@@ -1,6 +1,7 @@
 /** The lander's rules, after Gymnasium: how an episode starts, what the engines and the wind do, and how it ends. */
-import type { Outcome, Row, Simulator } from "../../plugin.ts";
+import type { Drawing, Outcome, Row, Simulator } from "../../plugin.ts";
 import { ANGLE, LEG0, LEG1, X, Y } from "./description.ts";
+import { drawLander } from "./drawing.ts";
 import { Push, type Solver, type SolverClass, type TouchListener } from "./solver.ts";
 import { type Throttle, throttleOf } from "./throttle.ts";
 import { drawTerrain, HULL, ORIGIN, PARTS, PIXELS_PER_METRE } from "./world.ts";
@@ -75,6 +76,10 @@ export class Lander implements Simulator, TouchListener {
     const { action } = this.row;
     this.push.clear();
     return this.advance(this.throttle.main(action), this.throttle.side(action));
+  }
+
+  draw(): Drawing {
+    return drawLander(this.row.scene, this.solver);
   }
 
   /** A leg's flag follows its latest event, so leaving one segment clears it even while it stands on the next. */

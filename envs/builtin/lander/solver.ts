@@ -26,6 +26,13 @@ export interface TouchListener {
   touch(part: number, begins: boolean): void;
 }
 
+/** Where a part's own origin is, and how far it has turned anticlockwise. */
+export interface Pose {
+  readonly x: number;
+  readonly y: number;
+  readonly angle: number;
+}
+
 export interface Solver {
   /** Builds a new world on terrain with these heights. */
   reset(heights: readonly number[]): void;
@@ -33,6 +40,8 @@ export interface Solver {
   step(push: Push): boolean;
   /** Writes x and y of the hull's origin, vx and vy of its centre of mass, its angle and its rate of turn. */
   readHull(into: Float64Array): void;
+  /** `part` is a place in `PARTS`. */
+  poseOf(part: number): Pose;
   /** Everything that later steps depend on. */
   save(): number[];
   /** Takes what `save` returned, whether or not this solver was ever reset. The listener hears nothing. */

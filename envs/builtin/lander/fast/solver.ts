@@ -4,7 +4,14 @@
  * The time is saved elsewhere: nothing is allocated in the iterations, and they end early once they change nothing.
  */
 import { DT } from "../description.ts";
-import { POSITION_ITERATIONS, type Push, type Solver, type TouchListener, VELOCITY_ITERATIONS } from "../solver.ts";
+import {
+  POSITION_ITERATIONS,
+  type Pose,
+  type Push,
+  type Solver,
+  type TouchListener,
+  VELOCITY_ITERATIONS,
+} from "../solver.ts";
 import type { Body } from "./body.ts";
 import type { Contact } from "./contact.ts";
 import { resolveImpacts } from "./impacts.ts";
@@ -67,6 +74,11 @@ export class FastSolver implements Solver {
     into[3] = hull.vy;
     into[4] = hull.angle;
     into[5] = hull.spin;
+  }
+
+  poseOf(part: number): Pose {
+    const { originX, originY, angle } = this.mechanism.bodies[part];
+    return { x: originX, y: originY, angle };
   }
 
   save(): number[] {

@@ -1,0 +1,82 @@
+/** The pictures of any world that has a painter: the outputs `frame` and `masks`, and what `render` returns. */
+import { invalid } from "../protocol/errors.ts";
+import { FRAME_SIZES, type Rendered, type RenderOptions } from "../protocol/frames.ts";
+import type { EnvSpec, OutputSpec } from "../protocol/spec.ts";
+import type { Painter, World } from "./world.ts";
+
+export function pictureOutputs(parts: readonly string[]): OutputSpec[] {
+  const { height, width } = FRAME_SIZES.small;
+  return [
+    { name: "frame", dtype: "uint8", shape: [height, width, 3] },
+    { name: "masks", dtype: "uint8", shape: [parts.length, height, width] },
+  ];
+}
+
+export function checkRenderOptions({ size, part, masks, row }: RenderOptions, spec: EnvSpec, rows: number): void {
+  const sizes = Object.keys(FRAME_SIZES);
+  if (size !== undefined && !sizes.includes(size)) throw invalid("size", `must be ${sizes.join(" or ")}, not ${size}`);
+  if (part !== undefined && !spec.parts?.includes(part)) {
+    throw invalid("part", `is "${part}", but the parts of ${spec.id} are ${spec.parts?.join(", ")}`);
+  }
+  if (masks !== undefined && typeof masks !== "boolean") throw invalid("masks", `must be true or false, not ${masks}`);
+  if (masks && part !== undefined) throw invalid("masks", "covers every part, so it cannot be given with part");
+  if (row !== undefined && !(Number.isInteger(row) && row >= 0 && row < rows)) {
+    throw invalid("row", `must be an integer from 0 to ${rows - 1}, not ${row}`);
+  }
+}
+
+function bytesFor(shape: readonly number[]): Uint8Array {
+  return new Uint8Array(shape.reduce((product, length) => product * length));
+}
+
+function rowOf(array: Uint8Array, row: number, rows: number): Uint8Array {
+  const width = array.length / rows;
+  return array.subarray(row * width, (row + 1) * width);
+}
+
+export class Pictures {
+  /** Those of `frame` and `masks` that were asked for. */
+  readonly info: Readonly<Record<string, Uint8Array>>;
+
+  private readonly world: World;
+  private readonly parts: readonly string[];
+  private readonly rows: number;
+  private made: Painter | undefined;
+
+  constructor(world: World, parts: readonly string[], rows: number, outputs: readonly string[]) {
+    this.world = world;
+    this.parts = parts;
+    this.rows = rows;
+    const asked = pictureOutputs(parts).filter(({ name }) => outputs.includes(name));
+    this.info = Object.fromEntries(asked.map(({ name, shape }) => [name, bytesFor([rows, ...shape])]));
+  }
+
+  /** Paints the outputs of rows `from` to `to` - 1. */
+  paint(from: number, to: number): void {
+    const { frame, masks } = this.info;
+    for (let row = from; frame && row < to; row++) this.painter().frame(row, "small", rowOf(frame, row, this.rows));
+    for (let row = from; masks && row < to; row++) this.painter().masks(row, "small", rowOf(masks, row, this.rows));
+  }
+
+  /** The options must have passed `checkRenderOptions`. */
+  render({ size = "full", part, masks, row: only }: RenderOptions): Rendered {
+    const painter = this.painter();
+    const { height, width } = FRAME_SIZES[size];
+    const count = only === undefined ? this.rows : 1;
+    const shape = masks ? [count, this.parts.length, height, width] : [count, height, width, part ? 4 : 3];
+    const data = bytesFor(shape);
+    for (let i = 0; i < count; i++) {
+      const [row, into] = [only ?? i, rowOf(data, i, count)];
+      if (masks) painter.masks(row, size, into);
+      else if (part) painter.part(row, this.parts.indexOf(part), size, into);
+      else painter.frame(row, size, into);
+    }
+    return { shape, data };
+  }
+
+  private painter(): Painter {
+    this.made ??= this.world.painter?.();
+    if (!this.made) throw new Error("it has the render capability, but its world has no painter");
+    return this.made;
+  }
+}
