@@ -56,9 +56,16 @@ export function dtypeOf(array: unknown): DType | undefined {
 
 /** In the binary encoding the result is a view of `array`, so encode it before `array` changes. */
 export function writeArray(array: NumberArray, shape: readonly number[], encoding: Encoding): WireArray {
-  const data =
-    encoding === "json" ? Array.from(array) : new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+  const data = encoding === "json" ? listOf(array) : new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
   return { dtype: dtypeOf(array) as DType, shape, data };
+}
+
+/** Several times as fast as `Array.from`, which goes through an iterator. */
+function listOf(array: NumberArray): number[] {
+  // A list made at full length would be a hash table, past some 33 million values.
+  const list: number[] = [];
+  for (let i = 0; i < array.length; i++) list.push(array[i]);
+  return list;
 }
 
 /** `field` names the array in errors. */
@@ -142,4 +149,8 @@ export function valuesShaped({ values, shape }: Shaped, expected: readonly numbe
   const longAxes = (axes: readonly number[]): string => axes.filter((length) => length !== 1).join();
   if (shape.length <= 1 || longAxes(shape) === longAxes(expected)) return values;
   throw invalid(field, `must have the shape [${expected}] or be flat, not [${shape}]`);
+}
+
+export function readShaped(input: ArrayInput, expected: readonly number[], field: string): ArrayLike<number> {
+  return valuesShaped(readArray(input, field), expected, field);
 }

@@ -21,7 +21,7 @@ export function encodingOf(frame: Frame): Encoding {
 }
 
 export function encode(message: object, encoding: Encoding): Frame {
-  return encoding === "binary" ? packr.pack(message) : JSON.stringify(message, spellForJson);
+  return encoding === "binary" ? packr.pack(message) : JSON.stringify(spelledForJson(message));
 }
 
 /** An integer comes back as a number where that is exact, and otherwise as a bigint. Bytes are views of `frame`. */
@@ -55,13 +55,17 @@ function narrowed(value: unknown): unknown {
   return value;
 }
 
-/** Writes as strings what JSON lacks: bytes, big integers, and numbers that are not finite. */
-function spellForJson(this: Record<string, unknown>, key: string, value: unknown): unknown {
+/**
+ * Writes as strings what JSON lacks: bytes, big integers, and numbers that are not finite. A replacer could do the same,
+ * but would be called for every byte of a picture.
+ */
+function spelledForJson(value: unknown): unknown {
   if (typeof value === "number") return Number.isFinite(value) ? value : String(value);
   if (typeof value === "bigint") return String(value);
-  // By now a Buffer's `toJSON` has replaced `value`.
-  const original = this[key];
-  return original instanceof Uint8Array ? base64Of(original) : value;
+  if (typeof value !== "object" || value === null) return value;
+  if (value instanceof Uint8Array) return base64Of(value);
+  if (Array.isArray(value)) return value.every(Number.isFinite) ? value : value.map(spelledForJson);
+  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, spelledForJson(each)]));
 }
 
 /** Well under the number of arguments that one call can take. */

@@ -7,6 +7,7 @@
 import type { AnyBatchEnv } from "./batch-env.ts";
 import { CALL_CHECKS } from "./checks/calls.ts";
 import { EPISODE_CHECKS } from "./checks/episodes.ts";
+import { PICTURE_CHECKS } from "./checks/pictures.ts";
 import { RESET_CHECKS } from "./checks/resets.ts";
 import { SNAPSHOT_CHECKS } from "./checks/snapshots.ts";
 import type { EnvFactory } from "./checks/trial.ts";
@@ -24,6 +25,7 @@ export const CHECKS: readonly Check[] = Object.entries({
   ...RESET_CHECKS,
   ...EPISODE_CHECKS,
   ...SNAPSHOT_CHECKS,
+  ...PICTURE_CHECKS,
 }).map(([name, check]) => ({
   name,
   async run(factory) {

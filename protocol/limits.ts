@@ -8,12 +8,14 @@ export interface Limits {
   readonly messageValues: number;
   /** The bytes of the arrays in one reply. */
   readonly replyBytes: number;
-  /** The rows of one environment. */
+  /** The rows of one environment or perceiver. */
   readonly rows: number;
-  /** The environments open on one connection. */
+  /** The environments and perceivers open on one connection. */
   readonly environments: number;
-  /** The rows of all those environments together. */
+  /** The rows of all of those together. */
   readonly connectionRows: number;
+  /** Those of its rows that hold pictures, at about 100 KB each: a perceiver's, or with `frame` or `masks` outputs. */
+  readonly frameRows: number;
   /** Steps times rows, in one rollout. */
   readonly rolloutWork: number;
 }
@@ -25,6 +27,7 @@ export const DEFAULT_LIMITS: Limits = Object.freeze({
   rows: 2 ** 16,
   environments: 2 ** 8,
   connectionRows: 2 ** 18,
+  frameRows: 2 ** 12,
   rolloutWork: 2 ** 22,
 });
 
@@ -35,6 +38,7 @@ const WORDING: Record<keyof Limits, readonly [counted: string, remedy: string]> 
   rows: ["rows in one environment", "split them over several environments"],
   environments: ["environments on one connection", "close one first"],
   connectionRows: ["rows on one connection", "close an environment first"],
+  frameRows: ["rows with frames on one connection", "use fewer, or close a perceiver or an environment with frames"],
   rolloutWork: ["steps times rows in one rollout", "split it into shorter ones"],
 };
 

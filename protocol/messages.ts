@@ -46,8 +46,12 @@ export interface Results {
   rollout: WireRollout;
   snapshot: { readonly snapshot: Uint8Array | string };
   restore: WireObserved;
+  render: { readonly image: WireArray };
   imagine: WireMade & WireObserved;
   explain: Explanation;
+  perceive: Pick<WireMade, "env" | "spec" | "rows">;
+  resetPerceiver: WireObserved;
+  stepPerceiver: WireObserved;
   close: Record<string, never>;
 }
 

@@ -7,6 +7,7 @@ import { kindOf, WIRE_DTYPES } from "./arrays.ts";
 import { AUTORESET_MODES } from "./batch-env.ts";
 import { isMap } from "./codec.ts";
 import { LucidError } from "./errors.ts";
+import { FRAME_SIZE_NAMES } from "./frames.ts";
 import { MAX_ID, type Op, PROTOCOL_VERSION } from "./messages.ts";
 import { MAX_DEPTH, malformed } from "./screen.ts";
 
@@ -61,18 +62,26 @@ const oneSeed = z.union(
 const seed = z.union([oneSeed, listOf(oneSeed.nullable(), SEED)], SEED);
 
 const list = z.array(z.unknown());
+const header = {
+  dtype: z.enum(WIRE_DTYPES, `one of ${WIRE_DTYPES.join(", ")}`),
+  shape: listOf(whole(0, MAX_COUNT), `a list of at most ${MAX_DEPTH} lengths`, MAX_DEPTH),
+};
+
+/** A map of `header` and `data`. zod would take bytes for a map too, and list each index as an unknown key. */
+function packed<Data extends z.ZodType>(data: Data, what?: string) {
+  return z.preprocess(
+    (value) => (value instanceof Uint8Array ? null : value),
+    z.strictObject({ ...header, data }, what),
+  );
+}
+
 const array = z.union(
-  [
-    z.strictObject({
-      dtype: z.enum(WIRE_DTYPES, `one of ${WIRE_DTYPES.join(", ")}`),
-      shape: listOf(whole(0, MAX_COUNT), `a list of at most ${MAX_DEPTH} lengths`, MAX_DEPTH),
-      data: z.union([bytes, list], "bytes, or a flat list of numbers"),
-    }),
-    list,
-    z.number(),
-    z.boolean(),
-  ],
+  [packed(z.union([bytes, list], "bytes, or a flat list of numbers")), list, z.number(), z.boolean()],
   "a list of numbers, or a map of dtype, shape and data",
+);
+const frames = packed(
+  z.union([bytes, z.string(), list], "bytes, a base64 string, or a flat list of numbers"),
+  "a map of dtype (uint8), shape and data",
 );
 
 function request<Name extends Op, Fields extends z.ZodRawShape>(op: Name, fields: Fields) {
@@ -102,8 +111,18 @@ export const REQUESTS = {
   rollout: request("rollout", { env, actions: array }),
   snapshot: request("snapshot", { env }),
   restore: request("restore", { env, snapshot: z.union([bytes, z.string()], "bytes, or in JSON a base64 string") }),
+  render: request("render", {
+    env,
+    size: optional(z.enum(FRAME_SIZE_NAMES, `one of ${FRAME_SIZE_NAMES.join(", ")}`)),
+    part: optional(name),
+    masks: optional(z.boolean("true or false")),
+    row: optional(whole(0, MAX_COUNT)),
+  }),
   imagine: request("imagine", { env, dream: optional(name), seed: optional(seed), outputs: optional(outputs) }),
   explain: request("explain", { name }),
+  perceive: request("perceive", { name, rows: optional(whole(1, MAX_COUNT)) }),
+  resetPerceiver: request("resetPerceiver", { env, frames }),
+  stepPerceiver: request("stepPerceiver", { env, actions: array, frames, starts: optional(array) }),
   close: request("close", { env }),
 } satisfies Record<Op, z.ZodType>;
 

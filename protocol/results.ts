@@ -2,8 +2,9 @@
 import { bytesPerValue, readArray, sizeOf, type WireArray, writeArray } from "./arrays.ts";
 import type { BatchEnv, Observed, Rollout, Stepped } from "./batch-env.ts";
 import type { Encoding } from "./codec.ts";
-import type { WireObserved, WireRollout, WireStepped } from "./messages.ts";
-import { type DType, type EnvSpec, type NumberArray, widthOf } from "./spec.ts";
+import type { Rendered } from "./frames.ts";
+import type { Results, WireObserved, WireRollout, WireStepped } from "./messages.ts";
+import { type DType, type EnvSpec, type NumberArray, type OutputSpec, widthOf } from "./spec.ts";
 
 /** All that decides the shapes of an environment's results. */
 export type ResultLayout = Pick<BatchEnv, "spec" | "rows" | "autoreset" | "outputs">;
@@ -11,13 +12,22 @@ export type ResultLayout = Pick<BatchEnv, "spec" | "rows" | "autoreset" | "outpu
 /** The longest that JSON writes a value of each type, with its comma. */
 const JSON_BYTES: Record<DType, number> = { uint8: 4, int32: 12, float32: 26, float64: 26 };
 
-/** The most bytes that the arrays of one step can take in a reply. */
+/** The most bytes that an array can take in a reply. */
+export function bytesOfArray(dtype: DType, shape: readonly number[], encoding: Encoding): number {
+  return sizeOf(shape) * (encoding === "json" ? JSON_BYTES[dtype] : bytesPerValue(dtype));
+}
+
+/** The same for one row's observation and `outputs`. */
+export function bytesObserved(spec: EnvSpec, outputs: readonly OutputSpec[], encoding: Encoding): number {
+  const observation = bytesOfArray("float32", [widthOf(spec.observationSpace)], encoding);
+  return outputs.reduce((sum, { dtype, shape }) => sum + bytesOfArray(dtype, shape, encoding), observation);
+}
+
+/** The same for all the arrays of one step. */
 export function bytesPerStep({ spec, rows, autoreset, outputs }: ResultLayout, encoding: Encoding): number {
-  const bytes = (dtype: DType): number => (encoding === "json" ? JSON_BYTES[dtype] : bytesPerValue(dtype));
-  let observed = widthOf(spec.observationSpace) * bytes("float32");
-  for (const { name, dtype, shape } of spec.outputs)
-    if (outputs.includes(name)) observed += sizeOf(shape) * bytes(dtype);
-  return rows * (observed * (autoreset === "same-step" ? 2 : 1) + bytes("float64") + 2 * bytes("uint8"));
+  const chosen = spec.outputs.filter(({ name }) => outputs.includes(name));
+  const observed = bytesObserved(spec, chosen, encoding) * (autoreset === "same-step" ? 2 : 1);
+  return rows * (observed + bytesOfArray("float64", [], encoding) + bytesOfArray("uint8", [2], encoding));
 }
 
 /** `lead` is [rows], or [steps, rows] in a rollout. */
@@ -70,6 +80,10 @@ export function readStepped(wire: WireStepped): Stepped {
 
 export function readRollout(wire: WireRollout): Rollout {
   return { ...readStepped(wire), length: read(wire.length) };
+}
+
+export function readRendered({ image }: Results["render"]): Rendered {
+  return { shape: image.shape, data: read(image) };
 }
 
 /** JSON carries an infinite bound as a string. */

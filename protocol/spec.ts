@@ -66,3 +66,8 @@ export interface EnvSpec {
   /** With `render`: the names of the picture's parts, from back to front. */
   readonly parts?: readonly string[];
 }
+
+/** The shape of one step's actions. */
+export function actionShape({ actionSpace }: EnvSpec, rows: number): number[] {
+  return actionSpace.type === "discrete" ? [rows] : [rows, widthOf(actionSpace)];
+}

@@ -1,41 +1,40 @@
-/** The environments of one connection, and the limits on them. Every limit is checked before the work it bounds. */
-import { type ArrayInput, readArray, valuesShaped } from "../protocol/arrays.ts";
+/** The ops on one connection's environments. Every limit is checked before the work it bounds. */
+import { type ArrayInput, readArray, readShaped, valuesShaped, writeArray } from "../protocol/arrays.ts";
 import type { BatchEnv, Catalogue } from "../protocol/batch-env.ts";
 import type { Encoding } from "../protocol/codec.ts";
 import { invalid, LucidError } from "../protocol/errors.ts";
+import { renderedShape } from "../protocol/frames.ts";
 import { enforce, type Limits } from "../protocol/limits.ts";
 import type { Results, WireMade } from "../protocol/messages.ts";
 import type { RequestOf } from "../protocol/requests.ts";
-import { bytesPerStep, type ResultLayout, writeObserved, writeRollout, writeStepped } from "../protocol/results.ts";
-import { widthOf } from "../protocol/spec.ts";
+import {
+  bytesOfArray,
+  bytesPerStep,
+  type ResultLayout,
+  writeObserved,
+  writeRollout,
+  writeStepped,
+} from "../protocol/results.ts";
+import { actionShape, widthOf } from "../protocol/spec.ts";
+import { type Holdings, hasPictures } from "./holdings.ts";
 import { signed, verified } from "./signing.ts";
 
 /** Room in a `restore` request for everything but its snapshot. */
 const ENVELOPE_BYTES = 128;
 
 function shaped(input: ArrayInput | undefined, shape: readonly number[], field: string): ArrayLike<number> | undefined {
-  return input === undefined ? undefined : valuesShaped(readArray(input, field), shape, field);
-}
-
-/** The shape of one step's actions. */
-function actionShape({ rows, spec: { actionSpace } }: BatchEnv): number[] {
-  return actionSpace.type === "discrete" ? [rows] : [rows, widthOf(actionSpace)];
+  return input === undefined ? undefined : readShaped(input, shape, field);
 }
 
 export class Environments {
   private readonly catalogue: Catalogue;
   private readonly limits: Limits;
-  private readonly open = new Map<number, BatchEnv>();
-  /** Handles are never used twice, so a stale one cannot reach a newer environment. */
-  private lastHandle = 0;
+  private readonly holdings: Holdings;
 
-  constructor(catalogue: Catalogue, limits: Limits) {
+  constructor(catalogue: Catalogue, limits: Limits, holdings: Holdings) {
     this.catalogue = catalogue;
     this.limits = limits;
-  }
-
-  get handles(): number[] {
-    return [...this.open.keys()];
+    this.holdings = holdings;
   }
 
   make(request: RequestOf<"make">, encoding: Encoding): Results["make"] {
@@ -45,7 +44,7 @@ export class Environments {
   }
 
   imagine({ env: handle, dream, seed, outputs }: RequestOf<"imagine">, encoding: Encoding): Results["imagine"] {
-    const source = this.find(handle);
+    const source = this.holdings.env(handle);
     const { spec, rows, autoreset } = source;
     const layout = { rows, autoreset, outputs: outputs ?? source.outputs };
     this.requireRoom(dream ?? (spec.kind === "dream" ? spec.id : `dream/${spec.id}`), layout, encoding, "env");
@@ -69,21 +68,19 @@ export class Environments {
 
   step(request: RequestOf<"step">, encoding: Encoding): Results["step"] {
     const env = this.findForReply(request.env, encoding);
-    const actions = valuesShaped(readArray(request.actions, "actions"), actionShape(env), "actions");
+    const actions = readShaped(request.actions, actionShape(env.spec, env.rows), "actions");
     return writeStepped(env.step(actions), env.spec, [env.rows], encoding);
   }
 
   rollout(request: RequestOf<"rollout">, encoding: Encoding): Results["rollout"] {
-    const env = this.find(request.env);
+    const env = this.holdings.env(request.env);
     const given = readArray(request.actions, "actions");
+    const perStep = actionShape(env.spec, env.rows);
     const steps = given.values.length / (env.rows * widthOf(env.spec.actionSpace));
     if (!Number.isInteger(steps) || steps === 0) {
-      throw invalid(
-        "actions",
-        `must have the shape [steps,${actionShape(env)}] with 1 step or more, not [${given.shape}]`,
-      );
+      throw invalid("actions", `must have the shape [steps,${perStep}] with 1 step or more, not [${given.shape}]`);
     }
-    const actions = valuesShaped(given, [steps, ...actionShape(env)], "actions");
+    const actions = valuesShaped(given, [steps, ...perStep], "actions");
     enforce(this.limits, "rolloutWork", steps * env.rows, "actions");
     enforce(this.limits, "replyBytes", steps * bytesPerStep(env, encoding), "actions");
     return writeRollout(env.rollout(actions), env.spec, encoding);
@@ -91,7 +88,7 @@ export class Environments {
 
   /** A snapshot's size is known only once it is taken. One that could not be sent back is of no use. */
   snapshot(request: RequestOf<"snapshot">, encoding: Encoding): Results["snapshot"] {
-    const snapshot = signed(this.find(request.env).snapshot());
+    const snapshot = signed(this.holdings.env(request.env).snapshot());
     const bytes = encoding === "json" ? 4 * Math.ceil(snapshot.length / 3) : snapshot.length;
     enforce(this.limits, "messageBytes", bytes + ENVELOPE_BYTES, "env");
     enforce(this.limits, "replyBytes", bytes, "env");
@@ -106,38 +103,32 @@ export class Environments {
     return writeObserved(env.restore(verified(request.snapshot)), env.spec, [env.rows], encoding);
   }
 
-  close(handle: number): Results["close"] {
-    const env = this.find(handle);
-    this.open.delete(handle);
-    env.close();
-    return {};
-  }
-
-  private find(handle: number): BatchEnv {
-    const env = this.open.get(handle);
-    if (env) return env;
-    throw new LucidError("unknown_handle", `env ${handle} is closed, or was not made on this connection`, "env");
+  render({ env: handle, size, part, masks, row }: RequestOf<"render">, encoding: Encoding): Results["render"] {
+    const env = this.holdings.env(handle);
+    const { id, capabilities, parts = [] } = env.spec;
+    if (!capabilities.includes("render")) throw new LucidError("unsupported", `${id} cannot render`, "env");
+    const options = { size, part, masks, row };
+    const bytes = bytesOfArray("uint8", renderedShape(options, env.rows, parts.length), encoding);
+    enforce(this.limits, "replyBytes", bytes, row === undefined ? "row" : "size");
+    const { data, shape } = env.render(options);
+    return { image: writeArray(data, shape, encoding) };
   }
 
   /** An environment that was made in one encoding may be too large for the other. */
   private findForReply(handle: number, encoding: Encoding): BatchEnv {
-    const env = this.find(handle);
+    const env = this.holdings.env(handle);
     enforce(this.limits, "replyBytes", bytesPerStep(env, encoding), "env");
     return env;
   }
 
   private requireRoom(id: string, layout: Omit<ResultLayout, "spec">, encoding: Encoding, field: string): void {
-    const rowsInUse = [...this.open.values()].reduce((sum, { rows }) => sum + rows, 0);
-    enforce(this.limits, "rows", layout.rows, field);
-    enforce(this.limits, "environments", this.open.size + 1);
-    enforce(this.limits, "connectionRows", rowsInUse + layout.rows, field);
+    this.holdings.requireRoom(layout.rows, hasPictures(layout.outputs), field);
     const spec = this.catalogue.list().find((listed) => listed.id === id);
     if (spec) enforce(this.limits, "replyBytes", bytesPerStep({ ...layout, spec }, encoding), field);
   }
 
   private adopt(env: BatchEnv): WireMade {
     const { spec, rows, autoreset, outputs } = env;
-    this.open.set(++this.lastHandle, env);
-    return { env: this.lastHandle, spec, rows, autoreset, outputs };
+    return { env: this.holdings.add({ kind: "env", item: env }), spec, rows, autoreset, outputs };
   }
 }

@@ -7,6 +7,8 @@ import type { Limits } from "../protocol/limits.ts";
 import { type Op, PROTOCOL_VERSION, type Reply, type Results, type WireError } from "../protocol/messages.ts";
 import { type Request, readId, readRequest } from "../protocol/requests.ts";
 import { Environments } from "./environments.ts";
+import { Holdings } from "./holdings.ts";
+import { Perceivers } from "./perceivers.ts";
 
 /** An error may quote its request, which can be of any size. */
 const MAX_ERROR_TEXT = 1000;
@@ -25,14 +27,18 @@ export class Session {
   private readonly catalogue: Catalogue;
   private readonly limits: Limits;
   private readonly logger: Logger;
+  private readonly holdings: Holdings;
   private readonly environments: Environments;
+  private readonly perceivers: Perceivers;
   private greeted = false;
 
   constructor(catalogue: Catalogue, limits: Limits, logger: Logger) {
     this.catalogue = catalogue;
     this.limits = limits;
     this.logger = logger;
-    this.environments = new Environments(catalogue, limits);
+    this.holdings = new Holdings(limits);
+    this.environments = new Environments(catalogue, limits, this.holdings);
+    this.perceivers = new Perceivers(catalogue, limits, this.holdings);
   }
 
   /** The one reply to `frame`, in its encoding. It never throws. */
@@ -48,11 +54,11 @@ export class Session {
     }
   }
 
-  /** Frees every environment. */
+  /** Frees every environment and perceiver. */
   end(): void {
-    for (const handle of this.environments.handles) {
+    for (const handle of this.holdings.handles) {
       try {
-        this.environments.close(handle);
+        this.holdings.close(handle);
       } catch (error) {
         this.logger.error({ err: error }, "an environment failed to close");
       }
@@ -60,7 +66,7 @@ export class Session {
   }
 
   private perform(request: Request, encoding: Encoding): Results[Op] {
-    const { catalogue, environments } = this;
+    const { catalogue, environments, perceivers } = this;
     if (!this.greeted && request.op !== "hello") {
       throw new LucidError("hello_needed", `send hello, with protocol ${PROTOCOL_VERSION}, before ${request.op}`, "op");
     }
@@ -82,12 +88,21 @@ export class Session {
         return environments.snapshot(request, encoding);
       case "restore":
         return environments.restore(request, encoding);
+      case "render":
+        return environments.render(request, encoding);
       case "imagine":
         return naming("dream", () => environments.imagine(request, encoding));
       case "explain":
         return naming("name", () => catalogue.explain(request.name));
+      case "perceive":
+        return naming("name", () => perceivers.open(request));
+      case "resetPerceiver":
+        return perceivers.reset(request, encoding);
+      case "stepPerceiver":
+        return perceivers.step(request, encoding);
       case "close":
-        return environments.close(request.env);
+        this.holdings.close(request.env);
+        return {};
     }
   }
 

@@ -5,10 +5,12 @@ import { invalid } from "../../protocol/errors.ts";
 import type { Explanation } from "../../protocol/explanation.ts";
 import type { Limits } from "../../protocol/limits.ts";
 import { DEFAULT_PORT } from "../../protocol/messages.ts";
+import type { PerceiveOptions, RemotePerceiver } from "../../protocol/perceiver.ts";
 import { readSpec } from "../../protocol/results.ts";
 import type { EnvSpec } from "../../protocol/spec.ts";
 import { Channel } from "./channel.ts";
 import { RemoteEnv } from "./remote-env.ts";
+import { remotePerceiver } from "./remote-perceiver.ts";
 import { openSocket } from "./socket.ts";
 
 export interface ConnectOptions {
@@ -23,7 +25,9 @@ export interface Client {
   list(): Promise<EnvSpec[]>;
   make(id: string, options?: MakeOptions): Promise<RemoteEnv>;
   explain(id: string): Promise<Explanation>;
-  /** Ends the connection, which frees its environments. Calls that are under way fail. */
+  /** A state estimator from the dream `id`: frames in, observations out. */
+  perceive(id: string, options?: PerceiveOptions): Promise<RemotePerceiver>;
+  /** Ends the connection, which frees all that was made on it. Calls that are under way fail. */
   close(): Promise<void>;
 }
 
@@ -43,6 +47,7 @@ export async function connect(url = `ws://127.0.0.1:${DEFAULT_PORT}`, options: C
     list: async () => (await channel.request("list")).envs.map(readSpec),
     make: async (name, made = {}) => new RemoteEnv(channel, await channel.request("make", { ...made, name })),
     explain: (name) => channel.request("explain", { name }),
+    perceive: async (name, made = {}) => remotePerceiver(channel, await channel.request("perceive", { ...made, name })),
     close: () => channel.close(),
   };
 }

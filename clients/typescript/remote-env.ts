@@ -1,5 +1,4 @@
 /** An environment on a server. The arrays that its calls return are the caller's to keep. */
-import { type ArrayInput, dtypeOf, writeArray } from "../../protocol/arrays.ts";
 import type {
   AutoresetMode,
   ImagineOptions,
@@ -10,10 +9,12 @@ import type {
   Stepped,
 } from "../../protocol/batch-env.ts";
 import { bytesOf } from "../../protocol/codec.ts";
+import type { Rendered, RenderOptions } from "../../protocol/frames.ts";
 import type { WireMade } from "../../protocol/messages.ts";
-import { readObserved, readRollout, readSpec, readStepped } from "../../protocol/results.ts";
-import type { EnvSpec, NumberArray } from "../../protocol/spec.ts";
+import { readObserved, readRendered, readRollout, readSpec, readStepped } from "../../protocol/results.ts";
+import type { EnvSpec } from "../../protocol/spec.ts";
 import type { Channel } from "./channel.ts";
+import { Handle } from "./handle.ts";
 
 /** A dream, with what it observed where it was imagined. */
 export type RemoteDream = RemoteEnv & { readonly start: Observed };
@@ -23,13 +24,10 @@ export class RemoteEnv implements RemoteBatchEnv {
   readonly rows: number;
   readonly autoreset: AutoresetMode;
   readonly outputs: readonly string[];
-  private readonly channel: Channel;
-  private readonly env: number;
-  private closed = false;
+  private readonly handle: Handle;
 
   constructor(channel: Channel, made: WireMade) {
-    this.channel = channel;
-    this.env = made.env;
+    this.handle = new Handle(channel, made.env);
     this.spec = readSpec(made.spec);
     this.rows = made.rows;
     this.autoreset = made.autoreset;
@@ -37,52 +35,44 @@ export class RemoteEnv implements RemoteBatchEnv {
   }
 
   async reset({ mask, state, scene, ...rest }: ResetOptions = {}): Promise<Observed> {
-    const arrays = { mask: this.carried(mask), state: this.carried(state), scene: this.carried(scene) };
-    return readObserved(await this.channel.request("reset", { ...rest, ...arrays, env: this.env }));
+    const arrays = {
+      mask: this.handle.carried(mask),
+      state: this.handle.carried(state),
+      scene: this.handle.carried(scene),
+    };
+    return readObserved(await this.handle.request("reset", { ...rest, ...arrays }));
   }
 
   async step(actions: ArrayLike<number>): Promise<Stepped> {
-    return readStepped(await this.channel.request("step", { env: this.env, actions: this.carried(actions) }));
+    return readStepped(await this.handle.request("step", { actions: this.handle.carried(actions) }));
   }
 
   async rollout(actions: ArrayLike<number>): Promise<Rollout> {
-    return readRollout(await this.channel.request("rollout", { env: this.env, actions: this.carried(actions) }));
+    return readRollout(await this.handle.request("rollout", { actions: this.handle.carried(actions) }));
   }
 
   /** Good on any connection to the same server, until that server stops. */
   async snapshot(): Promise<Uint8Array> {
-    const { snapshot } = await this.channel.request("snapshot", { env: this.env });
+    const { snapshot } = await this.handle.request("snapshot");
     return new Uint8Array(bytesOf(snapshot) ?? []);
   }
 
   async restore(snapshot: Uint8Array): Promise<Observed> {
-    return readObserved(await this.channel.request("restore", { env: this.env, snapshot }));
+    return readObserved(await this.handle.request("restore", { snapshot }));
+  }
+
+  async render(options: RenderOptions = {}): Promise<Rendered> {
+    return readRendered(await this.handle.request("render", options));
   }
 
   /** A dream at this environment's state and scene, ready to step. This environment does not move. */
   async imagine(options: ImagineOptions = {}): Promise<RemoteDream> {
-    const result = await this.channel.request("imagine", { ...options, env: this.env });
-    return Object.assign(new RemoteEnv(this.channel, result), { start: readObserved(result) });
+    const result = await this.handle.request("imagine", options);
+    return Object.assign(new RemoteEnv(this.handle.channel, result), { start: readObserved(result) });
   }
 
   /** Does nothing if the environment or its connection is already gone. */
-  async close(): Promise<void> {
-    if (this.closed) return;
-    this.closed = true;
-    try {
-      await this.channel.request("close", { env: this.env });
-    } catch (error) {
-      if (this.channel.isOpen) throw error;
-    }
-  }
-
-  /** What is not an array of numbers goes as it is, for the server to refuse by name. */
-  private carried(values: ArrayLike<number> | undefined): ArrayInput | undefined {
-    if (typeof values !== "object" || values === null) return values;
-    const { encoding } = this.channel;
-    if (dtypeOf(values)) return writeArray(values as NumberArray, [values.length], encoding);
-    const list = Array.from(values);
-    const allNumbers = list.every((value) => typeof value === "number");
-    return allNumbers ? writeArray(new Float64Array(list), [list.length], encoding) : list;
+  close(): Promise<void> {
+    return this.handle.close();
   }
 }

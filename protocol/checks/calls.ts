@@ -10,6 +10,7 @@ import {
   demandRefusal,
   demandSame,
   demandTwins,
+  lightOutputs,
   play,
   record,
   started,
@@ -33,7 +34,7 @@ export const CALL_CHECKS: Checks = {
     const observed: [path: string, dtype: DType, width: number][] = [
       ["observation", "float32", widthOf(env.spec.observationSpace)],
     ];
-    for (const { name, dtype, shape } of env.spec.outputs) observed.push([`info.${name}`, dtype, sizeOf(shape)]);
+    for (const { name, dtype, shape } of lightOutputs(env)) observed.push([`info.${name}`, dtype, sizeOf(shape)]);
     const expected: typeof observed = [
       ...observed,
       ...observed.map(([path, dtype, width]): (typeof observed)[0] => [`final.${path}`, dtype, width]),
@@ -53,7 +54,7 @@ export const CALL_CHECKS: Checks = {
     const options = { rows: 2, maxEpisodeSteps: 4 };
     const bare = await started(make, options, 1);
     const expected = await play(bare, 8);
-    for (const { name } of bare.spec.outputs) {
+    for (const { name } of lightOutputs(bare)) {
       const played = await play(await started(make, { ...options, outputs: [name] }, 1), 8);
       for (const [step, { [`info.${name}`]: output, ...rest }] of played.entries()) {
         demand(output, `the output ${name} at step ${step}`);

@@ -1,7 +1,8 @@
 /** What the checks of the contract share: making environments, choosing actions, and comparing results. */
 import type { AnyBatchEnv, MakeOptions, Observed, Stepped } from "../batch-env.ts";
 import { type ErrorCode, LucidError, messageOf } from "../errors.ts";
-import { type NumberArray, widthOf } from "../spec.ts";
+import { PICTURE_OUTPUTS } from "../frames.ts";
+import { type NumberArray, type OutputSpec, widthOf } from "../spec.ts";
 
 export type EnvFactory = (options: MakeOptions) => AnyBatchEnv | Promise<AnyBatchEnv>;
 
@@ -96,9 +97,14 @@ export async function demandRefusal(call: () => unknown, what: string, code: Err
   demand(false, `${what} to be refused`);
 }
 
-/** `options`, with every output that the environment offers. */
+/** Every output that the environment offers but its pictures, which have checks of their own. */
+export function lightOutputs({ spec }: AnyBatchEnv): OutputSpec[] {
+  return spec.outputs.filter(({ name }) => !PICTURE_OUTPUTS.includes(name));
+}
+
+/** `options`, with all the `lightOutputs`. */
 export async function withOutputs(make: Make, options: MakeOptions): Promise<MakeOptions> {
-  return { ...options, outputs: (await make()).spec.outputs.map(({ name }) => name) };
+  return { ...options, outputs: lightOutputs(await make()).map(({ name }) => name) };
 }
 
 /** A new environment, reset with `seed`. */

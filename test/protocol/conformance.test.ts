@@ -57,6 +57,32 @@ const FAULTS = [
       return rollout(actions);
     }),
   ],
+  [
+    "steps when it renders",
+    /render gives the stated/,
+    withFault("render", function (render, options) {
+      this.step(Array(this.rows).fill(0));
+      return render(options);
+    }),
+  ],
+  [
+    "sends a frame that render does not give",
+    /frame and masks outputs/,
+    withFault("step", (step, actions) => {
+      const result = step(actions);
+      result.info.frame?.reverse();
+      return result;
+    }),
+  ],
+  [
+    "gives the new start as its final frame",
+    /final frame/,
+    withFault("step", (step, actions) => {
+      const result = step(actions);
+      result.final?.info.frame.set(result.info.frame);
+      return result;
+    }),
+  ],
   ["leaves memory out of its snapshots", /snapshot replays/, withSimulator((sound) => ({ ...sound, save: () => [0] }))],
   [
     "carries memory through a reset",

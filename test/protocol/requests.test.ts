@@ -21,6 +21,14 @@ describe("requests", () => {
     [{ op: "step", env: 1, actions: { ...packed, shape: [-1] } }, "actions.shape", /shape\[0\]/],
     [{ op: "step", env: 1, actions: { ...packed, data: "AA==" } }, "actions.data", /bytes, or a flat list/],
     [{ op: "step", env: 1, actions: { ...packed, order: "F" } }, "actions.order", /an array takes dtype/],
+    [{ op: "step", env: 1, actions: new Uint8Array(2 ** 24) }, "actions", /a map of dtype, shape and data, not bytes/],
+    [
+      { op: "resetPerceiver", env: 1, frames: new Uint8Array(2 ** 24) },
+      "frames",
+      /\(uint8\), shape and data, not bytes/,
+    ],
+    [{ op: "resetPerceiver", env: 1, frames: [[0]] }, "frames", /shape and data, not a list/],
+    [{ op: "render", env: 1, size: "huge" }, "size", /one of full, small, not "huge"/],
     [{ op: "reset", env: 1, seed: 2 ** 53 }, "seed", /string of digits/],
     [{ op: "reset", env: 1, seed: "0x10" }, "seed", /exact integer/],
     [{ op: "reset", env: 1, seed: [1, null, 0.5] }, "seed", /seed\[2\] must be an exact integer/],
@@ -41,7 +49,7 @@ describe("requests", () => {
   });
 
   it("accepts any value in any field, or refuses it by that field's name", () => {
-    const sound = { protocol: 1, name: "A", env: 1, actions: 0, snapshot: "" };
+    const sound = { protocol: 1, name: "A", env: 1, actions: 0, snapshot: "", frames: packed };
     const places = Object.entries(REQUESTS).flatMap(([op, { shape }]) =>
       Object.keys(shape).flatMap((key) => (key === "op" ? [] : [[op, key]])),
     );

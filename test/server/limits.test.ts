@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { expect } from "chai";
 import { ENCODINGS, openPeer, rejectionOf, serversPerTest } from "../support/server.ts";
+import { MOCK } from "../support/server-catalogue.ts";
 
 const name = "CartPole-v1";
 
@@ -35,6 +36,35 @@ describe("the server's limits", () => {
     expect(catalogue.made).to.have.length(2);
     await peer.result("close", { env });
     expect(await peer.ask("make", { name, rows: 4 })).to.have.property("result");
+  });
+
+  it("count the rows with frames, of environments and perceivers together, before they are made", async () => {
+    const { url, catalogue } = await serve({ limits: { frameRows: 5, connectionRows: 50 } });
+    const peer = await openPeer(url);
+    const env = await peer.started(name, { rows: 3, outputs: ["frame"] });
+    const eye = await peer.result("perceive", { name: MOCK, rows: 2 });
+    expectOver("frameRows", await peer.ask("make", { name, outputs: ["masks"] }));
+    expectOver("frameRows", await peer.ask("imagine", { env }));
+    expectOver("frameRows", await peer.ask("perceive", { name: MOCK }));
+    expectOver("connectionRows", await peer.ask("make", { name, rows: 46 }));
+    expect(catalogue.made).to.have.length(2);
+    await peer.started(name, { rows: 40, outputs: ["latent"] });
+    await peer.result("close", { env: eye.env });
+    expect(await peer.ask("make", { name, rows: 2, outputs: ["masks"] })).to.have.property("result");
+  });
+
+  it("refuse a picture that is too large before it is drawn", async () => {
+    const { url, catalogue } = await serve({ limits: { replyBytes: 400 * 600 * 3 } });
+    const peer = await openPeer(url);
+    const env = await peer.started(name, { rows: 2 });
+    const { spec } = catalogue.made[0];
+    expect(await peer.ask("render", { env, row: 1 })).to.have.property("result");
+    expect(await peer.ask("render", { env, size: "small" })).to.have.property("result");
+    catalogue.made[0].render = () => expect.fail("it was drawn");
+    for (const options of [{}, { masks: true }, { row: 1, part: spec.parts[0] }]) {
+      expectOver("replyBytes", await peer.ask("render", { env, ...options }));
+    }
+    expectOver("replyBytes", await peer.exchange(JSON.stringify({ id: 1, op: "render", env, row: 1 })));
   });
 
   it("refuse a rollout that is too long or too large, without moving", async () => {

@@ -3,6 +3,9 @@ import cartpole from "../../envs/builtin/cartpole.ts";
 import { definePlugin } from "../../envs/plugin.ts";
 import { makeReal, realSpec } from "../../envs/real.ts";
 import { LucidError } from "../../protocol/errors.ts";
+import { mockPerceiver } from "./server-perceiver.ts";
+
+export const MOCK = "dream/Mock-v0";
 
 const box = (bound, width) => ({ type: "box", low: Array(width).fill(-bound), high: Array(width).fill(bound) });
 
@@ -58,13 +61,23 @@ export const echo = definePlugin({
   }),
 });
 
-/** Besides a catalogue's calls, it has `made` and `open`: every environment so far, and those not yet closed. */
+/** Besides a catalogue's calls, it has `made` and `open`: every environment and perceiver so far, and those not yet closed. */
 export function testCatalogue() {
   const plugins = [cartpole, drift, echo];
   const made = [];
   const open = new Set();
   const noDreams = () => {
     throw new LucidError("unknown_env", "this catalogue has no dreams");
+  };
+  const tracked = (item) => {
+    const close = item.close.bind(item);
+    item.close = () => {
+      open.delete(item);
+      close();
+    };
+    made.push(item);
+    open.add(item);
+    return item;
   };
   return {
     made,
@@ -73,17 +86,16 @@ export function testCatalogue() {
     make(id, options) {
       const plugin = plugins.find((each) => each.id === id);
       if (!plugin) throw new LucidError("unknown_env", `there is no ${id}`);
-      const env = makeReal(plugin, options);
-      const close = env.close.bind(env);
-      env.close = () => {
-        open.delete(env);
-        close();
-      };
-      made.push(env);
-      open.add(env);
-      return env;
+      return tracked(makeReal(plugin, options));
     },
-    imagine: noDreams,
+    /** `dream/Mock-v0` stands in for a perfect dream: a second real environment. */
+    imagine(source, { dream, seed, outputs = source.outputs } = {}) {
+      if (dream !== MOCK) noDreams();
+      const { spec, rows, autoreset } = source;
+      const env = this.make(spec.id, { rows, autoreset, outputs, maxEpisodeSteps: spec.maxEpisodeSteps });
+      return { env, observed: env.enter(source.situation(), seed) };
+    },
     explain: noDreams,
+    perceive: (id, { rows = 1 } = {}) => (id === MOCK ? tracked(mockPerceiver(id, rows)) : noDreams()),
   };
 }

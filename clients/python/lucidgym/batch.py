@@ -1,15 +1,15 @@
 """An environment on the server, as a batch of rows. The single and the vector environment both stand on it."""
 
-import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .connection import Connection
-from .errors import invalid, refusal
-from .results import read_labels
-from .values import numeric_array, write_array, write_names, write_number, write_seed, write_settings
+from .errors import invalid
+from .handle import Handle
+from .values import Array, numeric_array, read_array, write_array, write_names, write_number, write_seed, write_settings
+from .view import View
 
 #: The protocol's longest time limit, which stands in for none.
 _NO_TIME_LIMIT = 2**31 - 1
@@ -17,22 +17,17 @@ _NO_TIME_LIMIT = 2**31 - 1
 _USUAL_OUTPUTS = ("latent", "mode", "unfamiliar")
 
 
-class Batch:
-    """Its methods return the protocol's results as they came."""
+class Batch(Handle):
+    """Its methods return the protocol's results, as its view arranges them."""
 
-    def __init__(self, connection: Connection, made: dict[str, Any], start: dict[str, Any] | None = None) -> None:
-        self.connection = connection
-        self.spec: dict[str, Any] = made["spec"]
-        self.rows: int = made["rows"]
+    def __init__(self, connection: Connection, made: dict[str, Any], view: View, outputs: list[str]) -> None:
+        super().__init__(connection, made)
         self.autoreset: str = made["autoreset"]
-        self.outputs: list[str] = made["outputs"]
+        self.view = view
+        #: What the caller sees in `info`.
+        self.outputs = outputs
         #: For a dream from `imagine`: what it observed there.
-        self.start = start
-        self.labels = read_labels(self.spec["outputs"])
-        self._handle: int = made["env"]
-        self._closed = False
-        connection.handles.add(self._handle)
-        self._abandon = weakref.finalize(self, connection.abandoned.append, self._handle)
+        self.start = view.arranged(made, outputs) if "observation" in made else None
 
     @classmethod
     def make(
@@ -45,29 +40,29 @@ class Batch:
         autoreset: str,
         outputs: Sequence[str] | None,
         max_episode_steps: int | None,
-        render_mode: str | None,
+        view: View,
         settings: Mapping[str, Any],
     ) -> "Batch":
         """Makes it on a connection of its own."""
-        if render_mode is not None:
-            problem = f"render_mode must be None, not {render_mode!r}: this client does not render"
-            raise refusal("unsupported", problem, "render_mode")
         limit = None if max_episode_steps is None else write_number(max_episode_steps, "maxEpisodeSteps")
         fields = {
             "name": id,
             "rows": write_number(rows, "rows"),
             "autoreset": autoreset,
-            "outputs": write_names(outputs),
             "maxEpisodeSteps": _NO_TIME_LIMIT if limit == -1 else limit,
             "settings": write_settings(settings, "settings"),
         }
         connection = Connection(url, timeout)
         try:
-            if outputs is None:
-                specs = connection.request("list")["envs"]
-                offered = [output["name"] for spec in specs if spec["id"] == id for output in spec["outputs"]]
-                fields["outputs"] = [name for name in offered if name in _USUAL_OUTPUTS]
-            return cls(connection, connection.request("make", **fields))
+            chosen = write_names(outputs)
+            if chosen is None or view.pixels or view.render_mode:
+                for spec in connection.request("list")["envs"]:
+                    if spec["id"] == id:
+                        view.require(spec)
+                        usual = [output["name"] for output in spec["outputs"] if output["name"] in _USUAL_OUTPUTS]
+                        chosen = usual if chosen is None else chosen
+            chosen = chosen or []
+            return cls(connection, connection.request("make", **fields, outputs=view.requested(chosen)), view, chosen)
         except BaseException:
             connection.close()
             raise
@@ -80,33 +75,34 @@ class Batch:
             if (given := rest.pop(field, None)) is not None:
                 array = numeric_array(given, field)
                 arrays[field] = write_array(np.tile(array, (self.rows, 1)) if array.ndim == 1 else array, field)
-        return self._request("reset", seed=write_seed(seed), options=write_settings(rest, "options"), **arrays)
+        return self._observe("reset", seed=write_seed(seed), options=write_settings(rest, "options"), **arrays)
 
     def step(self, actions: Any) -> dict[str, Any]:
-        return self._request("step", actions=write_array(actions, "actions"))
+        return self._observe("step", actions=write_array(actions, "actions"))
 
     def rollout(self, actions: Any) -> dict[str, Any]:
-        return self._request("rollout", actions=write_array(actions, "actions"))
+        return self._observe("rollout", actions=write_array(actions, "actions"))
 
     def snapshot(self) -> bytes:
-        return bytes(self._request("snapshot")["snapshot"])
+        return bytes(self.request("snapshot")["snapshot"])
 
     def restore(self, snapshot: bytes) -> dict[str, Any]:
         if not isinstance(snapshot, bytes | bytearray | memoryview):
             raise invalid("snapshot", f"must be the bytes that snapshot() returned, not {type(snapshot).__name__}")
-        return self._request("restore", snapshot=snapshot)
+        return self._observe("restore", snapshot=snapshot)
 
     def imagine(self, dream: str | None, seed: Any, outputs: Sequence[str] | None) -> "Batch":
-        result = self._request("imagine", dream=dream, seed=write_seed(seed), outputs=write_names(outputs))
-        return Batch(self.connection, result, start=result)
+        chosen = self.outputs if (given := write_names(outputs)) is None else given
+        made = self.request("imagine", dream=dream, seed=write_seed(seed), outputs=self.view.requested(chosen))
+        return Batch(self.connection, made, self.view, chosen)
 
-    def close(self) -> None:
-        if not self._closed:
-            self._closed = True
-            self._abandon.detach()
-            self.connection.release(self._handle)
+    def draw(self, size: str = "full", part: str | None = None, masks: bool = False, row: int | None = None) -> Array:
+        """Its first axis is the rows that were drawn."""
+        for field, value in (("size", size), ("part", part)):
+            if not isinstance(value, str | None):
+                raise invalid(field, f"must be a string, not {type(value).__name__}")
+        index = None if row is None else write_number(row, "row")
+        return read_array(self.request("render", size=size, part=part, masks=bool(masks), row=index)["image"])
 
-    def _request(self, op: str, **fields: Any) -> dict[str, Any]:
-        if self._closed:
-            raise refusal("unknown_handle", f"this {self.spec['id']} is closed", "env")
-        return self.connection.request(op, env=self._handle, **fields)
+    def _observe(self, op: str, **fields: Any) -> dict[str, Any]:
+        return self.view.arranged(self.request(op, **fields), self.outputs)

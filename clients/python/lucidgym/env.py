@@ -11,12 +11,14 @@ from .batch import Batch
 from .connection import DEFAULT_TIMEOUT
 from .results import Info, Rollout, read_rollout, single_info
 from .values import Array, read_array, read_space, write_seed
+from .view import View, render_metadata
 
 
 def gymnasium_spec(batch: Batch) -> EnvSpec | None:
     """A spec whose `make()` gives one more such environment, unless Gymnasium cannot parse the id."""
     spec, connection = batch.spec, batch.connection
     kwargs = {"name": spec["id"], "url": connection.url, "timeout": connection.timeout, "outputs": batch.outputs}
+    kwargs.update(obs=batch.view.obs, render_mode=batch.view.render_mode)
     try:
         return EnvSpec(
             id=spec["id"],
@@ -34,8 +36,11 @@ class RemoteEnv(gymnasium.Env[Array, Any]):
 
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
-        self.metadata = {"render_modes": []}
-        self.observation_space = read_space(batch.spec["observationSpace"])
+        self.metadata = render_metadata(batch.spec)
+        self.render_mode = batch.view.render_mode
+        #: The names of the picture's parts, from back to front.
+        self.parts: tuple[str, ...] = tuple(batch.spec.get("parts", ()))
+        self.observation_space = batch.view.observation_space(batch.spec)
         self.action_space = read_space(batch.spec["actionSpace"])
         self.spec = gymnasium_spec(batch)
         #: For a dream from `imagine`: its observation and info there.
@@ -74,8 +79,17 @@ class RemoteEnv(gymnasium.Env[Array, Any]):
         """A dream at this environment's state and scene, ready to step. This environment does not move."""
         return RemoteEnv(self._batch.imagine(dream, seed, outputs))
 
-    def render(self) -> None:
-        """Does nothing, as `render_mode` is None."""
+    def render(self) -> Any:
+        """A 400x600x3 uint8 frame, or None if `render_mode` is None."""
+        return None if self.render_mode is None else self.draw()
+
+    def draw(self, part: str | None = None, *, masks: bool = False, size: str = "full") -> Array:
+        """A picture in any render mode, of `size` "full" (400x600) or "small" (80x120).
+
+        It is RGB; or with `part`, that part alone as RGBA; or with `masks`, [parts, height, width].
+        """
+        picture: Array = self._batch.draw(size, part, masks)[0]
+        return picture
 
     def close(self) -> None:
         self._batch.close()
@@ -89,6 +103,7 @@ def make(
     url: str | None = None,
     *,
     max_episode_steps: int | None = None,
+    obs: str = "state",
     render_mode: str | None = None,
     disable_env_checker: bool | None = None,
     outputs: Sequence[str] | None = None,
@@ -97,8 +112,9 @@ def make(
 ) -> RemoteEnv:
     """Like `gymnasium.make`, on the server at `url`.
 
-    `outputs` names what arrives in `info`. `timeout` is in seconds for each reply. Other keyword arguments are the
-    environment's settings. `disable_env_checker` has no effect, since no checker is wrapped round the result.
+    `obs="pixels"` makes each observation an 80x120x3 uint8 frame. `outputs` names what arrives in `info`. `timeout` is
+    in seconds for each reply. Other keyword arguments are the environment's settings. `disable_env_checker` has no
+    effect, since no checker is wrapped round the result.
     """
     return RemoteEnv(
         Batch.make(
@@ -109,7 +125,7 @@ def make(
             autoreset="disabled",
             outputs=outputs,
             max_episode_steps=max_episode_steps,
-            render_mode=render_mode,
+            view=View(obs, render_mode),
             settings=settings,
         )
     )

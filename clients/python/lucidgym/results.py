@@ -44,14 +44,16 @@ def read_flags(wire: Mapping[str, Any]) -> Array:
 
 
 def single_info(wire: Mapping[str, Any], labels: Labels) -> Info:
-    """The outputs of a batch of one row, as Python values. Quantities are under their names."""
+    """The outputs of a batch of one row, as Python values but for pictures. Quantities are under their names."""
     info: Info = {}
     for name, array in wire.items():
         value, names = read_array(array)[0], labels.get(name)
         if isinstance(names, list):
             info[name] = dict(zip(names, value.tolist(), strict=True))
+        elif names is not None:
+            info[name] = names[value]
         else:
-            info[name] = value.tolist() if names is None else names[value]
+            info[name] = value if value.ndim > 1 else value.tolist()
     return info
 
 

@@ -48,6 +48,21 @@ def write_array(values: Any, field: str) -> dict[str, Any]:
     return {"dtype": _NAMES[array.dtype], "shape": array.shape, "data": array.tobytes()}
 
 
+def write_frames(frames: Any) -> dict[str, Any]:
+    """Frames in any memory layout. No other dtype is converted, since its range could only be guessed."""
+    expected = "must be uint8 RGB, each of shape (400, 600, 3) or (80, 120, 3)"
+    try:
+        array = np.asarray(frames)
+    except (TypeError, ValueError) as error:
+        raise invalid("frames", f"{expected}, and all alike: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise invalid("frames", f"{expected}, not {reprlib.repr(frames)}")
+    if array.dtype != np.uint8:
+        came = f"{array.dtype} of shape {array.shape}"
+        raise invalid("frames", f"{expected}, not {came}: convert them to bytes from 0 to 255")
+    return write_array(array, "frames")
+
+
 def write_number(value: Any, field: str) -> bool | int | float | str:
     """A number of any type as a plain one, and as an int if it is whole."""
     if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:

@@ -13,6 +13,7 @@ from .env import gymnasium_spec
 from .errors import invalid
 from .results import Info, Rollout, batched_info, masked, read_flags, read_rollout
 from .values import Array, read_array, read_space, write_seed
+from .view import View, render_metadata
 
 _MODES = {
     "next-step": AutoresetMode.NEXT_STEP,
@@ -22,15 +23,18 @@ _MODES = {
 
 
 class RemoteVectorEnv(VectorEnv[Array, Any, Array]):
-    """Made by `make_vec` or `imagine`. Each call is one round trip, whatever the number of rows."""
+    """Made by `make_vec` or `imagine`. Each call but `render` is one round trip, whatever the number of rows."""
 
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
         self._every_row = np.ones(batch.rows, np.bool_)
         self.num_envs = batch.rows
         self.autoreset_mode = _MODES[batch.autoreset]
-        self.metadata = {"autoreset_mode": self.autoreset_mode, "render_modes": []}
-        self.single_observation_space = read_space(batch.spec["observationSpace"])
+        self.metadata = {"autoreset_mode": self.autoreset_mode, **render_metadata(batch.spec)}
+        self.render_mode = batch.view.render_mode
+        #: The names of the picture's parts, from back to front.
+        self.parts: tuple[str, ...] = tuple(batch.spec.get("parts", ()))
+        self.single_observation_space = batch.view.observation_space(batch.spec)
         self.single_action_space = read_space(batch.spec["actionSpace"])
         self.observation_space = batch_space(self.single_observation_space, batch.rows)
         self.action_space = batch_space(self.single_action_space, batch.rows)
@@ -84,6 +88,18 @@ class RemoteVectorEnv(VectorEnv[Array, Any, Array]):
         """A dream with every row at its present state and scene, ready to step. This environment does not move."""
         return RemoteVectorEnv(self._batch.imagine(dream, seed, outputs))
 
+    def render(self) -> tuple[Any, ...] | None:
+        """A 400x600x3 uint8 frame for each row, or None if `render_mode` is None."""
+        # Row by row, since a few hundred frames would be too much for one reply.
+        return None if self.render_mode is None else tuple(self.draw(row=row) for row in range(self.num_envs))
+
+    def draw(
+        self, part: str | None = None, *, masks: bool = False, size: str = "full", row: int | None = None
+    ) -> Array:
+        """As `RemoteEnv.draw`, with a first axis of rows unless `row` picks one."""
+        pictures = self._batch.draw(size, part, masks, row)
+        return pictures if row is None else pictures[0]
+
     def close_extras(self, **kwargs: Any) -> None:
         self._batch.close()
 
@@ -101,6 +117,7 @@ def make_vec(
     *,
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     max_episode_steps: int | None = None,
+    obs: str = "state",
     render_mode: str | None = None,
     outputs: Sequence[str] | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
@@ -122,7 +139,7 @@ def make_vec(
             autoreset=autoreset,
             outputs=outputs,
             max_episode_steps=max_episode_steps,
-            render_mode=render_mode,
+            view=View(obs, render_mode),
             settings=settings,
         )
     )

@@ -44,6 +44,13 @@ def spare_server():
         yield server
 
 
+@pytest.fixture(scope="session")
+def mock_url():
+    """A server like `spare_server` that tests share. Its `dream/Mock-v0` is a perfect dream and a mock perceiver."""
+    with running("--import", "tsx", "test/support/server-main.ts") as (address, _):
+        yield address
+
+
 @pytest.fixture
 def closed_later():
     """Gives back what it is handed, and closes that when the test ends."""

@@ -1,0 +1,33 @@
+"""Something that is open on a server: an environment or a perceiver."""
+
+import weakref
+from typing import Any
+
+from .connection import Connection
+from .errors import refusal
+from .results import read_labels
+
+
+class Handle:
+    """`made` is the result that opened it. If it is garbage-collected while open, the server's side is freed too."""
+
+    def __init__(self, connection: Connection, made: dict[str, Any]) -> None:
+        self.connection = connection
+        self.spec: dict[str, Any] = made["spec"]
+        self.rows: int = made["rows"]
+        self.labels = read_labels(self.spec["outputs"])
+        self._handle: int = made["env"]
+        self._closed = False
+        connection.handles.add(self._handle)
+        self._abandon = weakref.finalize(self, connection.abandoned.append, self._handle)
+
+    def request(self, op: str, **fields: Any) -> dict[str, Any]:
+        if self._closed:
+            raise refusal("unknown_handle", f"this {self.spec['id']} is closed", "env")
+        return self.connection.request(op, env=self._handle, **fields)
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self._abandon.detach()
+            self.connection.release(self._handle)

@@ -1,0 +1,28 @@
+/** A state estimator on a server. The arrays that its calls return are the caller's to keep. */
+import type { Observed } from "../../protocol/batch-env.ts";
+import type { Results } from "../../protocol/messages.ts";
+import type { RemotePerceiver } from "../../protocol/perceiver.ts";
+import { readObserved, readSpec } from "../../protocol/results.ts";
+import { writeFrames } from "../../protocol/wire-frames.ts";
+import type { Channel } from "./channel.ts";
+import { Handle } from "./handle.ts";
+
+export function remotePerceiver(channel: Channel, { env, spec, rows }: Results["perceive"]): RemotePerceiver {
+  const handle = new Handle(channel, env);
+  return {
+    spec: readSpec(spec),
+    rows,
+    async reset(frames): Promise<Observed> {
+      return readObserved(await handle.request("resetPerceiver", { frames: writeFrames(frames, rows) }));
+    },
+    async step(actions, frames, starts): Promise<Observed> {
+      const fields = {
+        actions: handle.carried(actions),
+        frames: writeFrames(frames, rows),
+        starts: handle.carried(starts),
+      };
+      return readObserved(await handle.request("stepPerceiver", fields));
+    },
+    close: () => handle.close(),
+  };
+}

@@ -1,0 +1,75 @@
+/** Rendering, where an environment has it. Pictures are large, so these checks take few steps and compare bytes. */
+import { sizeOf } from "../arrays.ts";
+import type { AnyBatchEnv } from "../batch-env.ts";
+import { FRAME_SIZES, type RenderOptions, renderedShape } from "../frames.ts";
+import type { NumberArray } from "../spec.ts";
+import { actionsFor, type Checks, demand, demandRefusal, demandTwins, type Make, play, started } from "./trial.ts";
+
+const SMALL = { size: "small" } as const;
+
+async function canRender(make: Make): Promise<boolean> {
+  return (await make()).spec.capabilities.includes("render");
+}
+
+function demandSameBytes(actual: NumberArray | undefined, expected: NumberArray, what: string): void {
+  demand(actual instanceof Uint8Array && actual.length === expected.length, `${what} to be ${expected.length} bytes`);
+  const at = actual.findIndex((byte, i) => byte !== expected[i]);
+  demand(at < 0, `${what} to have byte ${at} = ${expected[at]}, not ${actual[at]}`);
+}
+
+async function drawn(env: AnyBatchEnv, options: RenderOptions): Promise<Uint8Array> {
+  const { shape, data } = await env.render(options);
+  const expected = renderedShape(options, env.rows, env.spec.parts?.length ?? 0);
+  const call = `render(${JSON.stringify(options)})`;
+  demand(shape.join() === expected.join(), `${call} to have the shape [${expected}], not [${shape}]`);
+  demand(data instanceof Uint8Array && data.length === sizeOf(expected), `${call} to be ${sizeOf(expected)} bytes`);
+  return data;
+}
+
+export const PICTURE_CHECKS: Checks = {
+  async "render gives the stated shapes and changes nothing, or is refused as unsupported"(make) {
+    const options = { rows: 2, maxEpisodeSteps: 3 };
+    const [env, twin] = [await started(make, options, 3), await started(make, options, 3)];
+    const { capabilities, parts = [] } = env.spec;
+    if (!capabilities.includes("render")) {
+      return demandRefusal(() => env.render(), "a render without the capability", "unsupported");
+    }
+    demand(parts.length > 0, "the spec to name the picture's parts");
+    await demandTwins(env, twin, 1, "before render");
+    const both = await drawn(env, SMALL);
+    await drawn(env, { row: 0 });
+    await drawn(env, { ...SMALL, row: 0, part: parts[0] });
+    demandSameBytes(await drawn(env, { ...SMALL, row: 1 }), both.subarray(both.length / 2), "row 1 drawn alone");
+    const bad = { size: "huge", part: "no such part", row: env.rows };
+    for (const [field, value] of Object.entries(bad)) {
+      await demandRefusal(() => env.render({ [field]: value }), `the ${field} ${value}`, "invalid_argument", field);
+    }
+    await demandTwins(env, twin, 6, "after render");
+  },
+
+  async "the frame and masks outputs are what render gives, and do not change the episodes"(make) {
+    if (!(await canRender(make))) return;
+    const [env, bare] = [await started(make, { outputs: ["frame", "masks"] }, 5), await started(make, {}, 5)];
+    const { height, width } = FRAME_SIZES.small;
+    const shapes = { frame: [height, width, 3], masks: [env.spec.parts?.length, height, width] };
+    for (const [name, shape] of Object.entries(shapes)) {
+      const stated = env.spec.outputs.find((output) => output.name === name);
+      demand(stated?.dtype === "uint8" && stated.shape.join() === shape.join(), `${name} to be uint8 [${shape}]`);
+    }
+    const [{ observation, info }, [expected]] = [await env.step(actionsFor(env, 0)), await play(bare, 1)];
+    demand(observation.join() === expected.observation.join(), "the same observation with pictures as without");
+    demandSameBytes(info.frame, await drawn(bare, SMALL), "the frame output");
+    demandSameBytes(info.masks, await drawn(bare, { ...SMALL, masks: true }), "the masks output");
+  },
+
+  async "the final frame survives same-step autoreset"(make) {
+    if (!(await canRender(make))) return;
+    const env = await started(make, { outputs: ["frame"], autoreset: "same-step", maxEpisodeSteps: 1 }, 7);
+    const byHand = await started(make, { autoreset: "disabled", maxEpisodeSteps: 1 }, 7);
+    const { info, final } = await env.step(actionsFor(env, 0));
+    await play(byHand, 1);
+    demandSameBytes(final?.info.frame, await drawn(byHand, SMALL), "the final frame");
+    await byHand.reset();
+    demandSameBytes(info.frame, await drawn(byHand, SMALL), "the next episode's first frame");
+  },
+};
