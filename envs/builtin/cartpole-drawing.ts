@@ -31,7 +31,7 @@ const CART = rectangle(25.5 * PIXEL, -15.5 * PIXEL, 15.5 * PIXEL);
 
 /** `length` is half of the pole's, in metres. */
 export function drawCartPole(x: number, theta: number, length: number): Drawing {
-  const pole = rectangle(5.5 * PIXEL, -5.5 * PIXEL, 2 * length - 4.5 * PIXEL);
+  const pole = rectangle(5.6 * PIXEL, -5.5 * PIXEL, 2 * length - 4.5 * PIXEL);
   return {
     background: WHITE,
     parts: {

@@ -7,7 +7,7 @@
  */
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import type { CanvasKit, MallocObj, Paint, Path, Canvas as SkiaCanvas } from "canvaskit-wasm";
+import type { CanvasKit, MallocObj, Paint, Path, Canvas as SkiaCanvas, Surface } from "canvaskit-wasm";
 import { type Box, type Mark, overlap, type Picture, WHOLE } from "./marks.ts";
 
 const OPAQUE = 0xff000000;
@@ -33,6 +33,8 @@ export class Canvas {
 
   private readonly kit = loadCanvasKit();
   private readonly memory: MallocObj;
+  /** CanvasKit frees a surface that nothing refers to, and its canvas with it. */
+  private readonly surface: Surface;
   private readonly skia: SkiaCanvas;
   private readonly brush: Paint;
   private readonly path: Path;
@@ -54,7 +56,8 @@ export class Canvas {
     this.memory = kit.Malloc(Uint32Array, width * height);
     const surface = kit.MakeRasterDirectSurface({ width, height, ...format }, this.memory, 4 * width);
     if (!surface) throw new Error("CanvasKit could not make a surface to draw on");
-    this.skia = surface.getCanvas();
+    this.surface = surface;
+    this.skia = this.surface.getCanvas();
     this.path = new kit.Path();
     this.brush = new kit.Paint();
     this.brush.setAntiAlias(true);
