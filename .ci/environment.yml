@@ -6,6 +6,7 @@ dependencies:
   - gymnasium=1.2.3
   - box2d-py
   - pygame
+  - pillow
   - stable-baselines3
   - pytorch-cpu
   - matplotlib-base

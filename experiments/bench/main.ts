@@ -1,4 +1,7 @@
-/** Speed as a ratio to Gymnasium in the same run. Each side is timed warm, by CPU time, in turns. */
+/**
+ * Speed as a ratio to Gymnasium in the same run. Each side is timed warm, by CPU time, in turns.
+ * The argument `steps` or `frames` runs those cases alone.
+ */
 import { execFileSync } from "node:child_process";
 import { randomActor } from "../../clients/agent/policy.ts";
 import cartPole from "../../envs/builtin/cartpole.ts";
@@ -13,11 +16,14 @@ import { shippedModels } from "../../worldmodel/shipped.ts";
 import { landingActor } from "../lander-controller.ts";
 
 const TURNS = 3;
+const KINDS = ["steps", "frames"];
+/** A case of `frames` steps, and makes an 80 by 120 frame of each row. */
 const CASES = [
-  { plugin: cartPole, policy: "random", rows: 1024, steps: 4000 },
+  { kind: "steps", plugin: cartPole, policy: "random", rows: 1024, steps: 4000 },
   ...[lander, continuousLander].flatMap((plugin) =>
-    ["random", "landing"].map((policy) => ({ plugin, policy, rows: 256, steps: 500 })),
+    ["random", "landing"].map((policy) => ({ kind: "steps", plugin, policy, rows: 256, steps: 500 })),
   ),
+  ...[cartPole, lander].map((plugin) => ({ kind: "frames", plugin, policy: "random", rows: 8, steps: 250 })),
 ];
 
 type Case = (typeof CASES)[number];
@@ -38,24 +44,35 @@ function timeOurs(env: BatchEnv, { policy, steps }: Case): number {
   return (1000 * (user + system)) / (steps * env.rows);
 }
 
-function timeGymnasium({ plugin, policy, rows, steps }: Case): number {
+function timeGymnasium({ kind, plugin, policy, rows, steps }: Case): number {
   const args = ["-W", "ignore", "experiments/peers/speed.py", plugin.id, policy, `${rows}`, `${steps}`];
-  return Number(execFileSync("python", args, { encoding: "utf8" }));
+  if (kind === "frames") args.push("--frames");
+  // pygame needs no screen or sound here, and its greeting would come before the figure.
+  const env = { ...process.env, SDL_VIDEODRIVER: "dummy", SDL_AUDIODRIVER: "dummy", PYGAME_HIDE_SUPPORT_PROMPT: "1" };
+  return Number(execFileSync("python", args, { encoding: "utf8", env }));
 }
 
 const median = (values: readonly number[]): number => quantile(Float64Array.from(values).sort(), 0.5);
 
+const kinds = process.argv.length > 2 ? process.argv.slice(2) : KINDS;
+const unknown = kinds.find((kind) => !KINDS.includes(kind));
+if (unknown !== undefined) {
+  console.error(`The benchmark has no cases of "${unknown}": name ${KINDS.join(" or ")}, or nothing for both.`);
+  process.exit(2);
+}
+
 const table: Record<string, unknown> = {};
-for (const each of CASES) {
-  const { plugin, policy, rows } = each;
+for (const each of CASES.filter(({ kind }) => kinds.includes(kind))) {
+  const { kind, plugin, policy, rows } = each;
+  const options = { rows, outputs: kind === "frames" ? ["frame"] : [] };
   const model = await loadModel(shippedModels().get(plugin.id) ?? plugin.id);
-  const envs = [makeReal(plugin, { rows }), new Dream(`dream/${plugin.id}`, model, describe(plugin)).make({ rows })];
+  const envs = [makeReal(plugin, options), new Dream(`dream/${plugin.id}`, model, describe(plugin)).make(options)];
   const turns = Array.from({ length: TURNS }, () => ({
     theirs: timeGymnasium(each),
     ours: envs.map((env) => timeOurs(env, each)),
   }));
   for (const [i, { spec }] of envs.entries()) {
-    table[`${spec.id}, ${policy}`] = {
+    table[`${spec.id}, ${policy}${kind === "frames" ? ", with frames" : ""}`] = {
       rows,
       "ns a step": Math.round(median(turns.map(({ ours }) => ours[i]))),
       "Gymnasium's": Math.round(median(turns.map(({ theirs }) => theirs))),
