@@ -1,3 +1,6 @@
+import { setTimeout } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { expect } from "chai";
 import cartPole from "../../envs/builtin/cartpole.ts";
 import { FastSolver } from "../../envs/builtin/lander/fast/solver.ts";
@@ -181,6 +184,17 @@ describe("the painter", () => {
       return env.render({ size: "small" }).data;
     });
     expect(Math.max(...fast.map((value, at) => Math.abs(value - plain[at])))).to.be.below(3);
+  });
+
+  it("paints the same after a garbage collection and its finalisers", async () => {
+    const env = makeReal(cartPole);
+    env.reset({ seed: 0 });
+    const before = env.render().data;
+    env.render({ part: "pole" });
+    setFlagsFromString("--expose-gc");
+    runInNewContext("gc")();
+    await setTimeout(10);
+    expect(same(env.render().data, before)).to.equal(true);
   });
 
   it("holds no more memory outside the heap after 3,000 frames without a yield", () => {
