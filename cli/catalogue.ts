@@ -91,6 +91,10 @@ export async function createCatalogue(options: CatalogueOptions = {}): Promise<C
       });
       return { env, observed: env.enter(source.situation(), seed) };
     },
+    perceive(id, perceiveOptions) {
+      if (!plugins.has(id)) return dreamNamed(id, "id").perceive(perceiveOptions);
+      throw new LucidError("unsupported", `${id} is real: only a dream can perceive, such as ${PREFIX}${id}`, "id");
+    },
     explain(id) {
       if (plugins.has(id)) throw new LucidError("unsupported", `${id} is real: only a dream can be explained`, "id");
       return dreamNamed(id, "id").explain();

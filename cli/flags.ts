@@ -1,5 +1,6 @@
 /** The flags that several commands share, and the parsers of their values. */
 import { InvalidArgumentError, Option } from "commander";
+import { FEWEST_LABELS, LABEL_KINDS, type LabelShares, totalOf } from "../experiments/labels.ts";
 import { BACKENDS } from "../numerics/backend.ts";
 import type { Settings } from "../protocol/spec.ts";
 
@@ -44,6 +45,30 @@ function seedValue(text: string): bigint {
   if (/^\d+$/.test(text) && BigInt(text) < 2n ** 64n) return BigInt(text);
   throw new InvalidArgumentError("Give a whole number from 0 to 2^64 - 1.");
 }
+
+function shareValue(text: string): number {
+  const [, number, percent] = /^(\d*\.?\d+(?:e-?\d+)?)\s*(%?)$/.exec(text.trim()) ?? [];
+  const share = Number(number) / (percent ? 100 : 1);
+  if (share > 0 && share <= 1) return share;
+  throw new InvalidArgumentError("Give a share above 0 and up to 1, such as 0.01 or 1%.");
+}
+
+/** A share without a kind is of pose labels. */
+function labelShares(text: string, earlier: LabelShares = {}): LabelShares {
+  const shares = assignments("KIND=SHARE", (value, kind) => {
+    if ((LABEL_KINDS as readonly string[]).includes(kind)) return shareValue(value);
+    throw new InvalidArgumentError(`The kinds are ${LABEL_KINDS.join(", ")}.`);
+  })(text.includes("=") ? text : `pose=${text}`, earlier);
+  if (totalOf(shares) > 1 + 1e-9)
+    throw new InvalidArgumentError("A frame has one label, so the shares may add up to 1 at most.");
+  return Object.fromEntries(LABEL_KINDS.flatMap((kind) => (shares[kind] ? [[kind, shares[kind]]] : [])));
+}
+
+export const labelsFlag = (byDefault: string): Option =>
+  new Option(
+    "--labels <[KIND=]SHARE>",
+    `label this share of the frames, and at least ${FEWEST_LABELS} in all; KIND is one of ${LABEL_KINDS.join(", ")}, and pose if left out (repeatable; default: ${byDefault})`,
+  ).argParser(labelShares);
 
 export const setFlag = (): Option =>
   new Option("--set <KEY=VALUE>", "a setting of the real environment, such as gravity=5 (repeatable)").argParser(

@@ -46,8 +46,8 @@ function checkChoices(field: string, values: ArrayLike<number>, rows: number, ch
   }
 }
 
-export function checkMask(mask: ArrayLike<number>, rows: number): void {
-  checkChoices("mask", mask, rows, 2);
+export function checkMask(mask: ArrayLike<number>, rows: number, field = "mask"): void {
+  checkChoices(field, mask, rows, 2);
 }
 
 export function checkActions(actions: ArrayLike<number>, space: Space, rows: number): void {

@@ -3,14 +3,17 @@ import { Agent } from "../clients/agent/agent.ts";
 import type { AgentOrigin } from "../clients/agent/agent-file.ts";
 import { evaluate } from "../clients/agent/evaluate.ts";
 import { PPO_DEFAULTS, Ppo, type PpoSettings } from "../clients/agent/ppo.ts";
+import { Layout } from "../envs/layout.ts";
 import type { BackendName } from "../numerics/backend.ts";
 import { mean } from "../numerics/moments.ts";
 import { Random } from "../numerics/random.ts";
 import { deriveSeed } from "../numerics/seed-sequence.ts";
-import type { Seed } from "../protocol/batch-env.ts";
+import type { BatchEnv, Seed } from "../protocol/batch-env.ts";
 import type { Episode } from "../worldmodel/data/dataset.ts";
 import type { Dream } from "../worldmodel/dream.ts";
 import { realStepsBehind } from "../worldmodel/model.ts";
+import { usualErrors } from "../worldmodel/perception/precision.ts";
+import { misread } from "./seeing.ts";
 
 export const DEFAULT_IMAGINED_STEPS = 500_000;
 
@@ -62,20 +65,22 @@ export async function trainInImagination(agent: Agent, dream: Dream, options: Tr
   const { rows, episodes, scoreEvery } = TRAINING;
   const { seed, backend, hopeful = false, recorded, onProgress } = options;
   const practice = dream.forPractice(hopeful);
+  // An agent whose model comes from frames will act from frames, so it must not count on exact observations.
+  const errors = dream.model.perception?.taughtDynamics && usualErrors(dream.model);
+  const open = (where: Dream, count: number, use: string): BatchEnv => {
+    const env = where.make({ rows: count, autoreset: "same-step" });
+    return errors
+      ? misread(env, new Layout(dream.model.structure), errors, new Random(deriveSeed(seed, `errors in ${use}`)))
+      : env;
+  };
   const score = async (where: Dream, use: string, actor = agent.policy.actor()): Promise<number> => {
-    const env = where.make({ rows: episodes, autoreset: "same-step" });
-    return mean(await evaluate(env, actor, deriveSeed(seed, use)));
+    return mean(await evaluate(open(where, episodes, use), actor, deriveSeed(seed, use)));
   };
 
-  const ppo = await Ppo.start(
-    agent,
-    dream.forPractice(hopeful, recorded).make({ rows, autoreset: "same-step" }),
-    seed,
-    {
-      ...trainingFor(dream),
-      backend,
-    },
-  );
+  const ppo = await Ppo.start(agent, open(dream.forPractice(hopeful, recorded), rows, "training"), seed, {
+    ...trainingFor(dream),
+    backend,
+  });
   const iterations = Math.ceil(options.steps / ppo.stepsPerIteration);
   const best = { agent: new Agent(agent.shape).copy(agent), score: await score(practice, "choice") };
   let [done, ties] = [0, 0];

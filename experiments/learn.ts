@@ -17,14 +17,17 @@ import { structureOf } from "../envs/schema.ts";
 import { mean } from "../numerics/moments.ts";
 import { Random } from "../numerics/random.ts";
 import { deriveSeed } from "../numerics/seed-sequence.ts";
+import type { Perceiver } from "../protocol/perceiver.ts";
 import { countSteps, type Episode } from "../worldmodel/data/dataset.ts";
 import { DATA_FILE, loadDataSetOf, saveDataSet } from "../worldmodel/data/dataset-file.ts";
 import { Dream } from "../worldmodel/dream.ts";
 import { fitModel } from "../worldmodel/fit.ts";
-import { saveModel } from "../worldmodel/model-file.ts";
+import { loadModel, saveModel } from "../worldmodel/model-file.ts";
 import { collect } from "./collect.ts";
 import { originOf, trainInImagination } from "./imagination.ts";
+import { DEFAULT_LABELS, enoughFor } from "./labels.ts";
 import { loadRun, type Plan, type Round, saveRun } from "./run-file.ts";
+import { returnsFromFrames } from "./seeing.ts";
 
 export const EVALUATION_EPISODES = 100;
 
@@ -107,6 +110,10 @@ export async function learn(plugin: Plugin, plan: Plan, options: LearnOptions): 
   const schedule = scheduleOf(plan.realSteps);
   const { agent, rounds, ...recorded } = await resume(folder, plan, description);
   let { episodes } = recorded;
+  const labels = plan.from === "pixels" ? enoughFor(plan.realSteps, plan.labels ?? DEFAULT_LABELS) : undefined;
+  const savedEye = async (): Promise<Perceiver> =>
+    new Dream(`dream/${plugin.id}`, await loadModel(folder), description).perceive();
+  const fittingShare = labels ? 0.8 : 0.2;
   for (const [i, round] of rounds.entries()) onRound?.(round, rounds[i - 1]);
 
   for (let round = rounds.length; round < schedule.length; round++) {
@@ -119,11 +126,16 @@ export async function learn(plugin: Plugin, plan: Plan, options: LearnOptions): 
       report(0, "collecting");
       const random = new Random(seedFor("actions"));
       const actor = round === 0 ? randomActor(description, random) : agent.policy.explorer(random);
-      episodes = episodes.concat(collect(plugin, { settings, steps, seed: seedFor("episodes"), actor }));
+      const eye = labels && round > 0 ? await savedEye() : undefined;
+      episodes = episodes.concat(collect(plugin, { settings, steps, seed: seedFor("episodes"), actor, labels, eye }));
       await saveDataSet(join(folder, DATA_FILE), { ...origin, structure: structureOf(description), episodes });
     }
 
-    const fitting = { seed: seedFor("model"), equations, onProgress: (done: number) => report(0.2 * done, "fitting") };
+    const fitting = {
+      seed: seedFor("model"),
+      equations,
+      onProgress: (done: number) => report(fittingShare * done, "fitting"),
+    };
     const model = { origin, ...fitModel(description, episodes, fitting) };
     await saveModel(folder, model);
 
@@ -134,7 +146,8 @@ export async function learn(plugin: Plugin, plan: Plan, options: LearnOptions): 
       backend,
       recorded: episodes,
       hopeful: round < schedule.length - 1,
-      onProgress: (done, best) => report(0.2 + 0.8 * done, `imagining, return ${best.toFixed(1)}`),
+      onProgress: (done, best) =>
+        report(fittingShare + (1 - fittingShare) * done, `imagining, return ${best.toFixed(1)}`),
     });
     const imaginedSteps = (rounds.at(-1)?.imaginedSteps ?? 0) + trained;
     const outcome = outcomeSince(episodes, schedule[round - 1] ?? 0);
@@ -148,8 +161,13 @@ export async function learn(plugin: Plugin, plan: Plan, options: LearnOptions): 
   }
 
   onProgress?.(1, "evaluating");
-  const real = makeReal(plugin, { settings, rows: EVALUATION_EPISODES, autoreset: "same-step" });
-  const realReturn = mean(await evaluate(real, agent.policy.actor(), deriveSeed(seed, "evaluation")));
+  const [actor, first] = [agent.policy.actor(), deriveSeed(seed, "evaluation")];
+  const seeds = Array.from({ length: EVALUATION_EPISODES }, (_, i) => first + i);
+  const realReturn = mean(
+    labels
+      ? returnsFromFrames(plugin, settings, await savedEye(), actor, seeds)
+      : await evaluate(makeReal(plugin, { settings, rows: seeds.length, autoreset: "same-step" }), actor, first),
+  );
   const { realSteps, imaginedSteps, imaginedReturn } = rounds[rounds.length - 1];
   return { realSteps, imaginedSteps, realReturn, imaginedReturn, rounds };
 }

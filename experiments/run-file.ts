@@ -5,16 +5,23 @@ import writeFileAtomic from "write-file-atomic";
 import { z } from "zod";
 import { BACKENDS } from "../numerics/backend.ts";
 import { parseStored, readStored, storedSeedSchema, storedSettingsSchema } from "../numerics/stored.ts";
+import { LABEL_KINDS } from "./labels.ts";
 
 export const RUN_FILE = "run.json";
 
 const FORMAT = { format: "lucidgym-run", version: 1 };
+
+/** What the model and the agent get to see of the real environment. */
+export const SOURCES = ["state", "pixels"] as const;
 
 const planSchema = z.object({
   env: z.string(),
   settings: storedSettingsSchema,
   seed: storedSeedSchema,
   realSteps: z.int().min(1),
+  from: z.enum(SOURCES).default("state"),
+  /** From pixels: the share of the frames that get each kind of label. */
+  labels: z.partialRecord(z.enum(LABEL_KINDS), z.number()).optional(),
   /** The most in one round. */
   imaginedSteps: z.int().min(1),
   equations: z.boolean(),

@@ -20,6 +20,10 @@ export function quantile(sorted: ArrayLike<number>, share: number): number {
   return sorted[below] + (place - below) * (sorted[Math.min(below + 1, sorted.length - 1)] - sorted[below]);
 }
 
+export function median(values: ArrayLike<number>): number {
+  return quantile(Float64Array.from(values).sort(), 0.5);
+}
+
 /** Standardised values are clipped to this, so that a network never sees a wild input. */
 const CLIP = 10;
 

@@ -51,6 +51,7 @@ export class Network {
   private readonly kernels: Kernels;
   private readonly heap: Float32Array;
   private readonly spaces: Workspace[] = [];
+  private readonly inputSlope: Region;
   private readonly zeros: Region;
 
   constructor(architecture: Architecture) {
@@ -79,6 +80,7 @@ export class Network {
         biasGradient: take(1, padded(outputs)),
       });
     }
+    this.inputSlope = take(CHUNK, padded(this.inputs));
     this.zeros = take(1, padded(Math.max(...sizes)));
     ({ kernels: this.kernels, heap: this.heap } = createKernels(used));
     this.parameters = this.heap.subarray(0, count);
@@ -101,13 +103,19 @@ export class Network {
     }
   }
 
-  /** Writes the loss's derivative with respect to each parameter into `gradient`. */
-  gradient(input: Float32Array, rows: number, loss: LossSlope, gradient: Float32Array): void {
+  /** Writes the loss's derivative with respect to each parameter into `gradient`, and to each input into `inputSlope`. */
+  gradient(
+    input: Float32Array,
+    rows: number,
+    loss: LossSlope,
+    gradient: Float32Array,
+    inputSlope?: Float32Array,
+  ): void {
     const { heap, layers, spaces, outputs } = this;
     for (const [i, layer] of layers.entries()) {
       const { transposed, weightGradient, biasGradient } = spaces[i];
       heap.fill(0, weightGradient.at, biasGradient.at + biasGradient.stride);
-      for (let from = 0, at = layer.weight; i > 0 && from < layer.inputs; from++) {
+      for (let from = 0, at = layer.weight; (i > 0 || inputSlope) && from < layer.inputs; from++) {
         for (let to = 0; to < layer.outputs; to++) heap[transposed.at + to * transposed.stride + from] = heap[at++];
       }
     }
@@ -121,7 +129,10 @@ export class Network {
       for (let row = 0; row < count; row++) {
         for (let i = 0; i < outputs; i++) heap[last.at + row * last.stride + i] = slope[row * outputs + i];
       }
-      this.backwardChunk(count);
+      this.backwardChunk(count, inputSlope !== undefined);
+      for (let row = 0, { at, stride } = this.inputSlope; inputSlope && row < count; row++, at += stride) {
+        inputSlope.set(heap.subarray(at, at + this.inputs), (first + row) * this.inputs);
+      }
     }
 
     for (const [i, layer] of layers.entries()) {
@@ -157,7 +168,7 @@ export class Network {
   }
 
   /** From the last layer's slope, adds a chunk's share to each layer's gradients. */
-  private backwardChunk(rows: number): void {
+  private backwardChunk(rows: number, toInput: boolean): void {
     const { kernels, layers, spaces } = this;
     const throughActivation = this.architecture.activation === "tanh" ? kernels.tanhSlope : kernels.reluSlope;
     for (let i = layers.length - 1; i >= 0; i--) {
@@ -172,8 +183,8 @@ export class Network {
         4 * dw.at, 4 * dw.stride,
         inputs, rows, outputs,
       );
-      if (i === 0) break;
-      const dx = spaces[i - 1].slope;
+      if (i === 0 && !toInput) break;
+      const dx = i === 0 ? this.inputSlope : spaces[i - 1].slope;
       // biome-ignore format: dx = dy wᵀ
       kernels.multiply(
         4 * dy.at, 4 * dy.stride, 4,
@@ -182,7 +193,7 @@ export class Network {
         4 * dx.at, 4 * dx.stride,
         rows, outputs, inputs,
       );
-      throughActivation(4 * dx.at, 4 * x.at, 4 * rows * dx.stride);
+      if (i > 0) throughActivation(4 * dx.at, 4 * x.at, 4 * rows * dx.stride);
     }
   }
 }

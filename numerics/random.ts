@@ -85,7 +85,7 @@ export class Random {
   }
 
   /** Puts `items` in a random order, in place. */
-  shuffle<Items extends { length: number; [index: number]: number }>(items: Items): Items {
+  shuffle<Items extends { length: number; [index: number]: unknown }>(items: Items): Items {
     for (let i = items.length - 1; i > 0; i--) {
       const j = this.integer(0, i + 1);
       const item = items[i];

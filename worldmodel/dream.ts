@@ -6,8 +6,9 @@ import { staleness } from "../envs/schema.ts";
 import { FIRST_DECLARED_ENDING, type WorldSource } from "../envs/world.ts";
 import { quantile } from "../numerics/moments.ts";
 import type { BatchEnv, MakeOptions } from "../protocol/batch-env.ts";
-import { invalid } from "../protocol/errors.ts";
+import { invalid, LucidError } from "../protocol/errors.ts";
 import type { Explanation } from "../protocol/explanation.ts";
+import type { PerceiveOptions, Perceiver } from "../protocol/perceiver.ts";
 import type { EnvSpec, Settings } from "../protocol/spec.ts";
 import type { Episode } from "./data/dataset.ts";
 import { withReflections } from "./data/reflection.ts";
@@ -16,6 +17,7 @@ import { explain } from "./explain/explain.ts";
 import { ImaginedWorld, MODES, type Practice } from "./imagined-world.ts";
 import type { WorldModel } from "./model.ts";
 import { fingerprintOf } from "./model-file.ts";
+import { Eye } from "./perception/eye.ts";
 import { widenStarts } from "./starts.ts";
 
 export class Dream {
@@ -39,7 +41,7 @@ export class Dream {
       kind: "dream",
       settings,
       fingerprint: fingerprintOf(model),
-      capabilities: ["snapshot", "state"],
+      capabilities: ["snapshot", "state", ...(model.perception ? (["render", "perceive"] as const) : [])],
       outputs: [
         quantitiesOutput("uncertainty", variables),
         { name: "unfamiliar", dtype: "uint8", shape: [] },
@@ -75,6 +77,13 @@ export class Dream {
     const revisit = recorded && withReflections(description, transitionsOf(recorded, description));
     const practice = { ensemble: true, revisit, hope: hopeful ? this.bestUnseenEnding() : undefined };
     return new Dream(this.spec.id, { ...model, starts }, description, practice);
+  }
+
+  perceive(options?: PerceiveOptions): Perceiver {
+    const { model, spec } = this;
+    if (model.perception) return new Eye(spec, model, model.perception, options);
+    const remedy = "learn it with --from pixels, or fit it to data that was collected with --frames";
+    throw new LucidError("unsupported", `${spec.id} has never seen a frame: ${remedy}`, "id");
   }
 
   explain(): Explanation {

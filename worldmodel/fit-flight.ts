@@ -7,6 +7,7 @@ import { Alphabet } from "./equations/alphabet.ts";
 import { controlsFor } from "./equations/controls.ts";
 import { type Discovery, discover } from "./equations/discover.ts";
 import { Evidence } from "./equations/evidence.ts";
+import type { Equations } from "./equations/motion.ts";
 import { withThresholds } from "./equations/thresholds.ts";
 import { weightsFor } from "./equations/weights.ts";
 import type { WorldModel } from "./model.ts";
@@ -22,7 +23,7 @@ const HEADROOM = 1e4;
 const NEGLIGIBLE = 0.03;
 /** Errors are allowed to last for this many steps. */
 const STRETCH = 100;
-const THRESHOLD_ROWS = 3000;
+export const THRESHOLD_ROWS = 3000;
 /** Weights depend on the residuals, and the residuals on the weights. */
 const REWEIGHTINGS = 2;
 
@@ -73,6 +74,17 @@ function noEquations({ alphabet }: Evidence): Discovery {
   return { equations: Object.fromEntries(moving.map(({ name }) => [name, []])), covariance: () => [] };
 }
 
+/** The equations of the ensemble's other members, one at a time. Each is discovered anew on half of the evidence. */
+export function* halvesOf(evidence: Evidence, random: Random): Generator<Equations> {
+  for (let member = 1; member < MEMBERS; member++) {
+    yield discover(evidence.sample(Math.ceil(evidence.transitions.rows / 2), random), random).equations;
+  }
+}
+
+export function limitsOf({ observed }: Evidence): number[] {
+  return observed.map((column) => HEADROOM * column.reduce((most, d) => Math.max(most, Math.abs(d)), 1));
+}
+
 /** Without `useEquations`, all of the motion is left to the networks. `onProgress` gets the share that is done. */
 export function fitFlight(
   structure: Structure,
@@ -90,11 +102,8 @@ export function fitFlight(
   const residual = fitResidual(structure, evidence, best.equations, inexact, random);
 
   const [members, residuals] = [[best.equations], [residual]];
-  while (members.length < MEMBERS) {
+  for (const equations of useEquations ? halvesOf(evidence, random) : new Array(MEMBERS - 1).fill(best.equations)) {
     onProgress(members.length / MEMBERS);
-    const { equations } = useEquations
-      ? discover(evidence.sample(Math.ceil(transitions.rows / 2), random), random)
-      : best;
     members.push(equations);
     residuals.push(residual && fitResidual(structure, evidence, equations, inexact, random));
   }
@@ -109,7 +118,7 @@ export function fitFlight(
     members,
     covariance: best.covariance(),
     errors: missed.map((column) => deviation(column, 0)),
-    limits: evidence.observed.map((column) => HEADROOM * column.reduce((most, d) => Math.max(most, Math.abs(d)), 1)),
+    limits: limitsOf(evidence),
     noise: fitNoise(structure, controls, transitions, leftover),
     residuals,
   };

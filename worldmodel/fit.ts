@@ -8,20 +8,21 @@ import { fitContact } from "./contact/fit-contact.ts";
 import { Geometry } from "./contact/geometry.ts";
 import { fitStillness } from "./contact/stillness.ts";
 import { recordedSurroundings, type Surroundings } from "./contact/surroundings.ts";
-import type { Episode } from "./data/dataset.ts";
+import { countSteps, type Episode } from "./data/dataset.ts";
 import { withReflections } from "./data/reflection.ts";
 import { columnOf, filterTransitions, type Transitions, transitionsOf } from "./data/transitions.ts";
 import { Regimes } from "./equations/regimes.ts";
 import { cuesFor } from "./events/cues.ts";
 import { fitEvents } from "./events/events.ts";
 import { fitExperience } from "./events/experience.ts";
-import { fitFlight } from "./fit-flight.ts";
+import { type Flight, fitFlight } from "./fit-flight.ts";
 import type { WorldModel } from "./model.ts";
 import { splitRows } from "./networks/head.ts";
 import { rewardHead } from "./networks/reward.ts";
+import { fitPerception, type PerceptionOptions } from "./perception/fit-perception.ts";
 import { fitStarts } from "./starts.ts";
 
-export interface FitOptions {
+export interface FitOptions extends Pick<PerceptionOptions, "training" | "pupils"> {
   readonly seed: number | bigint;
   /** With false, networks learn the free motion in place of equations. It is there for comparison. */
   readonly equations?: boolean;
@@ -51,11 +52,15 @@ function stepsInFlight(recorded: Transitions, around: Surroundings | undefined):
   );
 }
 
-export function fitModel(
+type Dynamics = Omit<WorldModel, "origin" | "perception">;
+
+/** `episodes` hold every state. Their free motion is fitted here, unless it is `known`. */
+function fitDynamics(
   description: Description,
   episodes: readonly Episode[],
   options: FitOptions,
-): Omit<WorldModel, "origin"> {
+  known?: Flight,
+): Dynamics {
   const { seed, equations = true, onProgress } = options;
   const random = new Random(deriveSeed(seed, "fit"));
   const structure = structureOf(description);
@@ -68,9 +73,9 @@ export function fitModel(
   const geometry = Geometry.of(structure);
   const stillness = geometry ? fitStillness(geometry, recorded, endings.length, structure.dt ?? 1) : 0;
   const around = geometry && recordedSurroundings(geometry, mirrored, stillness);
-  const flight = fitFlight(structure, stepsInFlight(recorded, around), equations, random, (done) =>
-    onProgress?.(0.6 * done),
-  );
+  const flight =
+    known ??
+    fitFlight(structure, stepsInFlight(recorded, around), equations, random, (done) => onProgress?.(0.6 * done));
   const contact = around && { ...fitContact(structure, flight, recorded, around, random), stillness };
   onProgress?.(0.8);
 
@@ -89,5 +94,48 @@ export function fitModel(
     reward: description.task?.reward
       ? undefined
       : rewardHead(structure, endings.length).regress(mirrored, [mirrored.reward], split, random),
+  };
+}
+
+/** The share of a fit from frames that perception takes. */
+const SEEING = 0.8;
+
+/** Episodes with frames give a model that sees and draws. Where they lack states, its dynamics come from the frames too. */
+export function fitModel(
+  description: Description,
+  episodes: readonly Episode[],
+  options: FitOptions,
+): Omit<WorldModel, "origin"> {
+  if (!episodes.some(({ pictures }) => pictures)) return fitDynamics(description, episodes, options);
+  const { seed, equations = true, onProgress } = options;
+  if (!equations)
+    throw new Error("the equations cannot be switched off for frames, since rates are estimated through them");
+  const seeing = { ...options, teachesDynamics: true, onProgress: (done: number) => onProgress?.(SEEING * done) };
+  const seen = fitPerception(structureOf(description), episodes, seeing, new Random(deriveSeed(seed, "perception")));
+  const moving = { ...options, onProgress: (done: number) => onProgress?.(SEEING + (1 - SEEING) * done) };
+  return {
+    ...fitDynamics(description, seen.episodes, moving, seen.flight),
+    perception: { ...seen.perception, ownSteps: 0 },
+  };
+}
+
+/**
+ * `model` with its dynamics as they are, and with perception learned from other episodes. `agentSteps` are the real steps
+ * behind an agent that collected those, where the model does not count them already.
+ */
+export function addPerception(
+  model: WorldModel,
+  description: Description,
+  episodes: readonly Episode[],
+  options: FitOptions & { readonly agentSteps: number },
+): WorldModel {
+  const structure = { ...model.structure, view: structureOf(description).view };
+  const random = new Random(deriveSeed(options.seed, "perception"));
+  const { perception } = fitPerception(structure, episodes, { ...options, teachesDynamics: false }, random);
+  const taughtDynamics = model.perception?.taughtDynamics ?? false;
+  return {
+    ...model,
+    structure,
+    perception: { ...perception, taughtDynamics, ownSteps: countSteps(episodes) + options.agentSteps },
   };
 }

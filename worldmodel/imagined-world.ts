@@ -1,6 +1,6 @@
 /** Moves a batch by a world model. It never touches a simulator. */
 import { Layout, wrapAngle } from "../envs/layout.ts";
-import { type Batch, NO_ENDING, type World } from "../envs/world.ts";
+import { type Batch, NO_ENDING, type Painter, type World } from "../envs/world.ts";
 import { Geometry } from "./contact/geometry.ts";
 import { isTouching } from "./contact/response.ts";
 import { LiveSurroundings } from "./contact/surroundings.ts";
@@ -11,6 +11,7 @@ import { eventDrawer } from "./events/events.ts";
 import { noveltyTest } from "./events/experience.ts";
 import type { WorldModel } from "./model.ts";
 import { isSilent, noiseDrawer } from "./noise.ts";
+import { DecodedPainter } from "./perception/decoder/painter.ts";
 import { Predictor } from "./predictor.ts";
 import { drawStart } from "./starts.ts";
 
@@ -84,6 +85,16 @@ export class ImaginedWorld implements World {
     const watches = outputs.includes("unfamiliar") || hope !== undefined;
     this.isUnfamiliar = watches ? noveltyTest(model.experience, structure, regimes, step, this.around) : undefined;
     this.reward = model.reward?.predictor(step);
+  }
+
+  painter(): Painter {
+    const { perception } = this.model;
+    const { state, scene } = this.batch.views;
+    if (!perception) throw new Error("it has no decoders");
+    return new DecodedPainter(perception.sight.decoder, (row, into) => {
+      into.set(state[row]);
+      into.set(scene[row], state[row].length);
+    });
   }
 
   start(row: number): void {

@@ -9,6 +9,7 @@ import { checkCoherent } from "./coherence.ts";
 import { readableSchema, type WorldModel } from "./model.ts";
 import { residualHead } from "./networks/residual.ts";
 import { rewardHead } from "./networks/reward.ts";
+import { blankPerception, type Perception, sightTensors } from "./perception/perception.ts";
 
 export const MODEL_FILE = "model.json";
 
@@ -20,10 +21,11 @@ const schema = readableSchema.extend({
   networks: z.object({ file: z.string().regex(WEIGHTS_FILE), names: z.array(z.string()) }).optional(),
 });
 
-function headsOf({ residuals, reward }: WorldModel): [name: string, tensors: Tensors][] {
+function headsOf({ residuals, reward, perception }: WorldModel): [name: string, tensors: Tensors][] {
   const named = {
     ...Object.fromEntries(residuals.map((head, i) => [`residual${i}`, head])),
     reward,
+    perception: perception && { tensors: () => sightTensors(perception.sight) },
   };
   return Object.entries(named).flatMap(([name, head]) => (head ? [[name, head.tensors(name)]] : []));
 }
@@ -32,7 +34,8 @@ const tensorsOf = (model: WorldModel): Tensors => Object.assign({}, ...headsOf(m
 
 /** The files' contents. The weights are named by their own hash, so `model.json` pins them. */
 function encode(model: WorldModel): { json: string; weights?: { file: string; bytes: Buffer } } {
-  const { residuals: _residuals, reward: _reward, ...readable } = model;
+  const { residuals: _residuals, reward: _reward, ...rest } = model;
+  const readable = { ...rest, perception: model.perception && { ...model.perception, sight: undefined } };
   const names = headsOf(model).map(([name]) => name);
   const bytes = encodeTensorFile(WEIGHTS_FORMAT, tensorsOf(model));
   const file = `weights-${sha256(bytes).slice(0, 16)}.safetensors`;
@@ -60,8 +63,11 @@ export async function loadModel(folder: string): Promise<WorldModel> {
   const path = join(folder, MODEL_FILE);
   const text = new TextDecoder().decode(await readStored(path));
   const { networks, ...readable } = parseStored(path, text, FORMAT, schema);
+  let perception: Perception | undefined;
   try {
     checkCoherent(readable);
+    if (readable.perception && !networks) throw new Error("it has perception, and names no file of weights");
+    perception = readable.perception && blankPerception(readable.structure, readable.perception);
   } catch (error) {
     throw damaged(path, error);
   }
@@ -69,6 +75,7 @@ export async function loadModel(folder: string): Promise<WorldModel> {
   const has = (name: string): boolean => networks?.names.includes(name) ?? false;
   const model: WorldModel = {
     ...readable,
+    perception,
     residuals: members.map((_, i) => (has(`residual${i}`) ? residualHead(structure) : undefined)),
     reward: has("reward") ? rewardHead(structure, readable.events.endings.length) : undefined,
   };

@@ -9,6 +9,7 @@ import { eventsSchema } from "./events/events.ts";
 import { experienceSchema } from "./events/experience.ts";
 import type { Head } from "./networks/head.ts";
 import { noiseSchema } from "./noise.ts";
+import { type Perception, perceptionSchema } from "./perception/perception.ts";
 import { startsSchema } from "./starts.ts";
 
 /** Everything but the networks: the part that is stored as JSON. */
@@ -41,15 +42,18 @@ export const readableSchema = z.object({
   events: eventsSchema,
   experience: experienceSchema,
   starts: startsSchema,
+  perception: perceptionSchema.optional(),
 });
 
 export interface WorldModel extends Readonly<z.infer<typeof readableSchema>> {
   /** By member, where held-out error called for one. */
   readonly residuals: readonly (Head | undefined)[];
   readonly reward?: Head;
+  /** Where the model has learned from frames. */
+  readonly perception?: Perception;
 }
 
 /** Every real step that has influenced the model. */
-export function realStepsBehind({ realSteps, origin }: WorldModel): number {
-  return realSteps + origin.agentSteps;
+export function realStepsBehind({ realSteps, origin, perception }: WorldModel): number {
+  return realSteps + origin.agentSteps + (perception?.ownSteps ?? 0);
 }

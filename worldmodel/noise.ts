@@ -130,19 +130,25 @@ class Mixer {
   }
 }
 
-/** For each variable, the deviation of the noise on its derivative in each row. */
-export function noiseSpread(model: Noisy, step: Transitions): Float64Array[] {
+/** A function that gives, for each variable, the deviation of the noise on its derivative in each row, in arrays that it reuses. */
+export function noiseGauge(model: Noisy, step: Transitions): () => readonly Float64Array[] {
   const mixer = new Mixer(model, step);
-  const squares = mixer.effects.map(() => new Float64Array(step.rows));
-  for (let row = 0; row < step.rows; row++) {
-    for (let source = 0; source < mixer.sourcesIn(row); source++) {
-      mixer.draws.fill(0)[source] = 1;
-      mixer.mix(row);
-      for (let i = 0; i < squares.length; i++) squares[i][row] += mixer.effects[i][row] ** 2;
+  const spread = mixer.effects.map(() => new Float64Array(step.rows));
+  return () => {
+    for (let row = 0; row < step.rows; row++) {
+      for (const column of spread) column[row] = 0;
+      for (let source = 0; source < mixer.sourcesIn(row); source++) {
+        mixer.draws.fill(0)[source] = 1;
+        mixer.mix(row);
+        for (let i = 0; i < spread.length; i++) spread[i][row] += mixer.effects[i][row] ** 2;
+      }
+      for (const column of spread) column[row] = Math.sqrt(column[row]);
     }
-  }
-  return squares.map((column) => column.map(Math.sqrt));
+    return spread;
+  };
 }
+
+export const noiseSpread = (model: Noisy, step: Transitions): readonly Float64Array[] => noiseGauge(model, step)();
 
 /** A function that draws each moving row's noise, and returns it as a column per variable, in arrays that it reuses. */
 export function noiseDrawer(model: Noisy, step: Transitions, { moving, random }: Batch): () => readonly Float64Array[] {

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { describe, settingsOf } from "../../envs/real.ts";
 import { DEFAULT_IMAGINED_STEPS } from "../../experiments/imagination.ts";
+import { DEFAULT_LABELS, type LabelShares } from "../../experiments/labels.ts";
 import { EVALUATION_EPISODES, learn as run } from "../../experiments/learn.ts";
-import { type Round, RUN_FILE } from "../../experiments/run-file.ts";
+import { type Plan, type Round, RUN_FILE, SOURCES } from "../../experiments/run-file.ts";
 import type { BackendName } from "../../numerics/backend.ts";
 import { inFolder, inNewFolder, nextRunFolder } from "../destination.ts";
 import {
@@ -12,6 +13,7 @@ import {
   equationsFlag,
   imaginedStepCount,
   jsonFlag,
+  labelsFlag,
   nonEmpty,
   pluginFlag,
   realStepCount,
@@ -28,6 +30,8 @@ interface Flags extends SharedFlags {
   readonly realSteps?: number;
   readonly imaginedSteps: number;
   readonly keepRounds?: boolean;
+  readonly from: Plan["from"];
+  readonly labels?: LabelShares;
   readonly equations: boolean;
   readonly backend: BackendName;
 }
@@ -57,6 +61,8 @@ export const learn = new Command("learn")
   .option("--real-steps <N>", "the budget of real steps (default: ten times the episode time limit)", realStepCount)
   .option("--imagined-steps <N>", "the most imagined steps in each round", imaginedStepCount, DEFAULT_IMAGINED_STEPS)
   .option("--keep-rounds", "also keep each round's agent, in DIR/rounds")
+  .addOption(new Option("--from <WHAT>", "what the model and the agent see").choices(SOURCES).default(SOURCES[0]))
+  .addOption(labelsFlag("pose=1%"))
   .addOption(equationsFlag())
   .addOption(backendFlag())
   .addOption(seedFlag())
@@ -65,12 +71,28 @@ export const learn = new Command("learn")
   .addOption(jsonFlag())
   .addHelpText("after", "\nExample:\n  lucidgym learn CartPole-v1 --real-steps 200 --out runs/pole")
   .action(async (id: string, flags: Flags) => {
-    const { imaginedSteps, equations, backend, keepRounds } = flags;
+    const { imaginedSteps, equations, backend, keepRounds, from } = flags;
     const plugin = pluginNamed(await loadPlugins(flags.plugin), id);
     const settings = settingsOf(plugin, flags.set);
-    const { maxEpisodeSteps } = describe(plugin, settings);
+    const { maxEpisodeSteps, view } = describe(plugin, settings);
+    if (from === "pixels" && !view)
+      throw new Error(`${id} does not draw itself, so it can only be learned from its state`);
+    if (from === "pixels" && !equations)
+      throw new Error("--from pixels estimates rates through the equations: leave out --no-equations");
+    if (from === "state" && flags.labels) throw new Error("--labels is for frames: add --from pixels");
+    const labels = from === "pixels" ? (flags.labels ?? DEFAULT_LABELS) : undefined;
     const { realSteps = 10 * maxEpisodeSteps, out: folder = nextRunFolder(id) } = flags;
-    const plan = { env: id, settings, seed: String(flags.seed), realSteps, imaginedSteps, equations, backend };
+    const plan = {
+      env: id,
+      settings,
+      seed: String(flags.seed),
+      realSteps,
+      from,
+      labels,
+      imaginedSteps,
+      equations,
+      backend,
+    };
     const result = await (existsSync(join(folder, RUN_FILE)) ? inFolder : inNewFolder)(folder, () =>
       withProgress("learning", ({ update, note }) => {
         note(printable(`Learning in ${folder}. If this is stopped, the same command with --out ${folder} resumes it.`));
@@ -87,7 +109,7 @@ export const learn = new Command("learn")
       `Real steps       ${count(result.realSteps)}`,
       `Imagined steps   ${count(result.imaginedSteps)}`,
       `Imagined return  ${result.imaginedReturn.toFixed(1)}`,
-      `Real return      ${result.realReturn.toFixed(1)} (mean of ${EVALUATION_EPISODES} episodes)`,
+      `Real return      ${result.realReturn.toFixed(1)} (mean of ${EVALUATION_EPISODES} episodes${labels ? ", acting from frames" : ""})`,
       `The data, model and agent are in ${folder}`,
     ]);
   });

@@ -16,7 +16,7 @@ import {
   storedSettingsSchema,
 } from "../../numerics/stored.ts";
 import type { Settings } from "../../protocol/spec.ts";
-import type { DataSet, Episode } from "./dataset.ts";
+import type { DataSet, Episode, Pictures } from "./dataset.ts";
 
 /** The data set that `learn` keeps beside its model. */
 export const DATA_FILE = "data.parquet";
@@ -33,20 +33,40 @@ const schema = z.object({
   sha256: z.string(),
 });
 
-function columnNames(structure: Structure): Record<"observation" | "action" | "scene", string[]> {
-  const { observationWidth, actionWidth, sceneWidth } = new Layout(structure);
+function columnNames(
+  structure: Structure,
+): Record<"observation" | "action" | "scene" | "within" | "sceneWithin", string[]> {
+  const { observationWidth, actionWidth, sceneWidth, stateWidth } = new Layout(structure);
   const numbered = (stem: string, count: number): string[] => Array.from({ length: count }, (_, i) => `${stem}_${i}`);
   return {
     observation: numbered("obs", observationWidth),
     action: actionWidth === 1 ? ["action"] : numbered("action", actionWidth),
     scene: numbered("scene", sceneWidth),
+    within: numbered("within", stateWidth),
+    sceneWithin: numbered("scene_within", sceneWidth),
   };
 }
 
+/** A missing label is a NaN, and NaNs differ in their bytes. */
+const withoutNaN = <T extends Float32Array | Float64Array>(values: T): T =>
+  values.map((value) => (Number.isNaN(value) ? -Infinity : value)) as T;
+
 function checksumOf({ env, settings, seed, agentSteps, structure, episodes }: DataSet): string {
-  const digests = episodes.map(({ observations, actions, rewards, scene, ending, truncated }) =>
-    sha256(observations, actions, rewards, scene, JSON.stringify([ending, truncated])),
-  );
+  const digests = episodes.map(({ observations, actions, rewards, scene, ending, truncated, pictures }) => {
+    const { frames = [], masks = [], within = "", sceneWithin = "" } = pictures ?? {};
+    const shots = frames.map((frame, t) => sha256(frame, masks[t] ?? ""));
+    const outcome = JSON.stringify([ending, truncated]);
+    return sha256(
+      withoutNaN(observations),
+      actions,
+      rewards,
+      withoutNaN(scene),
+      outcome,
+      within,
+      sceneWithin,
+      shots.join(""),
+    );
+  });
   return sha256(JSON.stringify([env, settings, seed, agentSteps, structure]), digests.join(""));
 }
 
@@ -54,7 +74,7 @@ export async function saveDataSet(path: string, data: DataSet): Promise<void> {
   const { episodes, ...origin } = data;
   const names = columnNames(data.structure);
 
-  type Cell = (episode: Episode, step: number, index: number) => number | boolean | string | null;
+  type Cell = (episode: Episode, step: number, index: number) => number | boolean | string | Uint8Array | null;
   const column = (name: string, type: ColumnSource["type"], cell: Cell): ColumnSource => ({
     name,
     type,
@@ -72,12 +92,23 @@ export async function saveDataSet(path: string, data: DataSet): Promise<void> {
   ): ColumnSource =>
     column(name, type, (e, t) => (t === e.rewards.length ? null : t === e.rewards.length - 1 ? last(e) : earlier));
 
+  const labelOf = (value: number): number | null => (Number.isNaN(value) ? null : value);
+  const pictureColumns = (): ColumnSource[] => [
+    column("frame", "BYTE_ARRAY", (e, t) => e.pictures?.frames[t] ?? null),
+    column("masks", "BYTE_ARRAY", (e, t) => e.pictures?.masks[t] ?? null),
+    ...names.sceneWithin.map((name, i) => column(name, "FLOAT", (e) => e.pictures?.sceneWithin[i] ?? null)),
+    ...names.within.map((name, i) =>
+      column(name, "FLOAT", (e, t) => e.pictures?.within[t * names.within.length + i] ?? null),
+    ),
+  ];
+
   const file = parquetWriteBuffer({
     columnData: [
+      ...(episodes.some(({ pictures }) => pictures) ? pictureColumns() : []),
       column("episode", "INT32", (_episode, _step, index) => index),
-      ...names.scene.map((name, i) => column(name, "DOUBLE", (e) => e.scene[i])),
+      ...names.scene.map((name, i) => column(name, "DOUBLE", (e) => labelOf(e.scene[i]))),
       ...names.observation.map((name, i) =>
-        column(name, "FLOAT", (e, t) => e.observations[t * names.observation.length + i]),
+        column(name, "FLOAT", (e, t) => labelOf(e.observations[t * names.observation.length + i])),
       ),
       ...names.action.map((name, i) =>
         column(name, "DOUBLE", (e, t) => e.actions[t * names.action.length + i] ?? null),
@@ -92,19 +123,31 @@ export async function saveDataSet(path: string, data: DataSet): Promise<void> {
   await writeFileAtomic(path, Buffer.from(file));
 }
 
-function episodesOf(rows: readonly Record<string, number>[], structure: Structure): Episode[] {
+type Row = Record<string, number> & { readonly frame?: Uint8Array; readonly masks?: Uint8Array | null };
+
+function picturesOf(rows: readonly Row[], names: ReturnType<typeof columnNames>): Pictures {
+  return {
+    frames: rows.map(({ frame = new Uint8Array() }) => frame),
+    masks: rows.map(({ masks }) => masks ?? undefined),
+    within: Float32Array.from(rows.flatMap((row) => names.within.map((name) => row[name]))),
+    sceneWithin: Float32Array.from(names.sceneWithin, (name) => rows[0][name]),
+  };
+}
+
+function episodesOf(rows: readonly Row[], structure: Structure): Episode[] {
   const names = columnNames(structure);
   const starts = rows.flatMap((row, i) => (row.episode === rows[i - 1]?.episode ? [] : [i]));
   return starts.map((start, i) => {
     const all = rows.slice(start, starts[i + 1]);
     const steps = all.slice(0, -1);
     return {
-      observations: Float32Array.from(all.flatMap((row) => names.observation.map((name) => row[name]))),
+      observations: Float32Array.from(all.flatMap((row) => names.observation.map((name) => row[name] ?? Number.NaN))),
       actions: Float64Array.from(steps.flatMap((row) => names.action.map((name) => row[name]))),
       rewards: Float64Array.from(steps, (row) => row.reward),
-      scene: Float64Array.from(names.scene, (name) => all[0][name]),
+      scene: Float64Array.from(names.scene, (name) => all[0][name] ?? Number.NaN),
       ending: steps.at(-1)?.terminated ? String(steps.at(-1)?.ending) : undefined,
       truncated: Boolean(steps.at(-1)?.truncated),
+      ...(all[0].frame && { pictures: picturesOf(all, names) }),
     };
   });
 }
@@ -116,7 +159,10 @@ export async function loadDataSet(path: string): Promise<DataSet> {
     const text = metadata.key_value_metadata?.find(({ key }) => key === KEY)?.value;
     if (text === undefined) throw new FileError(path, `is not a ${FORMAT.format} file: \`lucidgym collect\` makes one`);
     const { sha256: checksum, ...origin } = parseStored(path, text, FORMAT, schema);
-    const data = { ...origin, episodes: episodesOf(await parquetReadObjects({ file, metadata }), origin.structure) };
+    const data = {
+      ...origin,
+      episodes: episodesOf(await parquetReadObjects({ file, metadata, utf8: false }), origin.structure),
+    };
     if (checksumOf(data) !== checksum) throw damaged(path, "its checksum does not match");
     return data;
   } catch (error) {
@@ -132,7 +178,11 @@ export async function loadDataSetOf(
 ): Promise<DataSet> {
   const data = await loadDataSet(path);
   if (data.env !== env) throw new FileError(path, `was recorded in ${data.env}, not in ${env}`);
-  const changed = staleness(data.structure, describe(data.settings));
+  const now = describe(data.settings);
+  const hasFrames = data.episodes.some(({ pictures }) => pictures);
+  const window = ({ view }: Structure): string =>
+    `${[view?.left, view?.bottom, view?.width, view?.parts.map(({ name }) => name)]}`;
+  const changed = staleness(data.structure, now) ?? (hasFrames && window(data.structure) !== window(now) && "view");
   if (changed) throw new FileError(path, `was recorded when ${env} declared another ${changed}: record it again`);
   return data;
 }

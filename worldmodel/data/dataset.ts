@@ -2,6 +2,20 @@
 import type { Structure } from "../../envs/description.ts";
 import type { Settings } from "../../protocol/spec.ts";
 
+/** The frames of an episode, and how exact its labels are. */
+export interface Pictures {
+  /** For each observation, packed: its small frame, and the parts' masks if it has a label. */
+  readonly frames: readonly Uint8Array[];
+  readonly masks: readonly (Uint8Array | undefined)[];
+  /**
+   * [steps + 1, variables] and [scene], in SI units: how far the truth can lie from each label. It is 0 for an exact one,
+   * half the width of an interval, and infinite for a noisy one.
+   */
+  readonly within: Float32Array;
+  readonly sceneWithin: Float32Array;
+}
+
+/** With `pictures`, the observations and the scene are labels, and are NaN where there is none. */
 export interface Episode {
   /** [steps + 1, observation]: the start, then what each step led to. */
   readonly observations: Float32Array;
@@ -14,6 +28,7 @@ export interface Episode {
   /** How it terminated, if it did. If it was not truncated either, the recording stopped before the episode did. */
   readonly ending: string | undefined;
   readonly truncated: boolean;
+  readonly pictures?: Pictures;
 }
 
 export interface DataSet {

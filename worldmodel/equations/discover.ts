@@ -70,7 +70,8 @@ function chooseDriven(evidence: Evidence): Candidate[] {
     const library = libraryFor(alphabet, variable);
     const unlinked = library.filter((product) => alphabet.coupling(product) < 0);
     const [explicit] = candidatesFrom(evidence, variable, unlinked);
-    return [explicit, ...(unlinked.length < library.length ? candidatesFrom(evidence, variable, library) : [explicit])];
+    const links = evidence.linkable && unlinked.length < library.length;
+    return [explicit, ...(links ? candidatesFrom(evidence, variable, library) : [explicit])];
   });
   const judged = (chosen: Candidate[]): { chosen: Candidate[]; score: number } => {
     const residuals = evidence.residuals(equationsOf(evidence, chosen));

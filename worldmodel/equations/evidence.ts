@@ -28,6 +28,8 @@ export class Evidence {
   /** For each variable: its observed derivative, and the error in it that is rounding or does not matter. */
   readonly observed: readonly Float64Array[];
   readonly floors: readonly number[];
+  /** Whether one rate's derivative may be a factor in another's equation. */
+  readonly linkable: boolean = true;
   private readonly allowance: Allowance | undefined;
   private readonly columns = new Map<string, Float64Array>();
 

@@ -27,9 +27,9 @@ function lengthWith(evidence: Evidence, controls: readonly Control[]): number {
     evaluateControl(control, action, values);
     columns.push(...turns.map((turn) => turn.map((factor, row) => factor * values[row])));
   }
-  const { r } = factorise([...columns, ...alphabet.driven.map((i) => observed[i])]);
-  return alphabet.driven.reduce((sum, i, k) => {
-    const squares = r[columns.length + k].subarray(columns.length).reduce((total, part) => total + part * part, 0);
+  return alphabet.driven.reduce((sum, i) => {
+    const { r } = factorise([...columns, observed[i]].map((column) => evidence.weighted(i, column)));
+    const squares = r[columns.length][columns.length] ** 2;
     return sum + descriptionLength(squares / rows, new Array(columns.length).fill(priceOf(1, rows)), rows, floors[i]);
   }, 0);
 }

@@ -1,0 +1,75 @@
+/** What is known about one part in one training frame, in pixels: its label, and the best guess so far. */
+import { wrapAngle } from "../../../envs/layout.ts";
+import { median } from "../../../numerics/moments.ts";
+import { ANGLE, type Camera, valueIn, X, Y } from "../camera.ts";
+import type { Clip } from "../clips.ts";
+import type { Estimates } from "./branch.ts";
+import type { Spot } from "./locator.ts";
+import { poseLabelOf } from "./survey.ts";
+import type { Sighting, Tracker } from "./tracker.ts";
+
+/** The variance, in square pixels, of the locator's spot as a guess at the centre. */
+const SPOT_VARIANCE = 2;
+
+export interface Example {
+  readonly frame: Uint8Array;
+  readonly spot: Spot;
+  /** Of the pivot and the angle: NaN where there is none. A coordinate that never changes is an exact label. */
+  readonly label: readonly number[];
+  readonly within: readonly number[];
+  /** Whether every variable that places the part has a label. */
+  readonly labelled: boolean;
+  /** Its angle is NaN while nothing is known of it. */
+  guess: Sighting;
+  /** Where it lies in its clip's estimates. */
+  readonly clip: number;
+  readonly at: number;
+}
+
+/** The frames in which the part is in view. */
+export function examplesOf(tracker: Tracker, camera: Camera, clips: readonly Clip[], exactOnly: boolean): Example[] {
+  return clips.flatMap((clip, number) =>
+    Array.from({ length: clip.length }, (_, index): Example[] => {
+      const [frame, at] = [clip.frame(index), index * camera.width];
+      const spot = tracker.locate(frame);
+      if (!spot) return [];
+      const within = tracker.part.pose.map(({ source, gain }) =>
+        source < 0 ? 0 : Math.abs(gain) * clip.within[at + source],
+      );
+      const label = poseLabelOf({ clip, index }, tracker.part, camera).map((value, i) =>
+        exactOnly && within[i] !== 0 ? Number.NaN : value,
+      );
+      const guess = { ...spot, angle: label[ANGLE], positionVariance: SPOT_VARIANCE, angleVariance: Infinity };
+      return [{ frame, spot, label, within, labelled: !label.some(Number.isNaN), guess, clip: number, at }];
+    }).flat(),
+  );
+}
+
+/** The pseudo-label in `guesses`, if it is sure of every variable that places the part. */
+export function guessOf(tracker: Tracker, { value, variance }: Estimates, at: number): Sighting | undefined {
+  const { pose } = tracker.part;
+  const [x, y, angle] = pose.map((coordinate) => valueIn(coordinate, value, at));
+  const variances = pose.map(({ source, gain }) => (source < 0 ? 0 : gain * gain * variance[at + source]));
+  if (!variances.every(Number.isFinite)) return undefined;
+  const arm = tracker.arm(angle);
+  return {
+    x: x + arm[X],
+    y: y + arm[Y],
+    angle,
+    positionVariance: Math.max(variances[X], variances[Y]),
+    angleVariance: variances[ANGLE],
+  };
+}
+
+/** For the pivot and the angle: the variance of the labels that promise no bound, judged by the guesses. */
+export function labelNoiseOf(tracker: Tracker, examples: readonly Example[]): number[] {
+  return [X, Y, ANGLE].map((i) => {
+    const misses = examples.flatMap(({ label, within, guess }) => {
+      const arm = tracker.arm(guess.angle);
+      const miss = [guess.x - arm[X] - label[X], guess.y - arm[Y] - label[Y], wrapAngle(guess.angle - label[ANGLE])][i];
+      return within[i] === Infinity && !Number.isNaN(miss) ? [Math.abs(miss)] : [];
+    });
+    // The median of a normal value's size is 0.6745 deviations. The first guesses are the angles' own labels.
+    return Math.max((median(misses) / 0.6745) ** 2 || 0, 1e-4);
+  });
+}

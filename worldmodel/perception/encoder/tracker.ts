@@ -1,0 +1,157 @@
+/**
+ * The physical branch for one moving part. The locator puts a window on the part, and a small network says how far the
+ * window is off. The window moves there and looks again, so the last look is always at a centred, upright part.
+ */
+import { z } from "zod";
+import { wrapAngle } from "../../../envs/layout.ts";
+import { Network } from "../../../numerics/network.ts";
+import { networkTensors, type Tensors, vector } from "../../../numerics/tensor-file.ts";
+import { ANGLE, type Placement } from "../camera.ts";
+import type { Branch, Estimates } from "./branch.ts";
+import { CELL_VALUES, type Glimpse, type Grid, sampleGlimpse, WHOLE_FRAME } from "./glimpse.ts";
+import { Locator, type Spot } from "./locator.ts";
+
+export const MOST_CELLS = 24;
+/** Each cell's colour is reduced to this many learned mixtures. */
+export const CHANNELS = 2;
+const HIDDEN = [64, 48];
+/** The network's outputs: the part's centre in the window, the sine and cosine of its angle there, and two log deviations. */
+export const [ACROSS, UP, SIN, COS, POSITION_DOUBT, ANGLE_DOUBT, OUTPUTS] = [0, 1, 2, 3, 4, 5, 6];
+/** No deviation is less than this, in pixels and in radians. */
+const FINEST = [0.005, 0.001];
+/** A part is out of view below this share of its usual mass. A reading is unsure beyond these deviations. */
+const [LEAST_MASS, UNSURE_PIXELS, UNSURE_RADIANS] = [0.12, 0.4, 0.15];
+const MOST_LOOKS = 6;
+
+export const trackerSchema = z.object({
+  /** Half the window's width, in pixels. */
+  radius: z.number().min(2).max(200),
+  /** What the locator usually finds. */
+  mass: z.number().positive(),
+});
+
+export type TrackerShape = z.infer<typeof trackerSchema>;
+
+/** Where the part's centre is, and how it is turned, with the variances of each. */
+export interface Sighting {
+  readonly x: number;
+  readonly y: number;
+  readonly angle: number;
+  readonly positionVariance: number;
+  readonly angleVariance: number;
+}
+
+export class Tracker implements Branch {
+  readonly part: Placement;
+  readonly shape: TrackerShape;
+  readonly grid: Grid;
+  readonly locator: Locator;
+  /** From the pivot to the part's centre, in pixels: x and y that turn with the part, and x and y that do not. */
+  readonly centre = new Float64Array(4);
+  /** For each channel: weights for red, green and blue, its value outside the frame, and a bias. Inside it is never negative. */
+  readonly mixer = new Float32Array(CHANNELS * (CELL_VALUES + 1));
+  readonly network: Network;
+  /** The pixels that an output of 1 stands for. */
+  readonly unit: number;
+  private readonly values: Float32Array;
+  private readonly input: Float32Array;
+  private readonly output = new Float32Array(OUTPUTS);
+
+  constructor(part: Placement, shape: TrackerShape, locator = new Locator()) {
+    const cells = Math.min(Math.ceil(2 * shape.radius), MOST_CELLS);
+    this.part = part;
+    this.shape = shape;
+    this.grid = { cells, cell: (2 * shape.radius) / cells };
+    this.locator = locator;
+    this.network = new Network({ sizes: [CHANNELS * cells * cells, ...HIDDEN, OUTPUTS], activation: "relu" });
+    this.unit = shape.radius / 4;
+    this.values = new Float32Array(CELL_VALUES * cells * cells);
+    this.input = new Float32Array(this.network.inputs);
+  }
+
+  tensors(name: string): Tensors {
+    return {
+      ...networkTensors(`${name}.locator`, this.locator.network),
+      ...networkTensors(`${name}.pose`, this.network),
+      [`${name}.mixer`]: vector(this.mixer),
+      [`${name}.centre`]: vector(this.centre),
+    };
+  }
+
+  read(frame: Uint8Array, { value, variance }: Estimates, at: number): void {
+    const spot = this.locate(frame);
+    const seen = spot && this.follow(frame, spot);
+    const pose = seen ? this.poseOf(seen) : [];
+    const isSure = seen && seen.positionVariance < UNSURE_PIXELS ** 2 && seen.angleVariance < UNSURE_RADIANS ** 2;
+    const lever = this.centre[0] ** 2 + this.centre[1] ** 2;
+    for (const [i, { source, offset, gain }] of this.part.pose.entries()) {
+      if (source < 0) continue;
+      value[at + source] = seen ? (pose[i] - offset) / gain : Number.NaN;
+      if (!isSure) variance[at + source] = Infinity;
+      else if (i === ANGLE) variance[at + source] = seen.angleVariance;
+      else variance[at + source] = (seen.positionVariance + lever * seen.angleVariance) / gain ** 2;
+    }
+  }
+
+  locate(frame: Uint8Array): Spot | undefined {
+    const spot = this.locator.find(frame, this.shape.radius);
+    return spot.mass >= LEAST_MASS * this.shape.mass ? spot : undefined;
+  }
+
+  /** Looks until the window settles. */
+  follow(frame: Uint8Array, { x, y }: Spot): Sighting {
+    let glimpse: Glimpse = { x, y, angle: 0, flip: 1 };
+    for (let look = 1; ; look++) {
+      sampleGlimpse(frame, glimpse, this.grid, WHOLE_FRAME, this.values);
+      this.mix(this.values, this.input, 0);
+      this.network.forward(this.input, 1, this.output);
+      const seen = this.sightingOf(glimpse, this.output, 0);
+      const moved = Math.hypot(
+        seen.x - glimpse.x,
+        seen.y - glimpse.y,
+        this.unit * wrapAngle(seen.angle - glimpse.angle),
+      );
+      if (look === MOST_LOOKS || (look > 2 && moved < 0.05 * this.unit)) return seen;
+      glimpse = { x: seen.x, y: seen.y, angle: seen.angle, flip: 1 };
+    }
+  }
+
+  /** Writes one window's cells as the network's input, from `at` on. */
+  mix(values: Float32Array, input: Float32Array, at: number): void {
+    const { mixer } = this;
+    for (let channel = 0; channel < CHANNELS; channel++) {
+      const [red, green, blue, outside, bias] = mixer.subarray(channel * (CELL_VALUES + 1));
+      for (let from = 0, to = at + channel; from < values.length; from += CELL_VALUES, to += CHANNELS) {
+        const level = red * values[from] + green * values[from + 1] + blue * values[from + 2] + bias;
+        input[to] = values[from + 3] > 0 ? outside : Math.max(level, 0);
+      }
+    }
+  }
+
+  /** Undoes the window's own shift, turn and flip: the latent half of a transformation pair. */
+  sightingOf({ x, y, angle, flip }: Glimpse, output: Float32Array, at: number): Sighting {
+    const [across, up] = [flip * this.unit * output[at + ACROSS], this.unit * output[at + UP]];
+    const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+    const doubt = (place: number, finest: number): number =>
+      Math.exp(2 * Math.min(output[at + place], 3)) + finest ** 2;
+    const turns = this.part.pose[ANGLE].source >= 0;
+    return {
+      x: x + cos * across - sin * up,
+      y: y + sin * across + cos * up,
+      angle: turns ? wrapAngle(angle + flip * Math.atan2(output[at + SIN], output[at + COS])) : 0,
+      positionVariance: doubt(POSITION_DOUBT, FINEST[0]),
+      angleVariance: turns ? doubt(ANGLE_DOUBT, FINEST[1]) : FINEST[1] ** 2,
+    };
+  }
+
+  /** From the pivot to the centre, with the part at `angle`. */
+  arm(angle: number): [number, number] {
+    const [{ centre }, cos, sin] = [this, Math.cos(angle), Math.sin(angle)];
+    return [cos * centre[0] - sin * centre[1] + centre[2], sin * centre[0] + cos * centre[1] + centre[3]];
+  }
+
+  private poseOf({ x, y, angle }: Sighting): number[] {
+    const arm = this.arm(angle);
+    return [x - arm[0], y - arm[1], angle];
+  }
+}

@@ -1,0 +1,219 @@
+/**
+ * Trains a tracker on pairs of windows on one frame: a plain one, and one that is shifted, turned, mirrored, cut off or
+ * disturbed. Each is pulled to the frame's labels and pseudo-label (principle 3), and to the other (principle 2).
+ */
+import { wrapAngle } from "../../../envs/layout.ts";
+import { Adam } from "../../../numerics/adam.ts";
+import type { Random } from "../../../numerics/random.ts";
+import { ANGLE, type Camera, HEIGHT, type Placement, WIDTH, X, Y } from "../camera.ts";
+import { type Clip, drawFrom, stillsOf } from "../clips.ts";
+import type { Estimates, Pupil, Training } from "./branch.ts";
+import { type Example, examplesOf, guessOf, labelNoiseOf } from "./examples.ts";
+import { type Bounds, CELL_VALUES, Disturbance, type Glimpse, sampleGlimpse, WHOLE_FRAME } from "./glimpse.ts";
+import { doubtSlope, labelPulls, labelVariance, meanSlope, type Pull } from "./pulls.ts";
+import { placeCentre, poseLabelOf, survey } from "./survey.ts";
+import {
+  ACROSS,
+  ANGLE_DOUBT,
+  CHANNELS,
+  COS,
+  OUTPUTS,
+  POSITION_DOUBT,
+  SIN,
+  type Sighting,
+  type Tracker,
+  UP,
+} from "./tracker.ts";
+
+/** Windows in a step. The network hands its outputs to the loss 64 rows at a time, so every pair arrives together. */
+const BATCH = 64;
+const [RATE, WARM_UP, MAX_NORM] = [2.5e-3, 0.02, 10 * BATCH];
+/** The deviations are a side task, which must not take the network's capacity from the pose. */
+const DOUBT_WEIGHT = 0.15;
+/** How often a transformed window is far from the part, and how often the frame's edge cuts through it. */
+const [FAR, CUT] = [0.45, 0.2];
+
+export class TrackerPupil implements Pupil {
+  readonly branch: Tracker;
+  private readonly training: Training;
+  private readonly mirrors: boolean;
+  private readonly examples: readonly Example[];
+  private readonly adam: Adam;
+  private readonly mixerAdam: Adam;
+  private readonly disturbance: Disturbance;
+  private labelNoise: readonly number[] = [];
+  /** The step in hand. */
+  private readonly shown: { example: Example; glimpse: Glimpse }[] = [];
+  private readonly values: readonly Float32Array[];
+  private readonly input: Float32Array;
+  private readonly inputSlope: Float32Array;
+
+  constructor(camera: Camera, part: Placement, clips: readonly Clip[], training: Training, random: Random) {
+    const labelled = stillsOf(clips).filter((still) => !poseLabelOf(still, part, camera).some(Number.isNaN));
+    this.branch = survey(camera, part, labelled, random);
+    this.training = training;
+    this.mirrors = camera.mirrors(part);
+    this.examples = examplesOf(this.branch, camera, clips, !training.weakSupervision);
+    if (!this.examples.some((example) => example.labelled))
+      throw new Error(`no usable label shows ${part.name} in view`);
+    const { network, mixer, grid } = this.branch;
+    [this.adam, this.mixerAdam] = [new Adam(network.parameters), new Adam(mixer)];
+    this.disturbance = new Disturbance(random);
+    this.values = Array.from({ length: BATCH }, () => new Float32Array(CELL_VALUES * grid.cells ** 2));
+    [this.input, this.inputSlope] = [0, 1].map(() => new Float32Array(BATCH * network.inputs));
+  }
+
+  train(from: number, to: number, guesses: readonly Estimates[] | undefined, random: Random): void {
+    const { branch, examples, adam } = this;
+    const { steps, transforms, weakSupervision } = this.training;
+    for (const example of guesses ? examples : []) {
+      example.guess = (guesses && guessOf(branch, guesses[example.clip], example.at)) ?? example.guess;
+    }
+    this.labelNoise = labelNoiseOf(branch, examples);
+    const labelled = examples.filter((example) => example.labelled);
+    const teachesUnlabelled = weakSupervision || transforms === "pairs";
+    const guessed = examples.filter(
+      ({ labelled, guess }) => labelled || (teachesUnlabelled && !Number.isNaN(guess.angle)),
+    );
+
+    for (let step = Math.round(from * steps); step < Math.round(to * steps); step++) {
+      for (let row = 0; row < BATCH; row += 2) {
+        const example = drawFrom(row < BATCH / 3 ? labelled : guessed, random);
+        this.show(row, example, false, random);
+        this.show(row + 1, example, true, random);
+      }
+      const loss = (output: Float32Array, slope: Float32Array): void => this.slopes(output, slope);
+      branch.network.gradient(this.input, BATCH, loss, adam.gradient, this.inputSlope);
+      const rate = RATE * Math.min((step + 1) / (WARM_UP * steps), 1 - step / steps);
+      adam.step(rate, MAX_NORM);
+      this.mixerGradient();
+      this.mixerAdam.step(rate, Infinity);
+    }
+    this.recentre(labelled);
+  }
+
+  /** A pair's loss cannot tell where the pivot lies from the centre, and loose labels tell it only all together. */
+  private recentre(labelled: readonly Example[]): void {
+    const { branch, labelNoise } = this;
+    const pairs = labelled.map(({ frame, spot, label, within }) => {
+      const { x, y, angle, positionVariance } = branch.follow(frame, spot);
+      const variance = [X, Y].map((i) => positionVariance + 0.01 + labelVariance(within[i], labelNoise[i]));
+      return { pivot: label, centre: [x, y], angle, variance };
+    });
+    placeCentre(branch, this.mirrors, pairs);
+  }
+
+  private show(row: number, example: Example, transformed: boolean, random: Random): void {
+    const { branch } = this;
+    const transforms = this.training.transforms !== "none";
+    const place = this.placeOf(example);
+    // Without transformations, the network sees only the windows that reading the frame would show it.
+    const plain = transformed ? { ...example.spot, angle: 0, flip: 1 } : { ...place, flip: 1 };
+    const glimpse = transforms ? this.moved(place, transformed, random) : plain;
+    const bounds = transforms && transformed && random.random() < CUT ? this.cut(place, random) : WHOLE_FRAME;
+    sampleGlimpse(example.frame, glimpse, branch.grid, bounds, this.values[row]);
+    if (transforms && transformed) this.disturbance.apply(this.values[row], branch.grid.cells);
+    branch.mix(this.values[row], this.input, row * branch.network.inputs);
+    this.shown[row] = { example, glimpse };
+  }
+
+  /** The centre and angle, as well as they are known. */
+  private placeOf({ label, within, labelled, guess }: Example): Omit<Glimpse, "flip"> {
+    if (!labelled || within.some((each) => each !== 0)) return guess;
+    const arm = this.branch.arm(label[ANGLE]);
+    return { x: label[X] + arm[X], y: label[Y] + arm[Y], angle: label[ANGLE] };
+  }
+
+  private moved({ x, y, angle }: Omit<Glimpse, "flip">, transformed: boolean, random: Random): Glimpse {
+    const { unit, part } = this.branch;
+    const isFar = transformed && random.random() < FAR;
+    const size = isFar ? 0.8 : 0.05 + (transformed ? 0.5 : 0.15) * random.random() ** 2;
+    const turn = isFar && random.random() < 0.6 ? random.uniform(-Math.PI, Math.PI) : 0.6 * size * random.gaussian();
+    return {
+      x: x + size * unit * random.gaussian(),
+      y: y + size * unit * random.gaussian(),
+      angle: part.pose[ANGLE].source < 0 ? 0 : angle + turn,
+      flip: transformed && this.mirrors && random.random() < 0.5 ? -1 : 1,
+    };
+  }
+
+  /** The frame as it would be with the part shifted over one of its edges. */
+  private cut({ x, y }: Omit<Glimpse, "flip">, random: Random): Bounds {
+    const reach = this.branch.shape.radius * random.uniform(-0.3, 0.6);
+    const edges = [
+      Math.max(x - reach, 0),
+      Math.max(y - reach, 0),
+      Math.min(x + reach, WIDTH),
+      Math.min(y + reach, HEIGHT),
+    ];
+    const side = random.integer(0, 4);
+    return WHOLE_FRAME.with(side, Math.round(edges[side])) as unknown as Bounds;
+  }
+
+  private slopes(output: Float32Array, slope: Float32Array): void {
+    const { branch, shown } = this;
+    const sightings = shown.map(({ glimpse }, row) => branch.sightingOf(glimpse, output, row * OUTPUTS));
+    slope.fill(0);
+    for (const [row, { example, glimpse }] of shown.entries()) {
+      const [seen, at] = [sightings[row], row * OUTPUTS];
+      const pulls = this.pullsOn(seen, sightings[row ^ 1], example);
+      const [cos, sin] = [Math.cos(glimpse.angle), Math.sin(glimpse.angle)];
+      for (const axis of [X, Y]) {
+        for (const pull of pulls[axis]) {
+          const force = meanSlope(pull, seen.positionVariance);
+          slope[at + ACROSS] += glimpse.flip * force * (axis === X ? cos : sin);
+          slope[at + UP] += force * (axis === X ? -sin : cos);
+          slope[at + POSITION_DOUBT] += DOUBT_WEIGHT * doubtSlope(pull, seen.positionVariance);
+        }
+      }
+      for (const pull of branch.part.pose[ANGLE].source < 0 ? [] : pulls[ANGLE]) {
+        // An angle is a point that is drawn to the unit circle, which has no trouble with a miss of half a turn.
+        const target = glimpse.flip * (seen.angle - pull.miss - glimpse.angle);
+        const [s, c] = [Math.sin(target), Math.cos(target)];
+        const round = meanSlope({ ...pull, miss: output[at + SIN] * c - output[at + COS] * s }, seen.angleVariance);
+        const trust = seen.angleVariance / (seen.angleVariance + pull.variance);
+        const outward = trust * (output[at + SIN] * s + output[at + COS] * c - 1);
+        slope[at + SIN] += round * c + outward * s;
+        slope[at + COS] += outward * c - round * s;
+        slope[at + ANGLE_DOUBT] += DOUBT_WEIGHT * doubtSlope(pull, seen.angleVariance);
+      }
+    }
+  }
+
+  /** What pulls on the sighting's x, y and angle. */
+  private pullsOn(seen: Sighting, partner: Sighting, example: Example): Pull[][] {
+    const { transforms, weakSupervision } = this.training;
+    const { label, within, guess } = example;
+    const isExact = example.labelled && within.every((each) => each === 0);
+    const arm = this.branch.arm(isExact ? label[ANGLE] : guess.angle);
+    const misses = [seen.x - arm[X] - label[X], seen.y - arm[Y] - label[Y], wrapAngle(seen.angle - label[ANGLE])];
+    const pulls = misses.map((miss, i) => (example.labelled ? labelPulls(miss, within[i], this.labelNoise[i]) : []));
+    const others = [...(transforms === "pairs" ? [partner] : []), ...(weakSupervision && !isExact ? [guess] : [])];
+    for (const { x, y, angle, positionVariance, angleVariance } of others) {
+      pulls[X].push({ miss: seen.x - x, variance: positionVariance });
+      pulls[Y].push({ miss: seen.y - y, variance: positionVariance });
+      if (angleVariance < Infinity) pulls[ANGLE].push({ miss: wrapAngle(seen.angle - angle), variance: angleVariance });
+    }
+    return pulls;
+  }
+
+  private mixerGradient(): void {
+    const { input, inputSlope } = this;
+    for (let channel = 0; channel < CHANNELS; channel++) {
+      let [red, green, blue, outside, bias] = [0, 0, 0, 0, 0];
+      let at = channel;
+      for (const values of this.values) {
+        for (let from = 0; from < values.length; from += CELL_VALUES, at += CHANNELS) {
+          const slope = inputSlope[at];
+          if (values[from + 3] > 0) outside += slope;
+          if (values[from + 3] > 0 || input[at] === 0) continue;
+          red += slope * values[from];
+          green += slope * values[from + 1];
+          blue += slope * values[from + 2];
+          bias += slope;
+        }
+      }
+      this.mixerAdam.gradient.set([red, green, blue, outside, bias], channel * (CELL_VALUES + 1));
+    }
+  }
+}

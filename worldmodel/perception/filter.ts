@@ -1,0 +1,172 @@
+/**
+ * An extended Kalman filter over the learned dynamics. Frames give poses; this gives the rates, and says how sure each
+ * variable is. Its process noise is the model's own.
+ */
+import { type Layout, wrapAngle } from "../../envs/layout.ts";
+import { quantile } from "../../numerics/moments.ts";
+import { Geometry, type Nearness } from "../contact/geometry.ts";
+import { mapTransitions, type Transitions } from "../data/transitions.ts";
+import { Alphabet } from "../equations/alphabet.ts";
+import type { WorldModel } from "../model.ts";
+import { noiseGauge } from "../noise.ts";
+import { Predictor } from "../predictor.ts";
+
+/** The step of the finite differences, in SI units. */
+const NUDGE = 1e-5;
+/** No derivative is trusted beyond this share of its own size: the frames may come from a slightly different world. */
+const MISTRUST = 0.02;
+/** A measurement beyond this many deviations counts for less. */
+const OUTLIER = 4;
+/** Surprise is a running mean of squared deviations. Beyond this much of it, the past is forgotten faster. */
+const [SURPRISE_MEMORY, TOO_SURPRISED] = [0.8, 4];
+/** The variance of a variable of which nothing is known, in SI units. */
+const UNKNOWN = 1e4;
+
+/** What one row believes. */
+export class Belief {
+  /** The state and then the scene. */
+  readonly mean: Float64Array;
+  /** [state, state] */
+  readonly covariance: Float64Array;
+  surprise = 1;
+
+  constructor({ stateWidth, sceneWidth }: Layout) {
+    this.mean = new Float64Array(stateWidth + sceneWidth);
+    this.covariance = new Float64Array(stateWidth * stateWidth);
+  }
+}
+
+export class Filter {
+  private readonly model: WorldModel;
+  private readonly layout: Layout;
+  private readonly driven: readonly number[];
+  /**
+   * One row's step, many times over: with contact; without; with each variable nudged; and with each driven variable's
+   * derivative pushed by 1.
+   */
+  private readonly step: Transitions;
+  private readonly predictor: Predictor;
+  private readonly pushes: readonly Float64Array[];
+  private readonly spread: () => readonly Float64Array[];
+  private readonly geometry: Geometry | undefined;
+  private readonly near: readonly Nearness[] | undefined;
+  private readonly jacobian: Float64Array;
+  private readonly product: Float64Array;
+
+  constructor(model: WorldModel) {
+    const { layout, driven } = new Alphabet(model.structure, model.controls);
+    const { stateWidth, actionWidth, sceneWidth } = layout;
+    const rows = 2 + stateWidth + driven.length;
+    const widths: Record<string, number> = { state: stateWidth, action: actionWidth, scene: sceneWidth };
+    this.model = model;
+    this.layout = layout;
+    this.driven = driven;
+    this.step = mapTransitions(rows, (field) => new Float64Array(rows * (widths[field] ?? 1)));
+    this.predictor = new Predictor(model, 0, this.step);
+    this.pushes = layout.variables.map(() => new Float64Array(rows));
+    for (const [k, i] of driven.entries()) this.pushes[i][2 + stateWidth + k] = 1;
+    this.spread = noiseGauge(model, { ...this.step, rows: 1, state: this.step.state.subarray(0, stateWidth) });
+    const geometry = Geometry.of(model.structure);
+    this.geometry = geometry;
+    this.near = geometry && Array.from({ length: rows }, () => geometry.nearness());
+    [this.jacobian, this.product] = [0, 1].map(() => new Float64Array(stateWidth * stateWidth));
+  }
+
+  /** A usual start, with room for any state that the model has known: the first frame need not be an episode's first. */
+  begin(belief: Belief): void {
+    const { starts, experience } = this.model;
+    const { variables, stateWidth } = this.layout;
+    const { mean, covariance } = belief;
+    for (const [i, { relation, quantiles }] of starts.entries()) {
+      mean[i] = relation.reduce((sum, [j, weight]) => sum + weight * mean[j], quantile(quantiles, 0.5));
+    }
+    covariance.fill(0);
+    for (const [i, { name, kind }] of variables.entries()) {
+      const [low, high] = experience.free?.[`${name} before`] ?? [0, 0];
+      if (kind !== "flag") covariance[i * stateWidth + i] = kind === "rate" ? ((high - low) / 4) ** 2 : UNKNOWN;
+    }
+    belief.surprise = 1;
+  }
+
+  /** `slack` is how far, in metres, a gap to the ground may be misjudged. */
+  predict({ mean, covariance, surprise }: Belief, action: Float64Array, slack: number): void {
+    const { step, jacobian, product, driven } = this;
+    const { stateWidth: n, dt } = this.layout;
+    for (let row = 0; row < step.rows; row++) {
+      step.state.set(mean.subarray(0, n), row * n);
+      step.scene.set(mean.subarray(n), row * (mean.length - n));
+      step.action.set(action, row * action.length);
+    }
+    for (let i = 0; i < n; i++) step.state[(2 + i) * n + i] += NUDGE;
+    const isNear = this.measureGround(mean, slack);
+    const derivative = this.predictor.derivatives(this.pushes, this.near);
+
+    const fading = surprise > TOO_SURPRISED ? surprise / 2 : 1;
+    for (let i = 0; i < n; i++) {
+      mean[i] += dt * derivative[i][0];
+      for (let j = 0; j < n; j++)
+        jacobian[i * n + j] = +(i === j) + (dt * (derivative[i][2 + j] - derivative[i][1])) / NUDGE;
+    }
+    multiplyTransposed(jacobian, covariance, product, n, 1);
+    multiplyTransposed(jacobian, product, covariance, n, fading);
+
+    const spread = this.spread();
+    for (const [k, source] of driven.entries()) {
+      const blow = derivative[source][0] - derivative[source][1];
+      const variance =
+        spread[source][0] ** 2 +
+        (MISTRUST * derivative[source][1]) ** 2 +
+        (isNear ? this.contactVariance(source, blow) : 0);
+      const effect = derivative.map((column) => dt * (column[2 + n + k] - column[1]));
+      for (let i = 0; i < n; i++) for (let j = 0; j < n; j++) covariance[i * n + j] += variance * effect[i] * effect[j];
+    }
+    // A long coast must not end in an overflow.
+    const largest = covariance.reduce((most, each) => Math.max(most, each), 0);
+    if (largest > UNKNOWN) for (let at = 0; at < covariance.length; at++) covariance[at] *= UNKNOWN / largest;
+  }
+
+  /** Takes in a measurement of variable `i`. */
+  update(belief: Belief, i: number, value: number, variance: number): void {
+    const { mean, covariance } = belief;
+    const { variables, stateWidth: n } = this.layout;
+    const miss = variables[i].kind === "angle" ? wrapAngle(value - mean[i]) : value - mean[i];
+    const column = covariance.slice(i * n, (i + 1) * n);
+    const square = (miss * miss) / (column[i] + variance);
+    const total = (column[i] + variance) * Math.max(Math.sqrt(square) / OUTLIER, 1);
+    belief.surprise = SURPRISE_MEMORY * belief.surprise + (1 - SURPRISE_MEMORY) * Math.min(square, OUTLIER ** 2);
+    for (let j = 0; j < n; j++) {
+      mean[j] += (column[j] * miss) / total;
+      for (let k = 0; k < n; k++) covariance[j * n + k] -= (column[j] * column[k]) / total;
+    }
+  }
+
+  /** A part that seems to be within `slack` of standing on the ground is taken to stand on it, or it would seem to hop. */
+  private measureGround(quantities: Float64Array, slack: number): boolean {
+    const { geometry, near, model } = this;
+    if (!geometry || !near || !model.contact) return false;
+    const { touches, count } = geometry.measure(quantities, 0, quantities, this.layout.stateWidth, near[0]);
+    for (const touch of touches.slice(0, count)) {
+      const above = touch.gap - model.contact.responses[0].materials[touch.part].standoff;
+      touch.gap -= Math.min(Math.max(above, -slack), slack);
+    }
+    return count > 0;
+  }
+
+  /** The contact law's own error, and half of the blow that it predicts, which may come a step early or late. */
+  private contactVariance(variable: number, blow: number): number {
+    const { pose } = this.geometry ?? {};
+    const error = this.model.contact?.errors[[pose?.vx, pose?.vy, pose?.spin].indexOf(variable)] ?? 0;
+    return (error / this.layout.dt) ** 2 + (blow / 2) ** 2;
+  }
+}
+
+/** into = factor × a bᵀ, for square matrices of size `n`. */
+function multiplyTransposed(a: Float64Array, b: Float64Array, into: Float64Array, n: number, factor: number): void {
+  for (let i = 0; i < n; i++) {
+    for (let j = 0; j < n; j++) {
+      let sum = 0;
+      for (let k = 0; k < n; k++) sum += a[i * n + k] * b[j * n + k];
+      into[i * n + j] = factor * sum;
+    }
+  }
+}

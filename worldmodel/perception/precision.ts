@@ -1,0 +1,46 @@
+/** How well frames can be trusted, and so how well a state can be known from them. */
+import type { WorldModel } from "../model.ts";
+import { ANGLE, Camera } from "./camera.ts";
+import { Belief, Filter } from "./filter.ts";
+
+/**
+ * Another renderer may round every corner to a whole pixel of the full frame. No reading counts as better than that
+ * allows: in small pixels, and in radians.
+ */
+const [COARSEST_POSITION, COARSEST_ANGLE] = [0.06, 0.012];
+const SETTLING_STEPS = 30;
+
+/** For each quantity, the variance that is added to its reading's. It is 0 for one that places no part. */
+export function readingFloors({ width, tracked }: Camera): Float64Array {
+  const floors = new Float64Array(width);
+  for (const { pose } of tracked) {
+    for (const [i, { source, gain }] of pose.entries()) {
+      if (source >= 0) floors[source] = (i === ANGLE ? COARSEST_ANGLE : COARSEST_POSITION / gain) ** 2;
+    }
+  }
+  return floors;
+}
+
+/** For each variable, the deviation that the filter settles at, at a usual start and with the actions taken in turn. */
+export function usualErrors(model: WorldModel): number[] {
+  const camera = new Camera(model.structure);
+  const { stateWidth, actionWidth } = camera.layout;
+  const space = model.structure.actionSpace;
+  const [filter, belief, floors] = [new Filter(model), new Belief(camera.layout), readingFloors(camera)];
+  filter.begin(belief);
+  const start = belief.mean.slice();
+  for (let step = 0; step < SETTLING_STEPS; step++) {
+    const actionAt = (i: number): number =>
+      space.type === "discrete"
+        ? step % space.n
+        : Math.min(Math.max(((step + i) % 3) - 1, space.low[i]), space.high[i]);
+    filter.predict(
+      belief,
+      Float64Array.from({ length: actionWidth }, (_, i) => actionAt(i)),
+      0,
+    );
+    belief.mean.set(start);
+    for (let i = 0; i < stateWidth; i++) if (floors[i] > 0) filter.update(belief, i, start[i], floors[i]);
+  }
+  return Array.from({ length: stateWidth }, (_, i) => Math.sqrt(belief.covariance[i * stateWidth + i]));
+}

@@ -1,0 +1,76 @@
+/**
+ * Evidence for the equations of motion from poses alone. A pose's second difference is the acceleration buried in the
+ * readings' noise, and that noise cancels from one step to the next. So every column passes through the trajectory's own
+ * Kalman filter, which leaves independent errors of one size: this is generalised least squares.
+ */
+import type { Random } from "../../../numerics/random.ts";
+import { pickRows } from "../../../numerics/rows.ts";
+import { pickTransitions, type Transitions } from "../../data/transitions.ts";
+import type { Alphabet } from "../../equations/alphabet.ts";
+import { Evidence } from "../../equations/evidence.ts";
+
+/** Of one rate's filter, for each row: at the frame that the row's step leads to. */
+export type Gains = Readonly<Record<"gainP" | "gainV" | "weight", Float64Array>>;
+
+export interface Filtering {
+  readonly lead: number;
+  /** For each row, the number of its stretch of consecutive steps. The filter starts anew in each. */
+  readonly stretches: Float64Array;
+  /** By variable, for the rates. */
+  readonly gains: readonly (Gains | undefined)[];
+  /** By variable: what an earlier fit missed in each row. */
+  readonly missed?: readonly Float64Array[];
+}
+
+export class PoseEvidence extends Evidence {
+  /** A measured acceleration is too noisy to serve as a factor in another's equation. */
+  override readonly linkable = false;
+  readonly filtering: Filtering;
+
+  /** In `transitions`, each variable changes by what the poses show, noise and all. */
+  constructor(alphabet: Alphabet, transitions: Transitions, filtering: Filtering) {
+    const { missed, stretches } = filtering;
+    super(alphabet, transitions, missed && { missed, stretches, weights: [], tolerances: [] });
+    this.filtering = filtering;
+  }
+
+  /** Whole stretches, until they hold `count` rows. */
+  override sample(count: number, random: Random): Evidence {
+    const { lead, stretches, gains, missed } = this.filtering;
+    if (count >= stretches.length) return this;
+    const members = new Map<number, number[]>();
+    for (const [row, stretch] of stretches.entries())
+      members
+        .set(stretch, members.get(stretch) ?? [])
+        .get(stretch)
+        ?.push(row);
+    const rows: number[] = [];
+    for (const stretch of random.shuffle([...members.values()])) if (rows.length < count) rows.push(...stretch);
+    const pick = (column: Float64Array): Float64Array => pickRows(column, 1, rows);
+    return new PoseEvidence(this.alphabet, pickTransitions(this.transitions, rows), {
+      lead,
+      stretches: pick(stretches),
+      gains: gains.map(
+        (each) => each && { gainP: pick(each.gainP), gainV: pick(each.gainV), weight: pick(each.weight) },
+      ),
+      missed: missed?.map(pick),
+    });
+  }
+
+  /** The innovations that an acceleration of `column` would cause in a filter that does not expect it. */
+  override weighted(variable: number, column: Float64Array): Float64Array {
+    const { lead, stretches, gains } = this.filtering;
+    const { dt } = this.alphabet.layout;
+    const result = column.slice();
+    if (!gains[variable]) return result;
+    const { gainP, gainV, weight } = gains[variable];
+    for (let row = 0, p = 0, v = 0; row < column.length; row++) {
+      if (stretches[row] !== stretches[row - 1]) p = v = 0;
+      p += dt * v + lead * dt * dt * column[row];
+      v += dt * column[row] - gainV[row] * p;
+      result[row] = weight[row] * p;
+      p -= gainP[row] * p;
+    }
+    return result;
+  }
+}
