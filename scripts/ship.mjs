@@ -1,25 +1,46 @@
 // Makes the shipped models and agents anew: `npm run ship`, or `npm run ship -- ID` for one of them.
+// With --keep-dynamics, the dynamics and the agent stay as they are, and only what is added to them is made anew.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { loadPlugins } from "../dist/cli/plugins.js";
+import { describe } from "../dist/envs/real.js";
+import { mixedPlay } from "../dist/experiments/principles/trial.js";
+import { addPerception } from "../dist/worldmodel/fit.js";
+import { loadModel, saveModel } from "../dist/worldmodel/model-file.js";
 
-const FLAGS = {
-  "CartPole-v1": ["--real-steps", "1500"],
-  "LunarLander-v3": ["--real-steps", "50000"],
-  "LunarLanderContinuous-v3": ["--real-steps", "50000"],
+/** The real steps for the dynamics, and those with frames for perception. */
+const STEPS = {
+  "CartPole-v1": { states: 1500, frames: 5000 },
+  "LunarLander-v3": { states: 50_000, frames: 15_000 },
+  "LunarLanderContinuous-v3": { states: 50_000, frames: 15_000 },
 };
 
-const asked = process.argv.slice(2);
-for (const id of asked.length > 0 ? asked : Object.keys(FLAGS)) {
-  if (!FLAGS[id]) throw new Error(`${id} is not shipped: choose from ${Object.keys(FLAGS).join(", ")}`);
+function learnInto(shipped, id) {
   const made = mkdtempSync(join(tmpdir(), "lucidgym-"));
-  execFileSync(process.execPath, ["dist/cli/main.js", "learn", id, ...FLAGS[id], "--out", made], { stdio: "inherit" });
-  const shipped = join("worldmodel", "shipped", id);
+  const flags = ["--real-steps", `${STEPS[id].states}`, "--out", made];
+  execFileSync(process.execPath, ["dist/cli/main.js", "learn", id, ...flags], { stdio: "inherit" });
   rmSync(shipped, { recursive: true, force: true });
   mkdirSync(shipped);
   for (const name of readdirSync(made).filter((each) => each === "model.json" || each.endsWith(".safetensors"))) {
     copyFileSync(join(made, name), join(shipped, name));
   }
   rmSync(made, { recursive: true });
+}
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { "keep-dynamics": { type: "boolean" } },
+});
+const plugins = await loadPlugins();
+for (const id of positionals.length > 0 ? positionals : Object.keys(STEPS)) {
+  if (!STEPS[id]) throw new Error(`${id} is not shipped: choose from ${Object.keys(STEPS).join(", ")}`);
+  const [shipped, plugin] = [join("worldmodel", "shipped", id), plugins.get(id)];
+  if (!values["keep-dynamics"]) learnInto(shipped, id);
+  const episodes = await mixedPlay(plugin, STEPS[id].frames, { state: 1 }, 0);
+  // The agent that collects is the model's own, so the steps behind it are counted already.
+  const options = { seed: 0, agentSteps: 0, training: { steps: 9000 } };
+  await saveModel(shipped, addPerception(await loadModel(shipped), describe(plugin), episodes, options));
 }

@@ -18,6 +18,7 @@ import { ImaginedWorld, MODES, type Practice } from "./imagined-world.ts";
 import type { WorldModel } from "./model.ts";
 import { fingerprintOf } from "./model-file.ts";
 import { Eye } from "./perception/eye.ts";
+import { withStates } from "./perception/replay.ts";
 import { widenStarts } from "./starts.ts";
 
 export class Dream {
@@ -74,7 +75,8 @@ export class Dream {
   forPractice(hopeful: boolean, recorded?: readonly Episode[]): Dream {
     const { model, description } = this;
     const starts = widenStarts(model.starts, new Layout(model.structure), 1 + 4 / model.episodes);
-    const revisit = recorded && withReflections(description, transitionsOf(recorded, description));
+    const states = recorded && withStates(recorded, () => this.perceive());
+    const revisit = states && withReflections(description, transitionsOf(states, description));
     const practice = { ensemble: true, revisit, hope: hopeful ? this.bestUnseenEnding() : undefined };
     return new Dream(this.spec.id, { ...model, starts }, description, practice);
   }

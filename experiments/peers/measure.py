@@ -1,7 +1,8 @@
 """Runs `lucidgym learn` for several seeds, and scores each agent in Gymnasium itself.
 
 Flags that it does not know go to `learn`. It prints a line of JSON for each run. With --keep-rounds, its `curve`
-has the score after each round, by real steps.
+has the score after each round, by real steps. An agent that was learned from pixels is scored acting from
+Gymnasium's frames, but for the curve.
 """
 
 import argparse
@@ -15,10 +16,9 @@ from pathlib import Path
 from typing import Any
 
 from score import score
+from sight import CLI, score_from_frames
 
 from lucidgym import load_policy
-
-CLI = Path(__file__).resolve().parents[2] / "dist" / "cli" / "main.js"
 
 
 def measure(env_id: str, seed: int, flags: list[str]) -> dict[str, Any]:
@@ -32,14 +32,16 @@ def measure(env_id: str, seed: int, flags: list[str]) -> dict[str, Any]:
         if status != 0:
             sys.exit(f"learn failed for seed {seed}")
         result = json.loads(printed)
+        seconds = round(time.perf_counter() - began, 1)
+        from_pixels = json.loads((Path(folder) / "run.json").read_text())["plan"]["from"] == "pixels"
         return {
             "seed": seed,
             **{key: result[key] for key in ("realSteps", "imaginedSteps", "imaginedReturn", "realReturn")},
-            "seconds": round(time.perf_counter() - began, 1),
+            "seconds": seconds,
             "cpuSeconds": round(usage.ru_utime + usage.ru_stime, 1),
             # macOS counts bytes, and Linux kibibytes.
             "peakMegabytes": round(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)),
-            "gymnasiumReturn": score(env_id, load_policy(folder)),
+            "gymnasiumReturn": score_from_frames(env_id, folder) if from_pixels else score(env_id, load_policy(folder)),
             "curve": {int(kept.name): score(env_id, load_policy(kept)) for kept in Path(folder).glob("rounds/*")},
         }
 

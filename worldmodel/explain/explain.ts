@@ -62,6 +62,26 @@ function givenOf({ variables, dt, scene, symmetries, body, task, constants }: De
   );
 }
 
+function sightOf({ perception, structure: { view } }: WorldModel): Record<"given" | "learned" | "warnings", string[]> {
+  if (!perception || !view) return { given: [], learned: [], warnings: [] };
+  const { frames, labelled, taughtDynamics, sight } = perception;
+  const parts = view.parts.map(({ name }) => name).join(", ");
+  return {
+    given: [
+      `What the frame shows of the world, and which variables place ${parts}.`,
+      `Labels and the parts' masks for ${labelled} of ${frames} frames.`,
+    ],
+    learned: [
+      `To read frames${taughtDynamics ? ", and the rates from the poses in them" : ""}.`,
+      `How ${parts} look, in ${sight.decoder.parameters.length + sight.residual.basis.length} parameters.`,
+    ],
+    warnings: sentences(
+      taughtDynamics &&
+        "The motion was learned from frames. The standard errors leave out the encoder's own bias, which can also pass for a small term or for noise.",
+    ),
+  };
+}
+
 function learnedOf(model: WorldModel, { layout }: Alphabet): string[] {
   const corrected = layout.variables.filter((_, i) => model.residuals[0]?.gain[i]).map(({ name }) => `${name}'`);
   const flags = layout.variables.filter(({ kind }) => kind === "flag").map(({ name }) => name);
@@ -93,6 +113,7 @@ export function explain(model: WorldModel, description: Description): Explanatio
   const unsettled = equations.filter(({ terms }) => terms.some(({ support }) => support < FIRM_SUPPORT));
   const { agentSteps } = model.origin;
   const unseen = description.task ? model.events.endings.filter(({ seen }) => seen === 0) : [];
+  const sight = sightOf(model);
   return {
     env: model.origin.env,
     settings: model.origin.settings,
@@ -104,10 +125,12 @@ export function explain(model: WorldModel, description: Description): Explanatio
     rules: rulesOf(model),
     given: [
       ...givenOf(description),
+      ...sight.given,
       ...sentences(agentSteps > 0 && `The agent that collected the data. Its ${agentSteps} real steps are counted.`),
     ],
-    learned: learnedOf(model, alphabet),
+    learned: [...learnedOf(model, alphabet), ...sight.learned],
     warnings: [
+      ...sight.warnings,
       ...declared
         .filter((_, i) => !estimates[i])
         .map(({ name }) => `${name} is not identified: the data cannot tell it from zero.`),

@@ -120,6 +120,8 @@ export class Filter {
       const effect = derivative.map((column) => dt * (column[2 + n + k] - column[1]));
       for (let i = 0; i < n; i++) for (let j = 0; j < n; j++) covariance[i * n + j] += variance * effect[i] * effect[j];
     }
+    // Rounding makes the covariance lopsided, which unstable dynamics amplify and no measurement corrects.
+    for (let i = 0; i < n; i++) for (let j = 0; j < i; j++) covariance[i * n + j] = covariance[j * n + i];
     // A long coast must not end in an overflow.
     const largest = covariance.reduce((most, each) => Math.max(most, each), 0);
     if (largest > UNKNOWN) for (let at = 0; at < covariance.length; at++) covariance[at] *= UNKNOWN / largest;

@@ -71,7 +71,7 @@ export function sampleGlimpse(
   }
 }
 
-/** Changes that leave a picture's meaning alone: brightness, grain, and specks of any colour. */
+/** Changes that leave a picture's meaning alone: brightness, grain, and specks and patches of any colour. */
 export class Disturbance {
   private readonly random: Random;
   /** Drawing a normal value for every channel of every cell would take longer than the training itself. */
@@ -84,21 +84,29 @@ export class Disturbance {
 
   apply(values: Float32Array, cells: number): void {
     const { random, grain } = this;
-    for (let speck = random.random() < 0.6 ? random.integer(1, MOST_SPECKS) : 0; speck > 0; speck--) {
-      const colour = [random.random(), random.random(), random.random()];
-      const corner = random.integer(0, cells * (cells - 1) - 1);
-      const strength = random.random();
-      for (const cell of [corner, corner + 1, corner + cells, corner + cells + 1]) {
-        const [at, share] = [CELL_VALUES * cell, strength * random.random() ** 2];
-        for (let c = 0; c < 3 && values[at + 3] === 0; c++) values[at + c] += share * (colour[c] - values[at + c]);
-      }
-    }
+    const specks = random.random() < 0.6 ? random.integer(1, MOST_SPECKS) : 0;
+    for (let speck = 0; speck < specks; speck++) this.blot(values, cells, 2, 2, () => random.random() ** 3);
+    if (random.random() < 0.3)
+      this.blot(values, cells, random.integer(1, 6), random.integer(1, 4), () => random.uniform(0.4, 1));
     const gain = random.random() < 0.5 ? random.uniform(...BRIGHTNESS) : 1;
     const noise = random.random() < 0.5 ? NOISE * random.random() ** 2 : 0;
     const from = random.integer(0, grain.length - values.length);
     for (let at = 0; at < values.length; at += CELL_VALUES) {
       for (let c = at; c < at + 3 && values[at + 3] === 0; c++) {
         values[c] = Math.min(Math.max(gain * values[c] + noise * grain[from + c], 0), 1);
+      }
+    }
+  }
+
+  /** Lays a patch of one colour over the window, somewhere. */
+  private blot(values: Float32Array, cells: number, width: number, height: number, opacity: () => number): void {
+    const { random } = this;
+    const colour = [0, 1, 2].map(() => random.random());
+    const [left, bottom] = [random.integer(0, cells), random.integer(0, cells)];
+    for (let row = bottom; row < Math.min(bottom + height, cells); row++) {
+      for (let column = left; column < Math.min(left + width, cells); column++) {
+        const [at, share] = [CELL_VALUES * (row * cells + column), opacity()];
+        for (let c = 0; c < 3 && values[at + 3] === 0; c++) values[at + c] += share * (colour[c] - values[at + c]);
       }
     }
   }

@@ -1,0 +1,71 @@
+/** The data and the scores that the study of the principles shares. */
+import { loadAgent } from "../../clients/agent/agent-file.ts";
+import { randomActor } from "../../clients/agent/policy.ts";
+import { Layout, wrapAngle } from "../../envs/layout.ts";
+import type { Plugin } from "../../envs/plugin.ts";
+import { describe, settingsOf } from "../../envs/real.ts";
+import { deviation } from "../../numerics/moments.ts";
+import { Random } from "../../numerics/random.ts";
+import { deriveSeed } from "../../numerics/seed-sequence.ts";
+import { Geometry } from "../../worldmodel/contact/geometry.ts";
+import type { Episode } from "../../worldmodel/data/dataset.ts";
+import type { Dream } from "../../worldmodel/dream.ts";
+import { Camera, HEIGHT, valueIn, WIDTH } from "../../worldmodel/perception/camera.ts";
+import { replay } from "../../worldmodel/perception/replay.ts";
+import { shippedModels } from "../../worldmodel/shipped.ts";
+import { collect } from "../collect.ts";
+import { enoughFor, type LabelShares } from "../labels.ts";
+
+const SETTLING_STEPS = 10;
+
+/** Frames of a built-in environment: two fifths under random actions, and the rest as its shipped agent explores. */
+export async function mixedPlay(plugin: Plugin, steps: number, shares: LabelShares, seed: number): Promise<Episode[]> {
+  const { agent } = await loadAgent(shippedModels().get(plugin.id) ?? plugin.id);
+  const random = new Random(deriveSeed(seed, "mixed play"));
+  const actors = [randomActor(describe(plugin), random), agent.policy.explorer(random)];
+  const [settings, labels] = [settingsOf(plugin), enoughFor(steps, shares)];
+  return actors.flatMap((actor, i) =>
+    collect(plugin, {
+      settings,
+      labels,
+      actor,
+      steps: Math.round((steps * (2 + i)) / 5),
+      seed: deriveSeed(seed, "play", i),
+    }),
+  );
+}
+
+/**
+ * For each variable, the perceiver's root mean square error on fully labelled episodes, after their first steps. A body
+ * counts while it is clear of the ground, wholly in the frame, and tilted under 1 rad.
+ */
+export function stateErrors(dream: Dream, episodes: readonly Episode[]): Record<string, number> {
+  const { structure } = dream.model;
+  const [eye, layout, camera, geometry] = [
+    dream.perceive(),
+    new Layout(structure),
+    new Camera(structure),
+    Geometry.of(structure),
+  ];
+  const { variables, stateWidth } = layout;
+  const counts = (states: Float64Array, at: number, scene: Float64Array): boolean => {
+    if (!geometry) return true;
+    const [x, y, angle] = camera.tracked[0].pose.map((coordinate) => valueIn(coordinate, states, at));
+    const inView = Math.min(x, WIDTH - x, HEIGHT - y) > geometry.radius * camera.pixelsPerMetre;
+    return inView && Math.abs(angle) < 1 && geometry.measure(states, at, scene, 0, geometry.nearness()).count === 0;
+  };
+  const misses: number[][] = variables.map(() => []);
+  for (const episode of episodes) {
+    const [truth, seen] = [episode, replay(eye, episode)].map(({ observations }) => layout.statesOf(observations));
+    for (let at = (SETTLING_STEPS + 1) * stateWidth; at < truth.length; at += stateWidth) {
+      for (let i = 0; i < stateWidth && counts(truth, at, episode.scene); i++) {
+        misses[i].push(
+          variables[i].kind === "angle" ? wrapAngle(seen[at + i] - truth[at + i]) : seen[at + i] - truth[at + i],
+        );
+      }
+    }
+  }
+  return Object.fromEntries(
+    variables.flatMap(({ name, kind }, i) => (kind === "flag" ? [] : [[name, deviation(misses[i], 0)]])),
+  );
+}
