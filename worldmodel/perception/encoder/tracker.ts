@@ -6,7 +6,7 @@ import { z } from "zod";
 import { wrapAngle } from "../../../envs/layout.ts";
 import { Network } from "../../../numerics/network.ts";
 import { networkTensors, type Tensors, vector } from "../../../numerics/tensor-file.ts";
-import { ANGLE, type Placement } from "../camera.ts";
+import { ANGLE, type Placement, X, Y } from "../camera.ts";
 import type { Branch, Estimates } from "./branch.ts";
 import { CELL_VALUES, type Glimpse, type Grid, sampleGlimpse, WHOLE_FRAME } from "./glimpse.ts";
 import { Locator, type Spot } from "./locator.ts";
@@ -22,6 +22,8 @@ const FINEST = [0.005, 0.001];
 /** A part is out of view below this share of its usual mass. A reading is unsure beyond these deviations. */
 const [LEAST_MASS, UNSURE_PIXELS, UNSURE_RADIANS] = [0.12, 0.4, 0.15];
 const MOST_LOOKS = 6;
+/** In pixels, from a fixed pivot to the centre of a part that swings about it. */
+const LEAST_SWING = 2;
 
 export const trackerSchema = z.object({
   /** Half the window's width, in pixels. */
@@ -98,9 +100,21 @@ export class Tracker implements Branch {
     return spot.mass >= LEAST_MASS * this.shape.mass ? spot : undefined;
   }
 
+  /** Whether the part swings about a fixed pivot, so that where it is tells its angle, even if it looks alike both ways up. */
+  swings(): boolean {
+    const [x, y] = this.part.pose;
+    return x.source < 0 && y.source < 0 && Math.hypot(this.centre[0], this.centre[1]) > LEAST_SWING;
+  }
+
+  firstGlimpse({ x, y }: Spot): Glimpse {
+    const { centre, part } = this;
+    const bearing = Math.atan2(y - part.pose[Y].offset, x - part.pose[X].offset) - Math.atan2(centre[1], centre[0]);
+    return { x, y, angle: this.swings() ? bearing : 0, flip: 1 };
+  }
+
   /** Looks until the window settles. */
-  follow(frame: Uint8Array, { x, y }: Spot): Sighting {
-    let glimpse: Glimpse = { x, y, angle: 0, flip: 1 };
+  follow(frame: Uint8Array, spot: Spot): Sighting {
+    let glimpse = this.firstGlimpse(spot);
     for (let look = 1; ; look++) {
       sampleGlimpse(frame, glimpse, this.grid, WHOLE_FRAME, this.values);
       this.mix(this.values, this.input, 0);

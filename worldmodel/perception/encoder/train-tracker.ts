@@ -108,7 +108,7 @@ export class TrackerPupil implements Pupil {
     const transforms = this.training.transforms !== "none";
     const place = this.placeOf(example);
     // Without transformations, the network sees only the windows that reading the frame would show it.
-    const plain = transformed ? { ...example.spot, angle: 0, flip: 1 } : { ...place, flip: 1 };
+    const plain = transformed ? branch.firstGlimpse(example.spot) : { ...place, flip: 1 };
     const glimpse = transforms ? this.moved(place, transformed, random) : plain;
     const bounds = transforms && transformed && random.random() < CUT ? this.cut(place, random) : WHOLE_FRAME;
     sampleGlimpse(example.frame, glimpse, branch.grid, bounds, this.values[row]);
@@ -128,7 +128,10 @@ export class TrackerPupil implements Pupil {
     const { unit, part } = this.branch;
     const isFar = transformed && random.random() < FAR;
     const size = isFar ? 0.8 : 0.05 + (transformed ? 0.5 : 0.15) * random.random() ** 2;
-    const turn = isFar && random.random() < 0.6 ? random.uniform(-Math.PI, Math.PI) : 0.6 * size * random.gaussian();
+    const turn =
+      isFar && !this.branch.swings() && random.random() < 0.6
+        ? random.uniform(-Math.PI, Math.PI)
+        : 0.6 * size * random.gaussian();
     return {
       x: x + size * unit * random.gaussian(),
       y: y + size * unit * random.gaussian(),
