@@ -1,6 +1,7 @@
 /** Checks of what callers pass to an environment. They run before anything changes. */
 import { AUTORESET_MODES, type MakeOptions, type ResetOptions } from "../protocol/batch-env.ts";
 import { invalid } from "../protocol/errors.ts";
+import { DEFAULT_LEVEL, type ForecastOptions, LEVEL_RANGE } from "../protocol/forecast.ts";
 import { type EnvSpec, type Space, widthOf } from "../protocol/spec.ts";
 
 const MAX_STEPS = 2 ** 31 - 1;
@@ -64,6 +65,23 @@ export function checkRolloutActions(actions: ArrayLike<number>, space: Space, ro
   }
   checkActions(actions, space, steps * rows);
   return steps;
+}
+
+/** Fills in the defaults. */
+export function checkForecast(
+  actions: ArrayLike<number>,
+  options: ForecastOptions,
+  space: Space,
+  rows: number,
+): Required<ForecastOptions> {
+  const { level = DEFAULT_LEVEL, plans = 1, latent = false } = options;
+  const [least, most] = LEVEL_RANGE;
+  if (!(typeof level === "number" && level >= least && level <= most))
+    throw invalid("level", `must be from ${least} to ${most}, not ${level}`);
+  if (!(Number.isInteger(plans) && plans >= 1))
+    throw invalid("plans", `must be a whole number from 1 up, not ${plans}`);
+  checkRolloutActions(actions, space, rows * plans);
+  return { level, plans, latent };
 }
 
 function checkedSeed(seed: unknown): bigint {

@@ -10,9 +10,18 @@ import type {
   Stepped,
 } from "../protocol/batch-env.ts";
 import { LucidError, messageOf } from "../protocol/errors.ts";
+import type { Forecast, ForecastOptions } from "../protocol/forecast.ts";
 import type { Rendered, RenderOptions } from "../protocol/frames.ts";
 import type { Capability, EnvSpec, NumberArray, OutputSpec, Quantity, Settings } from "../protocol/spec.ts";
-import { checkActions, checkFinite, checkMakeOptions, checkMask, checkRolloutActions, seedsOf } from "./arguments.ts";
+import {
+  checkActions,
+  checkFinite,
+  checkForecast,
+  checkMakeOptions,
+  checkMask,
+  checkRolloutActions,
+  seedsOf,
+} from "./arguments.ts";
 import { type Description, endingNames } from "./description.ts";
 import { Layout } from "./layout.ts";
 import { checkRenderOptions, Pictures, pictureOutputs } from "./pictures.ts";
@@ -41,6 +50,7 @@ export function specOf(description: Description, source: WorldSource): EnvSpec {
     ...(rewardThreshold !== undefined && { rewardThreshold }),
     ...(dt !== undefined && { dt }),
     settings,
+    ...(source.whatIf && { whatIf: source.whatIf }),
     outputs: [
       quantitiesOutput("latent", variables),
       ...(scene.length > 0 ? [quantitiesOutput("scene", scene)] : []),
@@ -157,6 +167,18 @@ export class Episodes implements BatchEnv {
       for (const [i, array] of from.entries()) to[i].set(array, step * array.length);
     }
     return rollout;
+  }
+
+  forecast(actions: ArrayLike<number>, options: ForecastOptions = {}): Forecast {
+    const { forecast } = this.source;
+    this.requireOpen();
+    if (!forecast)
+      throw new LucidError(
+        "unsupported",
+        `${this.spec.id} is real: imagine it, and ask the dream for a forecast`,
+        "env",
+      );
+    return forecast(this.situation(), actions, checkForecast(actions, options, this.spec.actionSpace, this.rows));
   }
 
   snapshot(): Uint8Array {

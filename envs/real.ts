@@ -116,6 +116,9 @@ export function realSpec(plugin: Plugin): EnvSpec {
 }
 
 export function makeReal(plugin: Plugin, options: MakeOptions = {}): BatchEnv {
+  if (Object.keys(options.whatIf ?? {}).length > 0) {
+    throw invalid("whatIf", `is for a dream's learned constants: give ${plugin.id} settings instead`);
+  }
   const description = describe(plugin, options.settings);
   return new Episodes(description, sourceOf(plugin, description, options.settings), options);
 }

@@ -1,7 +1,9 @@
 /** The seam between episode logic and whatever moves the state: a plugin's simulators, or a world model. */
 import { Random } from "../numerics/random.ts";
+import type { Situation } from "../protocol/batch-env.ts";
+import type { Forecast, ForecastOptions } from "../protocol/forecast.ts";
 import type { FrameSizeName } from "../protocol/frames.ts";
-import type { Capability, NumberArray, OutputSpec, Settings } from "../protocol/spec.ts";
+import type { Capability, NumberArray, OutputSpec, Settings, WhatIf } from "../protocol/spec.ts";
 import type { Layout } from "./layout.ts";
 
 /** Values of `Batch.ending`. The task's own endings follow, from `FIRST_DECLARED_ENDING`. */
@@ -82,11 +84,14 @@ export interface WorldSource {
   readonly id: string;
   readonly kind: "real" | "dream";
   readonly settings: Settings;
+  readonly whatIf?: WhatIf;
   /** Tells apart worlds that share an id and settings, so that they refuse each other's snapshots. */
   readonly fingerprint?: string;
   readonly capabilities: readonly Capability[];
   readonly outputs: readonly OutputSpec[];
   /** Checks a caller's reset options, and fills in the defaults. */
   resetOptions(given: Settings): Settings;
+  /** With the `forecast` capability. Its arguments have been checked. */
+  forecast?(from: Situation, actions: ArrayLike<number>, options: Required<ForecastOptions>): Forecast;
   create(batch: Batch, outputs: readonly string[]): World;
 }

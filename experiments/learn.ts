@@ -133,6 +133,7 @@ export async function learn(plugin: Plugin, plan: Plan, options: LearnOptions): 
 
     const fitting = {
       seed: seedFor("model"),
+      calibrates: round === schedule.length - 1,
       equations,
       onProgress: (done: number) => report(fittingShare * done, "fitting"),
     };

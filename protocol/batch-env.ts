@@ -6,9 +6,10 @@
  * are the caller's to keep. A call that is refused throws a `LucidError` and changes nothing.
  */
 import type { Explanation } from "./explanation.ts";
+import type { Forecast, ForecastOptions } from "./forecast.ts";
 import type { Rendered, RenderOptions } from "./frames.ts";
 import type { PerceiveOptions, Perceiver } from "./perceiver.ts";
-import type { EnvSpec, NumberArray, Settings } from "./spec.ts";
+import type { EnvSpec, NumberArray, Settings, WhatIf } from "./spec.ts";
 
 export const AUTORESET_MODES = ["next-step", "same-step", "disabled"] as const;
 
@@ -32,6 +33,8 @@ export interface MakeOptions {
   /** Names from `spec.outputs`. Default none. */
   readonly outputs?: readonly string[];
   readonly maxEpisodeSteps?: number;
+  /** For a dream alone. */
+  readonly whatIf?: WhatIf;
 }
 
 export interface ResetOptions {
@@ -98,6 +101,8 @@ interface Calls {
   step(actions: ArrayLike<number>): Stepped;
   /** `actions` holds one or more steps' actions, one after another. */
   rollout(actions: ArrayLike<number>): Rollout;
+  /** `actions` is [steps, rows, plans, action]. Nothing moves. Needs the `forecast` capability. */
+  forecast(actions: ArrayLike<number>, options?: ForecastOptions): Forecast;
   /** Opaque bytes that hold every row exactly, generators included. Needs the `snapshot` capability. */
   snapshot(): Uint8Array;
   /** Takes a snapshot of any environment made with the same id, settings, rows, autoreset mode and time limit. */
@@ -128,6 +133,10 @@ export interface ImagineOptions {
   readonly seed?: ResetOptions["seed"];
   /** Default: the source's. */
   readonly outputs?: readonly string[];
+  /** Default: the source's. A setting of the source that has one of these names may differ from the model's. */
+  readonly whatIf?: WhatIf;
+  /** Variables that every row takes in place of the source's, by name and in SI units. */
+  readonly latent?: Readonly<Record<string, number>>;
 }
 
 /** Everything that a server can offer. */
@@ -138,6 +147,8 @@ export interface Catalogue {
   /** A dream in the situation of `source`, with its rows, autoreset mode and time limit. */
   imagine(source: BatchEnv, options?: ImagineOptions): { readonly env: BatchEnv; readonly observed: Observed };
   explain(id: string): Explanation;
+  /** [rows, action]: the greedy actions of the dream's agent for [rows, observation]. `id` needs the `act` capability. */
+  act(id: string, observations: ArrayLike<number>): Float64Array;
   /** A state estimator from the dream `id`, which needs the `perceive` capability. */
   perceive(id: string, options?: PerceiveOptions): Perceiver;
 }

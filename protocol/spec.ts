@@ -22,6 +22,9 @@ export function widthOf(space: Space): number {
 
 export type Settings = Readonly<Record<string, number | boolean>>;
 
+/** Values for a dream's learned constants, by the names and in the units that `explain` gives. */
+export type WhatIf = Readonly<Record<string, number>>;
+
 export type DType = "uint8" | "int32" | "float32" | "float64";
 export type NumberArray = Uint8Array | Int32Array | Float32Array | Float64Array;
 
@@ -43,7 +46,7 @@ export interface OutputSpec {
   readonly choices?: readonly string[];
 }
 
-export type Capability = "snapshot" | "state" | "render" | "perceive";
+export type Capability = "snapshot" | "state" | "render" | "perceive" | "forecast" | "act";
 
 export interface EnvSpec {
   readonly id: string;
@@ -57,10 +60,13 @@ export interface EnvSpec {
   readonly dt?: number;
   /** Every setting, with the value in force. */
   readonly settings: Settings;
+  /** The learned constants that were changed for this dream. */
+  readonly whatIf?: WhatIf;
   readonly outputs: readonly OutputSpec[];
   /**
    * `snapshot`: it can snapshot and restore. `state`: `reset` takes a `state`. `render`: it has `render`, and the outputs
-   * `frame` and `masks`. `perceive`: a dream that can read frames.
+   * `frame` and `masks`. `perceive`: a dream that can read frames. `forecast`: it has `forecast`. `act`: a dream that comes
+   * with an agent.
    */
   readonly capabilities: readonly Capability[];
   /** With `render`: the names of the picture's parts, from back to front. */

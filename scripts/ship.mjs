@@ -1,5 +1,5 @@
 // Makes the shipped models and agents anew: `npm run ship`, or `npm run ship -- ID` for one of them.
-// With --keep-dynamics, the dynamics and the agent stay as they are, and only what is added to them is made anew.
+// With --keep-dynamics, the dynamics and the agent stay as they are, and with --keep-sight too, so does perception.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -8,14 +8,16 @@ import { parseArgs } from "node:util";
 import { loadPlugins } from "../dist/cli/plugins.js";
 import { describe } from "../dist/envs/real.js";
 import { mixedPlay } from "../dist/experiments/principles/trial.js";
+import { Random } from "../dist/numerics/random.js";
 import { addPerception } from "../dist/worldmodel/fit.js";
+import { calibrate } from "../dist/worldmodel/forecast/calibration.js";
 import { loadModel, saveModel } from "../dist/worldmodel/model-file.js";
 
-/** The real steps for the dynamics, and those with frames for perception. */
+/** The real steps for the dynamics, those with frames for perception, and those for calibration. */
 const STEPS = {
-  "CartPole-v1": { states: 1500, frames: 5000 },
-  "LunarLander-v3": { states: 50_000, frames: 15_000 },
-  "LunarLanderContinuous-v3": { states: 50_000, frames: 15_000 },
+  "CartPole-v1": { states: 1500, frames: 5000, heldOut: 10_000 },
+  "LunarLander-v3": { states: 50_000, frames: 15_000, heldOut: 25_000 },
+  "LunarLanderContinuous-v3": { states: 50_000, frames: 15_000, heldOut: 25_000 },
 };
 
 function learnInto(shipped, id) {
@@ -32,15 +34,20 @@ function learnInto(shipped, id) {
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { "keep-dynamics": { type: "boolean" } },
+  options: { "keep-dynamics": { type: "boolean" }, "keep-sight": { type: "boolean" } },
 });
 const plugins = await loadPlugins();
 for (const id of positionals.length > 0 ? positionals : Object.keys(STEPS)) {
   if (!STEPS[id]) throw new Error(`${id} is not shipped: choose from ${Object.keys(STEPS).join(", ")}`);
   const [shipped, plugin] = [join("worldmodel", "shipped", id), plugins.get(id)];
   if (!values["keep-dynamics"]) learnInto(shipped, id);
-  const episodes = await mixedPlay(plugin, STEPS[id].frames, { state: 1 }, 0);
+  const [model, description] = [await loadModel(shipped), describe(plugin)];
+  const { frames, heldOut } = STEPS[id];
   // The agent that collects is the model's own, so the steps behind it are counted already.
   const options = { seed: 0, agentSteps: 0, training: { steps: 9000 } };
-  await saveModel(shipped, addPerception(await loadModel(shipped), describe(plugin), episodes, options));
+  const seeing = values["keep-sight"]
+    ? model
+    : addPerception(model, description, await mixedPlay(plugin, frames, { state: 1 }, 0), options);
+  const scored = calibrate(model, description, await mixedPlay(plugin, heldOut, undefined, 1), new Random(0));
+  await saveModel(shipped, { ...seeing, calibration: { ...scored, ownSteps: heldOut } });
 }

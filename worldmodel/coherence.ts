@@ -47,6 +47,9 @@ export function checkCoherent(model: z.infer<typeof readableSchema>): void {
         leavesOf(tree).every(({ bounds }) => [...bounds.keys()].every((feature) => feature < events.cues.length)),
       ),
     experience: model.experience.actions.length === regimes.count,
+    calibration: Object.values(model.calibration?.bands ?? {})
+      .flat()
+      .every(({ length }) => length === stateWidth),
     starts:
       starts.length === stateWidth + sceneWidth && starts.every(({ relation }, i) => relation.every(([j]) => j < i)),
   };

@@ -9,17 +9,27 @@ import type { BatchEnv, MakeOptions } from "../protocol/batch-env.ts";
 import { invalid, LucidError } from "../protocol/errors.ts";
 import type { Explanation } from "../protocol/explanation.ts";
 import type { PerceiveOptions, Perceiver } from "../protocol/perceiver.ts";
-import type { EnvSpec, Settings } from "../protocol/spec.ts";
+import type { EnvSpec, Settings, WhatIf } from "../protocol/spec.ts";
 import type { Episode } from "./data/dataset.ts";
 import { withReflections } from "./data/reflection.ts";
 import { transitionsOf } from "./data/transitions.ts";
 import { explain } from "./explain/explain.ts";
+import { forecast } from "./forecast/forecast.ts";
 import { ImaginedWorld, MODES, type Practice } from "./imagined-world.ts";
 import type { WorldModel } from "./model.ts";
 import { fingerprintOf } from "./model-file.ts";
 import { Eye } from "./perception/eye.ts";
 import { withStates } from "./perception/replay.ts";
 import { widenStarts } from "./starts.ts";
+import { withConstants } from "./what-if.ts";
+
+interface Variation {
+  readonly practice?: Practice;
+  /** The constants in which `model` has been changed. */
+  readonly whatIf?: WhatIf;
+  /** Whether whoever serves it also has an agent for it. */
+  readonly hasAgent?: boolean;
+}
 
 export class Dream {
   readonly model: WorldModel;
@@ -28,7 +38,12 @@ export class Dream {
   private readonly source: WorldSource;
 
   /** `declared` is the real environment's description. It supplies the task, which a file cannot hold. */
-  constructor(id: string, model: WorldModel, declared: Description, practice: Practice = {}) {
+  constructor(
+    id: string,
+    model: WorldModel,
+    declared: Description,
+    { practice = {}, whatIf, hasAgent }: Variation = {},
+  ) {
     const { env, settings } = model.origin;
     const { variables } = new Layout(model.structure);
     const sameEndings = `${model.events.endings.map(({ name }) => name)}` === `${endingsOf(declared.task)}`;
@@ -41,8 +56,13 @@ export class Dream {
       id,
       kind: "dream",
       settings,
+      whatIf,
       fingerprint: fingerprintOf(model),
-      capabilities: ["snapshot", "state", ...(model.perception ? (["render", "perceive"] as const) : [])],
+      capabilities: [
+        ...(["snapshot", "state", "forecast"] as const),
+        ...(model.perception ? (["render", "perceive"] as const) : []),
+        ...(hasAgent ? (["act"] as const) : []),
+      ],
       outputs: [
         quantitiesOutput("uncertainty", variables),
         { name: "unfamiliar", dtype: "uint8", shape: [] },
@@ -56,14 +76,24 @@ export class Dream {
           "is not for a dream, which has learned where to start: give it a state instead",
         );
       },
+      forecast: (...rest) => forecast(model, declared.task, ...rest),
       create: (batch, outputs) => new ImaginedWorld(model, batch, outputs, practice),
     };
     this.spec = specOf(this.description, this.source);
   }
 
   make(options: MakeOptions = {}): BatchEnv {
-    this.checkSettings(options.settings ?? {});
-    return new Episodes(this.description, this.source, options);
+    const { model, description, spec } = this;
+    const { settings = {}, whatIf = {} } = options;
+    this.checkSettings(settings);
+    if (Object.keys(whatIf).length === 0) return new Episodes(description, this.source, options);
+    const changed = withConstants(model, description.constants ?? [], whatIf);
+    return new Episodes(
+      description,
+      new Dream(spec.id, changed, description, { whatIf: { ...whatIf }, hasAgent: spec.capabilities.includes("act") })
+        .source,
+      options,
+    );
   }
 
   /**
@@ -78,7 +108,7 @@ export class Dream {
     const states = recorded && withStates(recorded, () => this.perceive());
     const revisit = states && withReflections(description, transitionsOf(states, description));
     const practice = { ensemble: true, revisit, hope: hopeful ? this.bestUnseenEnding() : undefined };
-    return new Dream(this.spec.id, { ...model, starts }, description, practice);
+    return new Dream(this.spec.id, { ...model, starts }, description, { practice });
   }
 
   perceive(options?: PerceiveOptions): Perceiver {
@@ -113,7 +143,7 @@ export class Dream {
         throw invalid(`settings.${name}`, `is unknown: ${id} has ${Object.keys(settings).join(", ") || "no settings"}`);
       }
       if (settings[name] !== value) {
-        const remedy = `fit a model with --set ${name}=${value} to dream of that`;
+        const remedy = `fit a model with --set ${name}=${value}, or change a learned constant with what-if`;
         throw invalid(`settings.${name}`, `is ${value}, but ${id} was fitted with ${settings[name]}: ${remedy}`);
       }
     }

@@ -16,7 +16,8 @@ import { cuesFor } from "./events/cues.ts";
 import { fitEvents } from "./events/events.ts";
 import { fitExperience } from "./events/experience.ts";
 import { type Flight, fitFlight } from "./fit-flight.ts";
-import type { WorldModel } from "./model.ts";
+import { type Calibration, calibrate } from "./forecast/calibration.ts";
+import type { Dynamics, WorldModel } from "./model.ts";
 import { splitRows } from "./networks/head.ts";
 import { rewardHead } from "./networks/reward.ts";
 import { fitPerception, type PerceptionOptions } from "./perception/fit-perception.ts";
@@ -26,6 +27,8 @@ export interface FitOptions extends Pick<PerceptionOptions, "training" | "pupils
   readonly seed: number | bigint;
   /** With false, networks learn the free motion in place of equations. It is there for comparison. */
   readonly equations?: boolean;
+  /** With false, the forecasts' bands are left uncalibrated, which saves a second fit. */
+  readonly calibrates?: boolean;
   /** Called with the share of the work that is done. */
   readonly onProgress?: (done: number) => void;
 }
@@ -51,8 +54,6 @@ function stepsInFlight(recorded: Transitions, around: Surroundings | undefined):
     "the body never leaves the ground in these steps, so its free motion cannot be told from contact: record more, or declare no body",
   );
 }
-
-type Dynamics = Omit<WorldModel, "origin" | "perception">;
 
 /** `episodes` hold every state. Their free motion is fitted here, unless it is `known`. */
 function fitDynamics(
@@ -97,6 +98,22 @@ function fitDynamics(
   };
 }
 
+/**
+ * The model keeps every episode for itself. Its bands are those of a twin that is fitted without every third episode, and
+ * is scored on those. Undefined where there are too few episodes to spare any.
+ */
+function crossCalibration(
+  description: Description,
+  episodes: readonly Episode[],
+  options: FitOptions,
+  known?: Flight,
+): Calibration | undefined {
+  const [kept, heldOut] = [false, true].map((isHeldOut) => episodes.filter((_, i) => (i % 3 === 1) === isHeldOut));
+  if (heldOut.length === 0) return undefined;
+  const twin = fitDynamics(description, kept, options, known);
+  return { ...calibrate(twin, description, heldOut, new Random(deriveSeed(options.seed, "calibration"))), ownSteps: 0 };
+}
+
 /** The share of a fit from frames that perception takes. */
 const SEEING = 0.8;
 
@@ -106,16 +123,30 @@ export function fitModel(
   episodes: readonly Episode[],
   options: FitOptions,
 ): Omit<WorldModel, "origin"> {
-  if (!episodes.some(({ pictures }) => pictures)) return fitDynamics(description, episodes, options);
-  const { seed, equations = true, onProgress } = options;
-  if (!equations)
+  const { seed, equations = true, calibrates = true, onProgress } = options;
+  const hasFrames = episodes.some(({ pictures }) => pictures);
+  if (hasFrames && !equations)
     throw new Error("the equations cannot be switched off for frames, since rates are estimated through them");
-  const seeing = { ...options, teachesDynamics: true, onProgress: (done: number) => onProgress?.(SEEING * done) };
-  const seen = fitPerception(structureOf(description), episodes, seeing, new Random(deriveSeed(seed, "perception")));
-  const moving = { ...options, onProgress: (done: number) => onProgress?.(SEEING + (1 - SEEING) * done) };
+  const stage = (from: number, to: number): FitOptions => ({
+    ...options,
+    onProgress: (done) => onProgress?.(from + (to - from) * done),
+  });
+  const seeing = hasFrames ? SEEING : 0;
+  const moving = calibrates ? (1 + seeing) / 2 : 1;
+
+  const seen = hasFrames
+    ? fitPerception(
+        structureOf(description),
+        episodes,
+        { ...stage(0, seeing), teachesDynamics: true },
+        new Random(deriveSeed(seed, "perception")),
+      )
+    : undefined;
+  const states = seen?.episodes ?? episodes;
   return {
-    ...fitDynamics(description, seen.episodes, moving, seen.flight),
-    perception: { ...seen.perception, ownSteps: 0 },
+    ...fitDynamics(description, states, stage(seeing, moving), seen?.flight),
+    perception: seen && { ...seen.perception, ownSteps: 0 },
+    calibration: calibrates ? crossCalibration(description, states, stage(moving, 1), seen?.flight) : undefined,
   };
 }
 

@@ -9,7 +9,7 @@ import { Regimes } from "./equations/regimes.ts";
 import { cuesFor } from "./events/cues.ts";
 import { eventDrawer } from "./events/events.ts";
 import { noveltyTest } from "./events/experience.ts";
-import type { WorldModel } from "./model.ts";
+import type { Dynamics, WorldModel } from "./model.ts";
 import { isSilent, noiseDrawer } from "./noise.ts";
 import { DecodedPainter } from "./perception/decoder/painter.ts";
 import { Predictor } from "./predictor.ts";
@@ -35,7 +35,7 @@ export interface Practice {
 
 export class ImaginedWorld implements World {
   readonly info: Readonly<{ uncertainty: Float64Array; unfamiliar: Uint8Array; mode: Uint8Array }>;
-  private readonly model: WorldModel;
+  private readonly model: Dynamics & Pick<WorldModel, "perception">;
   private readonly layout: Layout;
   private readonly batch: Batch;
   private readonly practice: Practice;
@@ -51,7 +51,7 @@ export class ImaginedWorld implements World {
   private readonly isUnfamiliar: ((row: number) => boolean) | undefined;
   private readonly reward: (() => Float32Array) | undefined;
 
-  constructor(model: WorldModel, batch: Batch, outputs: readonly string[], practice: Practice) {
+  constructor(model: ImaginedWorld["model"], batch: Batch, outputs: readonly string[], practice: Practice) {
     const { ensemble, hope } = practice;
     const { rows, before, action, state, scene, reward } = batch;
     const { structure, events, contact } = model;

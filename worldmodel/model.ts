@@ -7,6 +7,7 @@ import { controlSchema } from "./equations/controls.ts";
 import { equationsSchema } from "./equations/motion.ts";
 import { eventsSchema } from "./events/events.ts";
 import { experienceSchema } from "./events/experience.ts";
+import { calibrationSchema } from "./forecast/calibration.ts";
 import type { Head } from "./networks/head.ts";
 import { noiseSchema } from "./noise.ts";
 import { type Perception, perceptionSchema } from "./perception/perception.ts";
@@ -43,6 +44,7 @@ export const readableSchema = z.object({
   experience: experienceSchema,
   starts: startsSchema,
   perception: perceptionSchema.optional(),
+  calibration: calibrationSchema.optional(),
 });
 
 export interface WorldModel extends Readonly<z.infer<typeof readableSchema>> {
@@ -53,7 +55,10 @@ export interface WorldModel extends Readonly<z.infer<typeof readableSchema>> {
   readonly perception?: Perception;
 }
 
+/** All that it takes to move a state. */
+export type Dynamics = Omit<WorldModel, "origin" | "perception" | "calibration">;
+
 /** Every real step that has influenced the model. */
-export function realStepsBehind({ realSteps, origin, perception }: WorldModel): number {
-  return realSteps + origin.agentSteps + (perception?.ownSteps ?? 0);
+export function realStepsBehind({ realSteps, origin, perception, calibration }: WorldModel): number {
+  return realSteps + origin.agentSteps + (perception?.ownSteps ?? 0) + (calibration?.ownSteps ?? 0);
 }

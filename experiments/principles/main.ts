@@ -74,7 +74,7 @@ for (const seed of values.seed?.map(Number) ?? [0, 1, 2]) {
       const origin = { env: plugin.id, settings: settingsOf(plugin), seed: String(seed), agentSteps: 0 };
       const model = {
         origin,
-        ...fitModel(description, await mixedPlay(plugin, steps, labels, seed), { seed, ...options }),
+        ...fitModel(description, await mixedPlay(plugin, steps, labels, seed), { seed, calibrates: false, ...options }),
       };
       const pictures = model.perception && scorePictures(shown, decoding(model.perception.sight.decoder));
       print({ variant, seed, ...stateErrors(new Dream(`dream/${plugin.id}`, model, description), test), ...pictures });

@@ -18,12 +18,17 @@ import { enoughFor, type LabelShares } from "../labels.ts";
 
 const SETTLING_STEPS = 10;
 
-/** Frames of a built-in environment: two fifths under random actions, and the rest as its shipped agent explores. */
-export async function mixedPlay(plugin: Plugin, steps: number, shares: LabelShares, seed: number): Promise<Episode[]> {
+/** Episodes of a built-in environment, with frames if there are `shares`: two fifths random, and the rest its shipped agent's. */
+export async function mixedPlay(
+  plugin: Plugin,
+  steps: number,
+  shares: LabelShares | undefined,
+  seed: number,
+): Promise<Episode[]> {
   const { agent } = await loadAgent(shippedModels().get(plugin.id) ?? plugin.id);
   const random = new Random(deriveSeed(seed, "mixed play"));
   const actors = [randomActor(describe(plugin), random), agent.policy.explorer(random)];
-  const [settings, labels] = [settingsOf(plugin), enoughFor(steps, shares)];
+  const [settings, labels] = [settingsOf(plugin), shares && enoughFor(steps, shares)];
   return actors.flatMap((actor, i) =>
     collect(plugin, {
       settings,

@@ -10,7 +10,7 @@ import type { WorldModel } from "../model.ts";
 const SIGNIFICANT = 2;
 
 /** NaN where it needs a term that the equations lack. */
-function valueIn(equations: Equations, alphabet: Alphabet, { name, from }: Constant): number {
+export function valueIn(equations: Equations, alphabet: Alphabet, { name, from }: Constant): number {
   const { layout } = alphabet;
   const motion = new Motion(alphabet, equations, 1);
   try {

@@ -1,0 +1,124 @@
+/** A forecast: the particles' mean, and a band round it that is as wide as the calibration says. */
+import type { Task } from "../../envs/description.ts";
+import { Layout } from "../../envs/layout.ts";
+import type { Situation as Standing } from "../../protocol/batch-env.ts";
+import type { Forecast, ForecastOptions } from "../../protocol/forecast.ts";
+import type { WorldModel } from "../model.ts";
+import { type Band, couldBeStart, HORIZONS, LEVELS, SITUATIONS, type Situation, situationOf } from "./calibration.ts";
+import { playParticles } from "./particles.ts";
+
+/** What a normal distribution would need at each of the `LEVELS`. It serves where nothing was calibrated. */
+const NORMAL: Band = { floor: 1e-9, widths: [0.674, 1.036, 1.282, 1.645, 1.96, 2.576] };
+
+/** Observations are float32, so each step adds this share of a variable's size to its band, or this much of its unit. */
+const ROUNDING = 2 ** -23;
+
+/** The value at `x` on the line through the points, which is level beyond the last of `ys`. */
+function interpolate(xs: readonly number[], ys: readonly number[], x: number): number {
+  const above = xs.findIndex((each, i) => each >= x && i < ys.length);
+  if (above <= 0) return ys[above === 0 ? 0 : ys.length - 1];
+  return ys[above] + ((ys[above - 1] - ys[above]) * (xs[above] - x)) / (xs[above] - xs[above - 1]);
+}
+
+/** [steps, variables]: the floor and the width that hold in one situation. One that was seldom met takes those of free motion. */
+function bandsFor(
+  { calibration, errors }: WorldModel,
+  situation: Situation,
+  level: number,
+  steps: number,
+): [number, number][] {
+  const { [situation]: own = [], free = [] } = calibration?.bands ?? {};
+  const known = own.length > 0 ? own : free.length > 0 ? free : [errors.map(() => NORMAL)];
+  return Array.from({ length: steps * errors.length }, (_, at) => {
+    const [bands, horizon] = [known.map((each) => each[at % errors.length]), 1 + Math.floor(at / errors.length)];
+    const floors = bands.map(({ floor }) => floor);
+    const widths = bands.map((band) => interpolate(LEVELS, band.widths, level));
+    return [interpolate(HORIZONS, floors, horizon), interpolate(HORIZONS, widths, horizon)];
+  });
+}
+
+/** The least and greatest cosine of the angles from `low` to `high`. */
+function cosineRange(low: number, high: number): [number, number] {
+  const passes = (angle: number): boolean =>
+    Math.floor((high - angle) / (2 * Math.PI)) >= Math.ceil((low - angle) / (2 * Math.PI));
+  const ends = [Math.cos(low), Math.cos(high)];
+  return [passes(Math.PI) ? -1 : Math.min(...ends), passes(0) ? 1 : Math.max(...ends)];
+}
+
+type Bands = Pick<Forecast, "mean" | "low" | "high">;
+
+function asObserved(latent: Bands, { variables, stateWidth, observationWidth }: Layout): Bands {
+  const [mean, low, high] = [0, 1, 2].map(() => new Float64Array((latent.mean.length / stateWidth) * observationWidth));
+  for (let at = 0, to = 0; at < latent.mean.length; at++) {
+    const { scale = 1, observedAs } = variables[at % stateWidth];
+    // A sine is the cosine a quarter of a turn earlier.
+    for (let wave = 0; observedAs && wave < 2; wave++, to++) {
+      const shift = (wave * Math.PI) / 2;
+      mean[to] = Math.cos(latent.mean[at] - shift);
+      [low[to], high[to]] = cosineRange(latent.low[at] - shift, latent.high[at] - shift);
+    }
+    if (observedAs) continue;
+    mean[to] = latent.mean[at] / scale;
+    low[to] = latent.low[at] / scale;
+    high[to++] = latent.high[at] / scale;
+  }
+  return { mean, low, high };
+}
+
+/** `actions` is [steps, rows, plans, action], and has been checked. */
+export function forecast(
+  model: WorldModel,
+  task: Task | undefined,
+  { state, scene, elapsed }: Standing,
+  actions: ArrayLike<number>,
+  { level, plans, latent }: Required<ForecastOptions>,
+): Forecast {
+  const layout = new Layout(model.structure);
+  const { variables, stateWidth, sceneWidth, actionWidth } = layout;
+  const space = model.structure.actionSpace;
+  const count = elapsed.length * plans;
+  const steps = actions.length / (count * actionWidth);
+  const starts = Array.from(elapsed, (taken, row) => {
+    const own = state.subarray(row * stateWidth, (row + 1) * stateWidth);
+    return {
+      state: own,
+      scene: scene.subarray(row * sceneWidth, (row + 1) * sceneWidth),
+      isFirst: taken === 0 && couldBeStart(model, own),
+    };
+  });
+  const { mean, deviation, touched, reward, survival } = playParticles(model, task, {
+    count,
+    steps,
+    start: (sequence) => starts[Math.floor(sequence / plans)],
+    action(step, sequence, i) {
+      const given = actions[(step * count + sequence) * actionWidth + i];
+      return space.type === "box" ? Math.min(Math.max(given, space.low[i]), space.high[i]) : given;
+    },
+  });
+
+  const bands = Object.fromEntries(
+    SITUATIONS.map((situation) => [situation, bandsFor(model, situation, level, steps)]),
+  );
+  const [low, high] = [mean.slice(), mean.slice()];
+  for (let place = 0; place < steps * count; place++) {
+    const own = bands[situationOf(touched[place], starts[Math.floor((place % count) / plans)].isFirst)];
+    for (let i = 0, at = place * stateWidth; i < stateWidth; i++, at++) {
+      const [floor, width] = own[Math.floor(place / count) * stateWidth + i];
+      const half =
+        width * (deviation[at] + floor) + ROUNDING * (1 + Math.floor(place / count)) * Math.max(Math.abs(mean[at]), 1);
+      low[at] -= half;
+      high[at] += half;
+      if (variables[i].kind !== "flag") continue;
+      // A flag's mean is its chance. Its band holds the likelier value, and the other too unless that is unlikely.
+      const unlikely = Math.min(mean[at], 1 - mean[at]) < 1 - level && (mean[at] < 0.5 ? high[at] < 1 : low[at] > 0);
+      [low[at], high[at]] = unlikely ? [Math.round(mean[at]), Math.round(mean[at])] : [0, 1];
+    }
+  }
+  const calibratedSteps = Math.min(HORIZONS[(model.calibration?.bands.free.length ?? 0) - 1] ?? 0, steps);
+  return {
+    ...(latent ? { mean, low, high } : asObserved({ mean, low, high }, layout)),
+    reward,
+    survival,
+    calibratedSteps,
+  };
+}

@@ -1,0 +1,119 @@
+/**
+ * Plays sequences of actions many times over, with the model's noise and across its ensemble, and sums up the outcomes.
+ * Every sequence meets the same draws, so that plans differ by their merits and a forecast is the same each time.
+ */
+import type { Task } from "../../envs/description.ts";
+import { Layout, wrapAngle } from "../../envs/layout.ts";
+import { Referee } from "../../envs/referee.ts";
+import { Batch, NO_ENDING } from "../../envs/world.ts";
+import { Random } from "../../numerics/random.ts";
+import { ImaginedWorld } from "../imagined-world.ts";
+import type { Dynamics } from "../model.ts";
+import { isSilent } from "../noise.ts";
+
+/** Particles for each member of the ensemble, in a world without noise and in one with it. */
+const [FEW, MANY] = [2, 8];
+/** Sequences that are played at once. */
+const CHUNK = 32;
+/** A state was observed as float32, so it is known to this share of its size. */
+const ROUNDING = 2 ** -24;
+
+export interface Sequences {
+  readonly count: number;
+  readonly steps: number;
+  /** Where a sequence starts: its state and then its scene. */
+  start(sequence: number): { readonly state: Float64Array; readonly scene: Float64Array };
+  /** Component `i` of its action, within the action space. */
+  action(step: number, sequence: number, i: number): number;
+}
+
+/** Each array is [steps, sequences, ...]. */
+export interface Spread {
+  /** By variable. */
+  readonly mean: Float64Array;
+  readonly deviation: Float64Array;
+  readonly reward: Float64Array;
+  readonly survival: Float64Array;
+  /** 1 once any particle has been in contact. */
+  readonly touched: Uint8Array;
+}
+
+export function playParticles(model: Dynamics, task: Task | undefined, sequences: Sequences): Spread {
+  const layout = new Layout(model.structure);
+  const { variables, stateWidth, actionWidth } = layout;
+  const { count, steps } = sequences;
+  const particles = model.members.length * (isSilent(model.noise) && !model.contact ? FEW : MANY);
+  // Particle k of each sequence lies in block k of the rows, so the members share out the particles evenly.
+  const chunk = Math.min(count, CHUNK);
+  const batch = new Batch(layout, particles * chunk);
+  const world = new ImaginedWorld(model, batch, [], { ensemble: true });
+  const referee = new Referee(task, layout);
+  const seeds = Array.from({ length: particles }, (_, k) => {
+    const words = new Uint32Array(Random.WORDS);
+    const random = new Random(k, words);
+    return { roundings: variables.map(({ kind }) => (kind === "flag" ? 1 : 1 + ROUNDING * random.gaussian())), words };
+  });
+  const spread: Spread = {
+    mean: new Float64Array(steps * count * stateWidth),
+    deviation: new Float64Array(steps * count * stateWidth),
+    reward: new Float64Array(steps * count),
+    survival: new Float64Array(steps * count),
+    touched: new Uint8Array(steps * count),
+  };
+  const alive = new Uint8Array(batch.rows);
+
+  function sumUp(step: number, sequence: number, first: number): void {
+    const at = step * count + sequence;
+    spread.touched[at] = step > 0 ? spread.touched[at - count] : 0;
+    for (let row = first; row < batch.rows; row += chunk) {
+      spread.reward[at] += alive[row] && batch.reward[row] / particles;
+      if (batch.ending[row] !== NO_ENDING) alive[row] = 0;
+      spread.survival[at] += alive[row];
+      if (world.info.mode[row] > 0) spread.touched[at] = 1;
+    }
+    spread.survival[at] /= particles;
+    for (let i = 0; i < stateWidth; i++) {
+      const [pivot, isAngle] = [batch.state[first * stateWidth + i], variables[i].kind === "angle"];
+      let [sum, squares] = [0, 0];
+      for (let row = first; row < batch.rows; row += chunk) {
+        const plain = batch.state[row * stateWidth + i] - pivot;
+        const offset = isAngle && Math.abs(plain) > Math.PI ? wrapAngle(plain) : plain;
+        sum += offset;
+        squares += offset * offset;
+      }
+      spread.mean[at * stateWidth + i] = pivot + sum / particles;
+      spread.deviation[at * stateWidth + i] = Math.sqrt(
+        Math.max(squares - (sum * sum) / particles, 0) / (particles - 1),
+      );
+    }
+  }
+
+  for (let from = 0; from < count; from += chunk) {
+    const sequenceOf = (row: number): number => Math.min(from + (row % chunk), count - 1);
+    for (let row = 0; row < batch.rows; row++) {
+      const [{ state, scene }, { roundings, words }] = [
+        sequences.start(sequenceOf(row)),
+        seeds[Math.floor(row / chunk)],
+      ];
+      for (let i = 0; i < stateWidth; i++) batch.views.state[row][i] = state[i] * roundings[i];
+      batch.views.scene[row].set(scene);
+      batch.randomWords.set(words, row * Random.WORDS);
+      world.place(row);
+    }
+    alive.fill(1);
+    batch.moving.fill(1);
+    for (let step = 0; step < steps; step++) {
+      for (let at = 0; at < chunk * actionWidth; at++) {
+        const action = sequences.action(step, sequenceOf(Math.floor(at / actionWidth)), at % actionWidth);
+        for (let to = at; to < batch.action.length; to += chunk * actionWidth) batch.action[to] = action;
+      }
+      batch.before.set(batch.state);
+      batch.ending.fill(NO_ENDING);
+      world.advance();
+      layout.wrap(batch.state);
+      referee.judge(batch);
+      for (let i = 0; i < chunk && from + i < count; i++) sumUp(step, from + i, i);
+    }
+  }
+  return spread;
+}
