@@ -12,7 +12,7 @@ import type {
 import { LucidError, messageOf } from "../protocol/errors.ts";
 import type { Forecast, ForecastOptions } from "../protocol/forecast.ts";
 import type { Rendered, RenderOptions } from "../protocol/frames.ts";
-import type { Capability, EnvSpec, NumberArray, OutputSpec, Quantity, Settings } from "../protocol/spec.ts";
+import type { Capability, EnvSpec, NumberArray, Settings } from "../protocol/spec.ts";
 import {
   checkActions,
   checkFinite,
@@ -22,48 +22,14 @@ import {
   checkRolloutActions,
   seedsOf,
 } from "./arguments.ts";
-import { type Description, endingNames } from "./description.ts";
+import type { Description } from "./description.ts";
 import { Layout } from "./layout.ts";
-import { checkRenderOptions, Pictures, pictureOutputs } from "./pictures.ts";
+import { checkRenderOptions, Pictures } from "./pictures.ts";
 import { Referee } from "./referee.ts";
 import { copyRow, observedArrays, observedLike, rolloutLike, steppedArrays } from "./results.ts";
 import { packSnapshot, unpackSnapshot } from "./snapshot.ts";
-import { Batch, FIRST_DECLARED_ENDING, NO_ENDING, type World, type WorldSource } from "./world.ts";
-
-export function quantitiesOutput(name: string, quantities: readonly Quantity[]): OutputSpec {
-  const labels = quantities.map(({ name, unit }) => ({ name, unit }));
-  return { name, dtype: "float64", shape: [labels.length], labels };
-}
-
-export function specOf(description: Description, source: WorldSource): EnvSpec {
-  const { observationSpace, actionSpace, maxEpisodeSteps, rewardThreshold, dt } = description;
-  const { id, kind, settings, capabilities } = source;
-  const { variables, scene } = new Layout(description);
-  const choices = endingNames(description.task).map((name) => name ?? "none");
-  const parts = capabilities.includes("render") ? description.view?.parts.map(({ name }) => name) : undefined;
-  return {
-    id,
-    kind,
-    observationSpace,
-    actionSpace,
-    maxEpisodeSteps,
-    ...(rewardThreshold !== undefined && { rewardThreshold }),
-    ...(dt !== undefined && { dt }),
-    settings,
-    ...(source.whatIf && { whatIf: source.whatIf }),
-    outputs: [
-      quantitiesOutput("latent", variables),
-      ...(scene.length > 0 ? [quantitiesOutput("scene", scene)] : []),
-      ...(choices.length > FIRST_DECLARED_ENDING
-        ? [{ name: "ending", dtype: "uint8", shape: [], choices } as const]
-        : []),
-      ...source.outputs,
-      ...(parts ? pictureOutputs(parts) : []),
-    ],
-    capabilities,
-    ...(parts && { parts }),
-  };
-}
+import { specOf } from "./spec.ts";
+import { Batch, NO_ENDING, type World, type WorldSource } from "./world.ts";
 
 export class Episodes implements BatchEnv {
   readonly spec: EnvSpec;

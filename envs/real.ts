@@ -4,9 +4,10 @@ import { invalid } from "../protocol/errors.ts";
 import type { Capability, EnvSpec, Settings } from "../protocol/spec.ts";
 import { type Description, endingsOf } from "./description.ts";
 import { ShapePainter } from "./drawing/painter.ts";
-import { Episodes, specOf } from "./episodes.ts";
+import { Episodes } from "./episodes.ts";
 import type { Plugin, Simulator } from "./plugin.ts";
 import { resolveSettings, type SettingSpecs, type SettingValues } from "./settings.ts";
+import { specOf } from "./spec.ts";
 import { type Batch, FIRST_DECLARED_ENDING, type Painter, type World, type WorldSource } from "./world.ts";
 
 /** Settings that have passed `resolveSettings`, as a plugin of unknown type takes them. */

@@ -53,6 +53,8 @@ export interface EnvSpec {
   readonly kind: "real" | "dream";
   readonly observationSpace: BoxSpace;
   readonly actionSpace: Space;
+  /** A name for each discrete action, or for each component of a continuous one, where the environment declares them. */
+  readonly actionNames?: readonly string[];
   readonly maxEpisodeSteps: number;
   /** The mean return at which the task counts as solved. */
   readonly rewardThreshold?: number;

@@ -1,8 +1,9 @@
 /** A dream: a world model served as an environment, under the task that the real environment declares. */
 import { type Description, endingsOf } from "../envs/description.ts";
-import { Episodes, quantitiesOutput, specOf } from "../envs/episodes.ts";
+import { Episodes } from "../envs/episodes.ts";
 import { Layout } from "../envs/layout.ts";
 import { staleness } from "../envs/schema.ts";
+import { quantitiesOutput, specOf } from "../envs/spec.ts";
 import { FIRST_DECLARED_ENDING, type WorldSource } from "../envs/world.ts";
 import { quantile } from "../numerics/moments.ts";
 import type { BatchEnv, MakeOptions } from "../protocol/batch-env.ts";
