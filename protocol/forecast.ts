@@ -1,4 +1,5 @@
 /** What a dream expects of given actions, and how sure it is. */
+import { type EnvSpec, widthOf } from "./spec.ts";
 
 export const DEFAULT_LEVEL = 0.9;
 /** Bands are calibrated for levels within these. */
@@ -25,4 +26,13 @@ export interface Forecast {
   readonly survival: Float64Array;
   /** The bands of this many steps were calibrated on real episodes. Later ones are the model's own extrapolation. */
   readonly calibratedSteps: number;
+}
+
+/** As much of a forecast as ranks plans. */
+export type Scores = Pick<Forecast, "reward" | "survival">;
+
+/** The length of the last axis of `mean`, `low` and `high`. */
+export function forecastWidth({ outputs, observationSpace }: EnvSpec, latent: boolean): number {
+  const variables = latent ? outputs.find(({ name }) => name === "latent")?.shape[0] : undefined;
+  return variables ?? widthOf(observationSpace);
 }

@@ -8,7 +8,7 @@ export interface Limits {
   readonly messageValues: number;
   /** The bytes of the arrays in one reply. */
   readonly replyBytes: number;
-  /** The rows of one environment or perceiver. */
+  /** The rows of one environment or perceiver, and the observations in one `act`. */
   readonly rows: number;
   /** The environments and perceivers open on one connection. */
   readonly environments: number;
@@ -18,6 +18,8 @@ export interface Limits {
   readonly frameRows: number;
   /** Steps times rows, in one rollout. */
   readonly rolloutWork: number;
+  /** Steps times rows times plans, in one forecast. Each of those steps is played up to 40 times. */
+  readonly forecastWork: number;
 }
 
 export const DEFAULT_LIMITS: Limits = Object.freeze({
@@ -29,17 +31,19 @@ export const DEFAULT_LIMITS: Limits = Object.freeze({
   connectionRows: 2 ** 18,
   frameRows: 2 ** 12,
   rolloutWork: 2 ** 22,
+  forecastWork: 2 ** 18,
 });
 
 const WORDING: Record<keyof Limits, readonly [counted: string, remedy: string]> = {
   messageBytes: ["bytes in one request", "use fewer rows or steps"],
   messageValues: ["values in one request", "use fewer rows or steps, or send arrays as bytes in a binary frame"],
   replyBytes: ["bytes in one reply", "use fewer rows, steps or outputs"],
-  rows: ["rows in one environment", "split them over several environments"],
+  rows: ["rows in one batch", "split them over several batches"],
   environments: ["environments on one connection", "close one first"],
   connectionRows: ["rows on one connection", "close an environment first"],
   frameRows: ["rows with frames on one connection", "use fewer, or close a perceiver or an environment with frames"],
   rolloutWork: ["steps times rows in one rollout", "split it into shorter ones"],
+  forecastWork: ["steps times rows times plans in one forecast", "split the plans over several requests"],
 };
 
 export function overLimit(name: keyof Limits, limit: number, asked: number | "more", field?: string): LucidError {

@@ -27,6 +27,16 @@ export interface WireRollout extends WireStepped {
   readonly length: WireArray;
 }
 
+export interface WireForecast {
+  /** These three are left out of a request without `bands`. */
+  readonly mean?: WireArray;
+  readonly low?: WireArray;
+  readonly high?: WireArray;
+  readonly reward: WireArray;
+  readonly survival: WireArray;
+  readonly calibratedSteps: number;
+}
+
 export interface WireMade {
   /** The handle that names the environment on its connection. */
   readonly env: number;
@@ -44,11 +54,13 @@ export interface Results {
   reset: WireObserved;
   step: WireStepped;
   rollout: WireRollout;
+  forecast: WireForecast;
   snapshot: { readonly snapshot: Uint8Array | string };
   restore: WireObserved;
   render: { readonly image: WireArray };
   imagine: WireMade & WireObserved;
   explain: Explanation;
+  act: { readonly actions: WireArray };
   perceive: Pick<WireMade, "env" | "spec" | "rows">;
   resetPerceiver: WireObserved;
   stepPerceiver: WireObserved;

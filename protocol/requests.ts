@@ -46,6 +46,8 @@ const name = z.string("a string").max(256, "a string of at most 256 characters")
 const outputs = listOf(name, "a list of at most 64 names", 64);
 const bytes = z.instanceof(Uint8Array).meta(BINARY_ONLY);
 const settings = z.record(z.string(), z.union([z.number(), z.boolean()], "a finite number, true or false"), "a map");
+const numbers = z.record(z.string(), z.number("a finite number"), "a map");
+const flag = z.boolean("true or false");
 
 const SEED = "an exact integer from 0 to 2^64 - 1 (past 2^53 - 1, JSON needs it as a string of digits)";
 const oneSeed = z.union(
@@ -98,6 +100,7 @@ export const REQUESTS = {
     autoreset: optional(z.enum(AUTORESET_MODES, `one of ${AUTORESET_MODES.join(", ")}`)),
     outputs: optional(outputs),
     maxEpisodeSteps: optional(whole(1, MAX_COUNT)),
+    whatIf: optional(numbers),
   }),
   reset: request("reset", {
     env,
@@ -109,17 +112,33 @@ export const REQUESTS = {
   }),
   step: request("step", { env, actions: array }),
   rollout: request("rollout", { env, actions: array }),
+  forecast: request("forecast", {
+    env,
+    actions: array,
+    level: optional(z.number("a finite number")),
+    plans: optional(whole(1, MAX_COUNT)),
+    latent: optional(flag),
+    bands: optional(flag),
+  }),
   snapshot: request("snapshot", { env }),
   restore: request("restore", { env, snapshot: z.union([bytes, z.string()], "bytes, or in JSON a base64 string") }),
   render: request("render", {
     env,
     size: optional(z.enum(FRAME_SIZE_NAMES, `one of ${FRAME_SIZE_NAMES.join(", ")}`)),
     part: optional(name),
-    masks: optional(z.boolean("true or false")),
+    masks: optional(flag),
     row: optional(whole(0, MAX_COUNT)),
   }),
-  imagine: request("imagine", { env, dream: optional(name), seed: optional(seed), outputs: optional(outputs) }),
+  imagine: request("imagine", {
+    env,
+    dream: optional(name),
+    seed: optional(seed),
+    outputs: optional(outputs),
+    whatIf: optional(numbers),
+    latent: optional(numbers),
+  }),
   explain: request("explain", { name }),
+  act: request("act", { name, observations: array }),
   perceive: request("perceive", { name, rows: optional(whole(1, MAX_COUNT)) }),
   resetPerceiver: request("resetPerceiver", { env, frames }),
   stepPerceiver: request("stepPerceiver", { env, actions: array, frames, starts: optional(array) }),

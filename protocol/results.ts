@@ -2,8 +2,9 @@
 import { bytesPerValue, readArray, sizeOf, type WireArray, writeArray } from "./arrays.ts";
 import type { BatchEnv, Observed, Rollout, Stepped } from "./batch-env.ts";
 import type { Encoding } from "./codec.ts";
+import type { Forecast, Scores } from "./forecast.ts";
 import type { Rendered } from "./frames.ts";
-import type { Results, WireObserved, WireRollout, WireStepped } from "./messages.ts";
+import type { Results, WireForecast, WireObserved, WireRollout, WireStepped } from "./messages.ts";
 import { type DType, type EnvSpec, type NumberArray, type OutputSpec, widthOf } from "./spec.ts";
 
 /** All that decides the shapes of an environment's results. */
@@ -57,6 +58,17 @@ export function writeRollout(from: Rollout, spec: EnvSpec, to: Encoding): WireRo
   return { ...stepped, length: writeArray(from.length, [rows], to) };
 }
 
+/** `lead` is [steps, rows, plans]. */
+export function writeForecast(from: Forecast, lead: readonly number[], bands: boolean, to: Encoding): WireForecast {
+  const band = (values: Float64Array): WireArray => writeArray(values, [...lead, values.length / sizeOf(lead)], to);
+  return {
+    ...(bands && { mean: band(from.mean), low: band(from.low), high: band(from.high) }),
+    reward: writeArray(from.reward, lead, to),
+    survival: writeArray(from.survival, lead, to),
+    calibratedSteps: from.calibratedSteps,
+  };
+}
+
 function read<Values extends NumberArray>(array: WireArray): Values {
   return readArray(array, "result").values as Values;
 }
@@ -80,6 +92,20 @@ export function readStepped(wire: WireStepped): Stepped {
 
 export function readRollout(wire: WireRollout): Rollout {
   return { ...readStepped(wire), length: read(wire.length) };
+}
+
+export function readScores({ reward, survival }: WireForecast): Scores {
+  return { reward: read(reward), survival: read(survival) };
+}
+
+/** For a reply that has its bands. */
+export function readForecast(wire: WireForecast): Forecast {
+  const { mean, low, high, calibratedSteps } = wire as Required<WireForecast>;
+  return { mean: read(mean), low: read(low), high: read(high), ...readScores(wire), calibratedSteps };
+}
+
+export function readActions({ actions }: Results["act"]): Float64Array {
+  return read(actions);
 }
 
 export function readRendered({ image }: Results["render"]): Rendered {

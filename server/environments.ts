@@ -38,17 +38,18 @@ export class Environments {
   }
 
   make(request: RequestOf<"make">, encoding: Encoding): Results["make"] {
-    const { name, rows = 1, settings, autoreset = "next-step", outputs = [], maxEpisodeSteps } = request;
+    const { name, rows = 1, settings, autoreset = "next-step", outputs = [], maxEpisodeSteps, whatIf } = request;
     this.requireRoom(name, { rows, autoreset, outputs }, encoding, "rows");
-    return this.adopt(this.catalogue.make(name, { rows, settings, autoreset, outputs, maxEpisodeSteps }));
+    return this.adopt(this.catalogue.make(name, { rows, settings, autoreset, outputs, maxEpisodeSteps, whatIf }));
   }
 
-  imagine({ env: handle, dream, seed, outputs }: RequestOf<"imagine">, encoding: Encoding): Results["imagine"] {
-    const source = this.holdings.env(handle);
+  imagine(request: RequestOf<"imagine">, encoding: Encoding): Results["imagine"] {
+    const { dream, seed, outputs, whatIf, latent } = request;
+    const source = this.holdings.env(request.env);
     const { spec, rows, autoreset } = source;
     const layout = { rows, autoreset, outputs: outputs ?? source.outputs };
     this.requireRoom(dream ?? (spec.kind === "dream" ? spec.id : `dream/${spec.id}`), layout, encoding, "env");
-    const { env, observed } = this.catalogue.imagine(source, { dream, seed, outputs });
+    const { env, observed } = this.catalogue.imagine(source, { dream, seed, outputs, whatIf, latent });
     return { ...this.adopt(env), ...writeObserved(observed, env.spec, [rows], encoding) };
   }
 

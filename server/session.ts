@@ -7,6 +7,7 @@ import type { Limits } from "../protocol/limits.ts";
 import { type Op, PROTOCOL_VERSION, type Reply, type Results, type WireError } from "../protocol/messages.ts";
 import { type Request, readId, readRequest } from "../protocol/requests.ts";
 import { Environments } from "./environments.ts";
+import { Foresight } from "./foresight.ts";
 import { Holdings } from "./holdings.ts";
 import { Perceivers } from "./perceivers.ts";
 
@@ -29,6 +30,7 @@ export class Session {
   private readonly logger: Logger;
   private readonly holdings: Holdings;
   private readonly environments: Environments;
+  private readonly foresight: Foresight;
   private readonly perceivers: Perceivers;
   private greeted = false;
 
@@ -38,6 +40,7 @@ export class Session {
     this.logger = logger;
     this.holdings = new Holdings(limits);
     this.environments = new Environments(catalogue, limits, this.holdings);
+    this.foresight = new Foresight(catalogue, limits, this.holdings);
     this.perceivers = new Perceivers(catalogue, limits, this.holdings);
   }
 
@@ -66,7 +69,7 @@ export class Session {
   }
 
   private perform(request: Request, encoding: Encoding): Results[Op] {
-    const { catalogue, environments, perceivers } = this;
+    const { catalogue, environments, foresight, perceivers } = this;
     if (!this.greeted && request.op !== "hello") {
       throw new LucidError("hello_needed", `send hello, with protocol ${PROTOCOL_VERSION}, before ${request.op}`, "op");
     }
@@ -84,6 +87,8 @@ export class Session {
         return environments.step(request, encoding);
       case "rollout":
         return environments.rollout(request, encoding);
+      case "forecast":
+        return foresight.forecast(request, encoding);
       case "snapshot":
         return environments.snapshot(request, encoding);
       case "restore":
@@ -94,6 +99,8 @@ export class Session {
         return naming("dream", () => environments.imagine(request, encoding));
       case "explain":
         return naming("name", () => catalogue.explain(request.name));
+      case "act":
+        return naming("name", () => foresight.act(request, encoding));
       case "perceive":
         return naming("name", () => perceivers.open(request));
       case "resetPerceiver":

@@ -6,9 +6,10 @@ import type { Explanation } from "../../protocol/explanation.ts";
 import type { Limits } from "../../protocol/limits.ts";
 import { DEFAULT_PORT } from "../../protocol/messages.ts";
 import type { PerceiveOptions, RemotePerceiver } from "../../protocol/perceiver.ts";
-import { readSpec } from "../../protocol/results.ts";
+import { readActions, readSpec } from "../../protocol/results.ts";
 import type { EnvSpec } from "../../protocol/spec.ts";
 import { Channel } from "./channel.ts";
+import { carried } from "./handle.ts";
 import { RemoteEnv } from "./remote-env.ts";
 import { remotePerceiver } from "./remote-perceiver.ts";
 import { openSocket } from "./socket.ts";
@@ -25,6 +26,8 @@ export interface Client {
   list(): Promise<EnvSpec[]>;
   make(id: string, options?: MakeOptions): Promise<RemoteEnv>;
   explain(id: string): Promise<Explanation>;
+  /** [rows, action]: the greedy actions of the dream's agent for [rows, observation]. `id` needs the `act` capability. */
+  act(id: string, observations: ArrayLike<number>): Promise<Float64Array>;
   /** A state estimator from the dream `id`: frames in, observations out. */
   perceive(id: string, options?: PerceiveOptions): Promise<RemotePerceiver>;
   /** Ends the connection, which frees all that was made on it. Calls that are under way fail. */
@@ -47,6 +50,8 @@ export async function connect(url = `ws://127.0.0.1:${DEFAULT_PORT}`, options: C
     list: async () => (await channel.request("list")).envs.map(readSpec),
     make: async (name, made = {}) => new RemoteEnv(channel, await channel.request("make", { ...made, name })),
     explain: (name) => channel.request("explain", { name }),
+    act: async (name, observations) =>
+      readActions(await channel.request("act", { name, observations: carried(observations, encoding) })),
     perceive: async (name, made = {}) => remotePerceiver(channel, await channel.request("perceive", { ...made, name })),
     close: () => channel.close(),
   };

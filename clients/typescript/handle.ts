@@ -1,8 +1,18 @@
 /** Something that is open on a server: an environment or a perceiver. */
 import { type ArrayInput, dtypeOf, writeArray } from "../../protocol/arrays.ts";
+import type { Encoding } from "../../protocol/codec.ts";
 import type { Op, Results } from "../../protocol/messages.ts";
 import type { NumberArray } from "../../protocol/spec.ts";
 import type { Channel } from "./channel.ts";
+
+/** What is not an array of numbers goes as it is, for the server to refuse by name. */
+export function carried(values: ArrayLike<number> | undefined, encoding: Encoding): ArrayInput | undefined {
+  if (typeof values !== "object" || values === null) return values;
+  if (dtypeOf(values)) return writeArray(values as NumberArray, [values.length], encoding);
+  const list = Array.from(values);
+  const allNumbers = list.every((value) => typeof value === "number");
+  return allNumbers ? writeArray(new Float64Array(list), [list.length], encoding) : list;
+}
 
 export class Handle {
   readonly channel: Channel;
@@ -29,13 +39,7 @@ export class Handle {
     }
   }
 
-  /** What is not an array of numbers goes as it is, for the server to refuse by name. */
   carried(values: ArrayLike<number> | undefined): ArrayInput | undefined {
-    if (typeof values !== "object" || values === null) return values;
-    const { encoding } = this.channel;
-    if (dtypeOf(values)) return writeArray(values as NumberArray, [values.length], encoding);
-    const list = Array.from(values);
-    const allNumbers = list.every((value) => typeof value === "number");
-    return allNumbers ? writeArray(new Float64Array(list), [list.length], encoding) : list;
+    return carried(values, this.channel.encoding);
   }
 }

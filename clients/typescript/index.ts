@@ -3,6 +3,13 @@ export type * from "../../protocol/batch-env.ts";
 export type { Encoding } from "../../protocol/codec.ts";
 export { type ErrorCode, LucidError } from "../../protocol/errors.ts";
 export type * from "../../protocol/explanation.ts";
+export {
+  DEFAULT_LEVEL,
+  type Forecast,
+  type ForecastOptions,
+  LEVEL_RANGE,
+  type Scores,
+} from "../../protocol/forecast.ts";
 export { FRAME_SIZES, type FrameSizeName, type Rendered, type RenderOptions } from "../../protocol/frames.ts";
 export type { Limits } from "../../protocol/limits.ts";
 export { DEFAULT_PORT } from "../../protocol/messages.ts";

@@ -9,9 +9,18 @@ import type {
   Stepped,
 } from "../../protocol/batch-env.ts";
 import { bytesOf } from "../../protocol/codec.ts";
+import type { Forecast, ForecastOptions, Scores } from "../../protocol/forecast.ts";
 import type { Rendered, RenderOptions } from "../../protocol/frames.ts";
 import type { WireMade } from "../../protocol/messages.ts";
-import { readObserved, readRendered, readRollout, readSpec, readStepped } from "../../protocol/results.ts";
+import {
+  readForecast,
+  readObserved,
+  readRendered,
+  readRollout,
+  readScores,
+  readSpec,
+  readStepped,
+} from "../../protocol/results.ts";
 import type { EnvSpec } from "../../protocol/spec.ts";
 import type { Channel } from "./channel.ts";
 import { Handle } from "./handle.ts";
@@ -49,6 +58,18 @@ export class RemoteEnv implements RemoteBatchEnv {
 
   async rollout(actions: ArrayLike<number>): Promise<Rollout> {
     return readRollout(await this.handle.request("rollout", { actions: this.handle.carried(actions) }));
+  }
+
+  /** `actions` is [steps, rows, plans, action]. Nothing moves. Needs the `forecast` capability. */
+  async forecast(actions: ArrayLike<number>, options: ForecastOptions = {}): Promise<Forecast> {
+    const fields = { ...options, bands: true, actions: this.handle.carried(actions) };
+    return readForecast(await this.handle.request("forecast", fields));
+  }
+
+  /** A forecast without its means and bands, which are most of the reply. */
+  async score(actions: ArrayLike<number>, options: Pick<ForecastOptions, "plans"> = {}): Promise<Scores> {
+    const fields = { ...options, bands: false, actions: this.handle.carried(actions) };
+    return readScores(await this.handle.request("forecast", fields));
   }
 
   /** Good on any connection to the same server, until that server stops. */

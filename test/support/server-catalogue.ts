@@ -96,6 +96,7 @@ export function testCatalogue() {
       return { env, observed: env.enter(source.situation(), seed) };
     },
     explain: noDreams,
+    act: noDreams,
     perceive: (id, { rows = 1 } = {}) => (id === MOCK ? tracked(mockPerceiver(id, rows)) : noDreams()),
   };
 }
