@@ -15,6 +15,8 @@ export interface SubsetProblem {
   /** An error at or below this root mean square is rounding, and not worth another term. */
   readonly floor: number;
   readonly maxTerms: number;
+  /** A column is passed over unless it keeps this share of its length once those already chosen are taken out. */
+  readonly distinct?: number;
 }
 
 export interface Subset {
@@ -52,14 +54,15 @@ function without(rest: readonly Float64Array[], direction: Float64Array): Float6
 }
 
 /** The best subset found of each size, best first. The empty subset is always among them. */
-export function searchSubsets({ columns, target, prices, rows, floor, maxTerms }: SubsetProblem): Subset[] {
+export function searchSubsets(problem: SubsetProblem): Subset[] {
+  const { columns, target, prices, rows, floor, maxTerms, distinct = DEPENDENT } = problem;
   const count = columns.length;
   const short = factorise([...columns, target]).r;
   const scored = (chosen: readonly number[], squares: number): Subset => {
     const paid = chosen.map((j) => prices[j]);
     return { chosen, score: descriptionLength(squares / target.length, paid, rows, floor) };
   };
-  const negligible = short.map((column) => DEPENDENT ** 2 * dot(column, column));
+  const negligible = short.map((column) => distinct ** 2 * dot(column, column));
 
   const best: Subset[] = [scored([], dot(target, target))];
   let beam: Node[] = [{ ...best[0], rest: short }];

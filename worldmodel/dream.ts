@@ -1,8 +1,10 @@
 /** A dream: a world model served as an environment, under the task that the real environment declares. */
+
+import { isDeepStrictEqual } from "node:util";
 import { type Description, endingsOf } from "../envs/description.ts";
 import { Episodes } from "../envs/episodes.ts";
 import { Layout } from "../envs/layout.ts";
-import { staleness } from "../envs/schema.ts";
+import { staleness, structureOf } from "../envs/schema.ts";
 import { quantitiesOutput, specOf } from "../envs/spec.ts";
 import { FIRST_DECLARED_ENDING, type WorldSource } from "../envs/world.ts";
 import { quantile } from "../numerics/moments.ts";
@@ -50,7 +52,9 @@ export class Dream {
     const sameEndings = `${model.events.endings.map(({ name }) => name)}` === `${endingsOf(declared.task)}`;
     const changed =
       sameEndings && (model.reward ?? declared.task?.reward) ? staleness(model.structure, declared) : "task";
-    if (changed) throw new Error(`${env} now declares another ${changed} than ${id} was fitted on: fit it again`);
+    const stale =
+      changed ?? (model.perception && !isDeepStrictEqual(model.structure.view, structureOf(declared).view) && "view");
+    if (stale) throw new Error(`${env} now declares another ${stale} than ${id} was fitted on: fit it again`);
     this.model = model;
     this.description = { ...declared, ...model.structure };
     this.source = {

@@ -23,7 +23,7 @@ const HEADROOM = 1e4;
 const NEGLIGIBLE = 0.03;
 /** Errors are allowed to last for this many steps. */
 const STRETCH = 100;
-export const THRESHOLD_ROWS = 3000;
+const THRESHOLD_ROWS = 3000;
 /** Weights depend on the residuals, and the residuals on the weights. */
 const REWEIGHTINGS = 2;
 

@@ -1,12 +1,15 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Command, Option } from "commander";
+import type { Description } from "../../envs/description.ts";
 import { describe, settingsOf } from "../../envs/real.ts";
 import { DEFAULT_IMAGINED_STEPS } from "../../experiments/imagination.ts";
-import { DEFAULT_LABELS, type LabelShares } from "../../experiments/labels.ts";
+import { DEFAULT_LABELS, FEWEST_LABELS, type LabelShares } from "../../experiments/labels.ts";
 import { EVALUATION_EPISODES, learn as run } from "../../experiments/learn.ts";
 import { type Plan, type Round, RUN_FILE, SOURCES } from "../../experiments/run-file.ts";
 import type { BackendName } from "../../numerics/backend.ts";
+import { Camera } from "../../worldmodel/perception/camera.ts";
+import { requireVisible } from "../../worldmodel/perception/visibility.ts";
 import { inFolder, inNewFolder, nextRunFolder } from "../destination.ts";
 import {
   backendFlag,
@@ -49,6 +52,15 @@ function roundLine({ realSteps, collectedEpisodes, collectedReturn, imaginedRetu
   return tableRow([count(realSteps), count(collectedEpisodes), ...returns]);
 }
 
+/** Refuses a run that cannot work, before it spends any real step. */
+function checkFromPixels(id: string, description: Description, realSteps: number, equations: boolean): void {
+  if (!description.view) throw new Error(`${id} does not draw itself, so it can only be learned from its state`);
+  if (!equations) throw new Error("--from pixels estimates rates through the equations: leave out --no-equations");
+  if (realSteps < FEWEST_LABELS)
+    throw new Error(`--from pixels needs at least ${FEWEST_LABELS} real steps, not ${realSteps}`);
+  requireVisible(new Camera(description), true);
+}
+
 export const learn = new Command("learn")
   .summary("learn a model and an agent from a budget of real steps")
   .description(
@@ -74,14 +86,12 @@ export const learn = new Command("learn")
     const { imaginedSteps, equations, backend, keepRounds, from } = flags;
     const plugin = pluginNamed(await loadPlugins(flags.plugin), id);
     const settings = settingsOf(plugin, flags.set);
-    const { maxEpisodeSteps, view } = describe(plugin, settings);
-    if (from === "pixels" && !view)
-      throw new Error(`${id} does not draw itself, so it can only be learned from its state`);
-    if (from === "pixels" && !equations)
-      throw new Error("--from pixels estimates rates through the equations: leave out --no-equations");
+    const description = describe(plugin, settings);
+    const { realSteps = 10 * description.maxEpisodeSteps } = flags;
+    if (from === "pixels") checkFromPixels(id, description, realSteps, equations);
     if (from === "state" && flags.labels) throw new Error("--labels is for frames: add --from pixels");
     const labels = from === "pixels" ? (flags.labels ?? DEFAULT_LABELS) : undefined;
-    const { realSteps = 10 * maxEpisodeSteps, out: folder = nextRunFolder(id) } = flags;
+    const { out: folder = nextRunFolder(id) } = flags;
     const plan = {
       env: id,
       settings,

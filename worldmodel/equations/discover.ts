@@ -49,6 +49,7 @@ function candidatesFrom(evidence: Evidence, variable: number, library: readonly 
     rows: evidence.transitions.rows,
     floor: evidence.floors[variable],
     maxTerms: MAX_TERMS,
+    distinct: evidence.distinct,
   }).map(({ chosen }) => {
     const products = chosen.map((j) => library[j]);
     return { variable, terms: regress(evidence, variable, products).terms, prices: chosen.map((j) => prices[j]) };

@@ -30,6 +30,8 @@ export class Evidence {
   readonly floors: readonly number[];
   /** Whether one rate's derivative may be a factor in another's equation. */
   readonly linkable: boolean = true;
+  /** Where terms that differ by less than this share cannot be told apart. */
+  readonly distinct: number | undefined;
   private readonly allowance: Allowance | undefined;
   private readonly columns = new Map<string, Float64Array>();
 

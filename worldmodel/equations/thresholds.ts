@@ -16,18 +16,21 @@ const MARGIN = 0.05;
 function lengthWith(evidence: Evidence, controls: readonly Control[]): number {
   const { alphabet, transitions, observed, floors } = evidence;
   const { rows, action } = transitions;
-  const columnsOf = (...kinds: string[]): Float64Array[] =>
+  const columnsOf = (...kinds: string[]): { parity: number; values: Float64Array }[] =>
     [...alphabet.factors.values()]
       .filter(({ kind }) => kinds.includes(kind))
-      .map(({ name }) => evidence.column([name]));
-  const turns = [evidence.column([]), ...columnsOf("sin", "cos")];
-  const columns = [...turns, ...columnsOf("scene", "value")];
+      .map(({ name, parity }) => ({ parity, values: evidence.column([name]) }));
+  const turns = [{ parity: 1, values: evidence.column([]) }, ...columnsOf("sin", "cos")];
+  const terms = [...turns, ...columnsOf("scene", "value")];
   for (const control of controls) {
-    const values = new Float64Array(rows);
-    evaluateControl(control, action, values);
-    columns.push(...turns.map((turn) => turn.map((factor, row) => factor * values[row])));
+    const own = new Float64Array(rows);
+    evaluateControl(control, action, own);
+    for (const { parity, values } of turns) {
+      terms.push({ parity: parity * control.parity, values: values.map((factor, row) => factor * own[row]) });
+    }
   }
   return alphabet.driven.reduce((sum, i) => {
+    const columns = terms.filter(({ parity }) => parity === alphabet.derivatives[i].parity).map(({ values }) => values);
     const { r } = factorise([...columns, observed[i]].map((column) => evidence.weighted(i, column)));
     const squares = r[columns.length][columns.length] ** 2;
     return sum + descriptionLength(squares / rows, new Array(columns.length).fill(priceOf(1, rows)), rows, floors[i]);

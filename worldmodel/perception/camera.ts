@@ -31,6 +31,8 @@ export interface Placement {
   /** `moving` if any variable places it. */
   readonly kind: "fixed" | "moving" | "ground";
   readonly pose: readonly Coordinate[];
+  /** Whether it stays put for an episode, since no state variable places it. */
+  readonly steady: boolean;
 }
 
 export class Camera {
@@ -102,8 +104,9 @@ export class Camera {
       this.position(y, this.view.bottom),
       { source: angle === undefined ? -1 : this.indexOf(angle), offset: 0, gain: clockwise ? -1 : 1 },
     ];
-    if (pose.some(({ source }) => source >= 0)) return { name, kind: "moving", pose };
+    const steady = pose.every(({ source }) => source < 0 || source >= this.layout.stateWidth);
+    if (pose.some(({ source }) => source >= 0)) return { name, kind: "moving", pose, steady };
     // What never moves is learned on the frame's own grid.
-    return { name, kind: ground ? "ground" : "fixed", pose: pose.map((each) => ({ ...each, offset: 0 })) };
+    return { name, steady, kind: ground ? "ground" : "fixed", pose: pose.map((each) => ({ ...each, offset: 0 })) };
   }
 }

@@ -31,6 +31,8 @@ export class Eye implements Perceiver {
   private readonly inspector: Inspector;
   /** For each quantity, the variance that is added to its reading's. */
   private readonly floors: Float64Array;
+  /** The state variables that frames show. */
+  private readonly posed: readonly number[];
   private readonly beliefs: readonly Belief[];
   /** [rows, scene]: how many readings each row's scene is the mean of. */
   private readonly sceneCounts: Uint8Array;
@@ -66,6 +68,7 @@ export class Eye implements Perceiver {
     this.flags = new FlagReader(model.structure, this.camera);
     this.inspector = new Inspector(decoder, residual);
     this.floors = readingFloors(this.camera);
+    this.posed = [...variables.keys()].filter((i) => this.floors[i] > 0);
     this.beliefs = Array.from({ length: rows }, () => new Belief(layout));
     this.sceneCounts = new Uint8Array(rows * sceneWidth);
     this.reading = blankEstimates(width);
@@ -139,29 +142,33 @@ export class Eye implements Perceiver {
 
   /** An unfamiliar frame changes nothing, and neither does a part that is not surely seen: the belief coasts. */
   private takeIn(row: number, frame: Uint8Array): void {
-    const { reading, info, camera } = this;
-    const { value, variance } = reading;
+    const { info, camera, filter } = this;
+    const { value, variance } = this.reading;
     const { stateWidth, sceneWidth } = camera.layout;
     const belief = this.beliefs[row];
     const counts = this.sceneCounts.subarray(row * sceneWidth, (row + 1) * sceneWidth);
-    const knowsGround = camera.groundPlaces.every((place) => counts[place - stateWidth] >= SCENE_READINGS);
+    const isSettled = (place: number): boolean => counts[place - stateWidth] >= SCENE_READINGS;
     value.set(belief.mean);
     variance.fill(Infinity);
-    for (const branch of this.perception.sight.branches)
-      if (!(branch.steady && knowsGround)) branch.read(frame, reading, 0);
+    for (const branch of this.perception.sight.branches) {
+      if (!branch.steady?.every(isSettled)) branch.read(frame, this.reading, 0);
+    }
 
-    const isFamiliar = this.inspector.isFamiliar(frame, value, row);
-    const isSeen = camera.tracked.every(({ pose }) =>
-      pose.every(({ source }) => source < 0 || variance[source] < Infinity),
-    );
+    // A part that is half hidden may be read badly, and still be where it was believed to be.
+    const isSeen = this.posed.every((i) => variance[i] < Infinity);
+    const believed = (): Float64Array => value.map((each, i) => (variance[i] < Infinity ? each : belief.mean[i]));
+    const isFamiliar =
+      this.inspector.isFamiliar(frame, value, row) || (!isSeen && this.inspector.isFamiliar(frame, believed(), row));
     info.unfamiliar[row] = +!isFamiliar;
     info.visible[row] = +(isFamiliar && isSeen);
     info.residual.set(this.inspector.code, row * RESIDUAL_WIDTH);
-    for (let i = 0; isFamiliar && i < camera.width; i++) {
+    if (!isFamiliar) return;
+
+    if (isSeen && filter.isLost(belief, this.posed)) filter.forget(belief);
+    for (let i = 0; i < camera.width; i++) {
       if (variance[i] === Infinity) continue;
-      if (i < stateWidth) this.filter.update(belief, i, value[i], variance[i] + this.floors[i]);
-      else if (counts[i - stateWidth] < SCENE_READINGS)
-        belief.mean[i] += (value[i] - belief.mean[i]) / ++counts[i - stateWidth];
+      if (i < stateWidth) filter.update(belief, i, value[i], variance[i] + this.floors[i]);
+      else if (!isSettled(i)) belief.mean[i] += (value[i] - belief.mean[i]) / ++counts[i - stateWidth];
     }
   }
 

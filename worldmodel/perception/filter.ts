@@ -21,6 +21,8 @@ const OUTLIER = 4;
 const [SURPRISE_MEMORY, TOO_SURPRISED] = [0.8, 4];
 /** The variance of a variable of which nothing is known, in SI units. */
 const UNKNOWN = 1e4;
+/** A belief is lost once an angle is this unsure, in radians, or at this much surprise. */
+const [LOST_ANGLE, LOST_SURPRISE] = [0.5, 15];
 
 /** What one row believes. */
 export class Belief {
@@ -50,6 +52,8 @@ export class Filter {
   private readonly spread: () => readonly Float64Array[];
   private readonly geometry: Geometry | undefined;
   private readonly near: readonly Nearness[] | undefined;
+  /** The middle start, and its scene. */
+  private readonly usual: Float64Array;
   private readonly jacobian: Float64Array;
   private readonly product: Float64Array;
 
@@ -69,17 +73,36 @@ export class Filter {
     const geometry = Geometry.of(model.structure);
     this.geometry = geometry;
     this.near = geometry && Array.from({ length: rows }, () => geometry.nearness());
+    this.usual = new Float64Array(model.starts.length);
+    for (const [i, { relation, quantiles }] of model.starts.entries()) {
+      this.usual[i] = relation.reduce((sum, [j, weight]) => sum + weight * this.usual[j], quantile(quantiles, 0.5));
+    }
     [this.jacobian, this.product] = [0, 1].map(() => new Float64Array(stateWidth * stateWidth));
   }
 
-  /** A usual start, with room for any state that the model has known: the first frame need not be an episode's first. */
+  /** A usual start and scene, with room for any state that the model has known: the first frame need not be an episode's first. */
   begin(belief: Belief): void {
-    const { starts, experience } = this.model;
+    belief.mean.set(this.usual);
+    this.forget(belief);
+  }
+
+  /**
+   * Whether the belief is beyond repair by a measurement of the `posed` variables: after a long coast the linearised
+   * dynamics no longer hold, and a run of outliers means that it is the belief which is wrong.
+   */
+  isLost({ covariance, surprise }: Belief, posed: readonly number[]): boolean {
+    const { variables, stateWidth } = this.layout;
+    const isVague = (i: number): boolean =>
+      covariance[i * stateWidth + i] >= (variables[i].kind === "angle" ? LOST_ANGLE ** 2 : UNKNOWN);
+    return surprise > LOST_SURPRISE || posed.some(isVague);
+  }
+
+  /** Gives up the state, and keeps the scene. */
+  forget(belief: Belief): void {
+    const { experience } = this.model;
     const { variables, stateWidth } = this.layout;
     const { mean, covariance } = belief;
-    for (const [i, { relation, quantiles }] of starts.entries()) {
-      mean[i] = relation.reduce((sum, [j, weight]) => sum + weight * mean[j], quantile(quantiles, 0.5));
-    }
+    mean.set(this.usual.subarray(0, stateWidth));
     covariance.fill(0);
     for (const [i, { name, kind }] of variables.entries()) {
       const [low, high] = experience.free?.[`${name} before`] ?? [0, 0];
@@ -123,8 +146,13 @@ export class Filter {
     // Rounding makes the covariance lopsided, which unstable dynamics amplify and no measurement corrects.
     for (let i = 0; i < n; i++) for (let j = 0; j < i; j++) covariance[i * n + j] = covariance[j * n + i];
     // A long coast must not end in an overflow.
-    const largest = covariance.reduce((most, each) => Math.max(most, each), 0);
-    if (largest > UNKNOWN) for (let at = 0; at < covariance.length; at++) covariance[at] *= UNKNOWN / largest;
+    for (let i = 0; i < n; i++) {
+      const shrink = Math.sqrt((2 * UNKNOWN) / covariance[i * n + i]);
+      for (let j = 0; j < n && shrink < 1; j++) {
+        covariance[i * n + j] *= shrink;
+        covariance[j * n + i] *= shrink;
+      }
+    }
   }
 
   /** Takes in a measurement of variable `i`. */

@@ -14,8 +14,9 @@ import { Tracker } from "./encoder/tracker.ts";
 import { FlagReader, fitFlagRules } from "./flags.ts";
 import { fitResidual } from "./leftover.ts";
 import type { Perception } from "./perception.ts";
-import { flightFromPoses, hiddenVariable } from "./tracks/flight-from-poses.ts";
+import { flightFromPoses } from "./tracks/flight-from-poses.ts";
 import { Trajectories } from "./tracks/trajectories.ts";
+import { requireVisible } from "./visibility.ts";
 
 /** The most frames that the encoder, the decoders, the residual branch and the flags' rules train on. */
 const MOST = { encoder: 6000, decoder: 2000, residual: 300, flags: 4000 };
@@ -79,16 +80,9 @@ export function fitPerception(
   const training = { ...TRAINING, ...options.training };
   const camera = new Camera(structure);
   const { layout, width } = camera;
-  if (camera.tracked.length === 0)
-    throw new Error("no variable places any part of the view, so frames show nothing of the state");
   const clips = episodes.map((episode) => clipOf(episode, camera));
   const taughtDynamics = options.teachesDynamics && !clips.every((clip) => isExact(clip, [...new Array(width).keys()]));
-  const hidden = taughtDynamics && hiddenVariable(camera);
-  if (hidden) {
-    throw new Error(
-      `frames do not show ${hidden}: to learn motion from them, every variable must be a flag, place a part of the view and have a rate, or be such a rate`,
-    );
-  }
+  requireVisible(camera, taughtDynamics);
 
   const excerpts = excerptsOf(clips, camera, MOST.encoder, random);
   const branches = teach(

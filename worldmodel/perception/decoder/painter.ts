@@ -21,13 +21,10 @@ export class DecodedPainter implements Painter {
 
   /** `quantitiesOf` writes a row's state and scene. */
   constructor(decoder: Decoder, quantitiesOf: (row: number, into: Float64Array) => void) {
-    const { width, layout } = decoder.camera;
     this.decoder = decoder;
     this.quantitiesOf = quantitiesOf;
-    this.quantities = new Float64Array(width);
-    this.moving = decoder.layers.filter(({ part }) =>
-      part.pose.some(({ source }) => source >= 0 && source < layout.stateWidth),
-    );
+    this.quantities = new Float64Array(decoder.camera.width);
+    this.moving = decoder.layers.filter(({ part }) => !part.steady);
     this.still = decoder.layers.filter((layer) => !this.moving.includes(layer));
   }
 

@@ -17,8 +17,8 @@ export function blankEstimates(length: number): Estimates {
 export const SCENE_READINGS = 5;
 
 export interface Branch {
-  /** Whether it reads nothing but the ground. */
-  readonly steady?: boolean;
+  /** Where it reads nothing but the scene: the quantities that it reads. */
+  readonly steady?: readonly number[];
   /** Writes its quantities into the row of `into` that begins at `at`. */
   read(frame: Uint8Array, into: Estimates, at: number): void;
   /** Live views of everything that was learned. */

@@ -19,7 +19,7 @@ const TOLERANCES = [Infinity, 0.5, 0.15, 0.05];
 const PRIOR = 1e-2;
 
 export class GroundReader implements Branch {
-  readonly steady = true;
+  readonly steady: readonly number[];
   /** Red, green and blue above the ground, and then below it. */
   private readonly colours = new Float64Array(6);
   /** In pixels: each point's usual height, and what to add to those that are read. */
@@ -33,6 +33,7 @@ export class GroundReader implements Branch {
   constructor(camera: Camera) {
     const { length } = camera.ground;
     this.camera = camera;
+    this.steady = camera.groundPlaces;
     [this.usual, this.offset] = [new Float64Array(length), new Float64Array(length)];
     this.shares = camera.ground.map((_, point) =>
       Float64Array.from({ length: WIDTH + length }, (_, row) => {

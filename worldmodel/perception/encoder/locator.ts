@@ -137,10 +137,9 @@ function changesAround(
   random: Random,
 ): Record<"seen" | "changed", Float64Array> {
   const [seen, changed] = [new Float64Array(BINS), new Float64Array(BINS)];
-  const movesInEpisode = part.pose.some(({ source }) => source >= 0 && source < camera.layout.stateWidth);
   for (const { clip, index } of random.shuffle([...stills]).slice(0, TRAINING.frames)) {
     const frame = clip.frame(index);
-    const whole = clipOf(movesInEpisode ? clip.episode : drawFrom(stills, random).clip.episode, camera);
+    const whole = clipOf(part.steady ? drawFrom(stills, random).clip.episode : clip.episode, camera);
     const others = [0, whole.length - 1].map((t) => whole.frame(t));
     const pivots = camera.tracked.map(({ pose }) =>
       pose.map((each) => valueIn(each, clip.labels, index * camera.width)),

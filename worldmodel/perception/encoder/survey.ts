@@ -78,7 +78,9 @@ export function survey(camera: Camera, part: Placement, labelled: readonly Still
     return mass > 0 ? [{ mass, radius: quantile(distances, 0.98) }] : [];
   });
   if (sizes.length < stills.length / 4) {
-    throw new Error(`${part.name} was not found in the frames: it must move, and have colours of its own`);
+    throw new Error(
+      `${part.name} was not found in the frames: it must move, and have a colour that is no brighter or dimmer shade of its background`,
+    );
   }
   const tracker = new Tracker(
     part,

@@ -45,6 +45,7 @@ export interface Sighting {
 
 export class Tracker implements Branch {
   readonly part: Placement;
+  readonly steady: readonly number[] | undefined;
   readonly shape: TrackerShape;
   readonly grid: Grid;
   readonly locator: Locator;
@@ -62,6 +63,7 @@ export class Tracker implements Branch {
   constructor(part: Placement, shape: TrackerShape, locator = new Locator()) {
     const cells = Math.min(Math.ceil(2 * shape.radius), MOST_CELLS);
     this.part = part;
+    this.steady = part.steady ? part.pose.map(({ source }) => source).filter((source) => source >= 0) : undefined;
     this.shape = shape;
     this.grid = { cells, cell: (2 * shape.radius) / cells };
     this.locator = locator;

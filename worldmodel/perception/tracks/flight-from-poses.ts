@@ -13,26 +13,19 @@ import { type Control, controlsFor } from "../../equations/controls.ts";
 import { type Discovery, discover } from "../../equations/discover.ts";
 import { type Equations, Motion } from "../../equations/motion.ts";
 import { withThresholds } from "../../equations/thresholds.ts";
-import { type Flight, halvesOf, limitsOf, THRESHOLD_ROWS } from "../../fit-flight.ts";
+import { type Flight, halvesOf, limitsOf } from "../../fit-flight.ts";
 import { fitNoise, type Noise, noiseSpread } from "../../noise.ts";
-import type { Camera } from "../camera.ts";
 import { type Gains, PoseEvidence } from "./pose-evidence.ts";
 import { smooth } from "./smoother.ts";
 import type { Trajectories } from "./trajectories.ts";
 
 /** The steps in a stretch of free flight in view. Two frames go to finding its start. */
 const [SHORTEST, LONGEST] = [4, 100];
+/** Poses say less of an action than rates do, so its thresholds take more rows to find. */
+const THRESHOLD_ROWS = 8000;
 const [NOISE_PASSES, CONTACT_PASSES] = [5, 4];
 /** No step is taken to be quieter than this share of the noise over all steps. */
 const QUIETEST = 0.05;
-
-/** Says what keeps the motion from being learned from frames, if anything. */
-export function hiddenVariable({ layout: { variables }, tracked }: Camera): string | undefined {
-  const placed = tracked.flatMap(({ pose }) => pose.map(({ source }) => variables[source]?.name));
-  const isShown = ({ name, kind, of }: (typeof variables)[number]): boolean =>
-    kind === "flag" || (of ? placed.includes(of) : placed.includes(name) && variables.some((each) => each.of === name));
-  return variables.find((variable) => !isShown(variable))?.name;
-}
 
 /** A run of steps in one clip. */
 interface Stretch {
@@ -212,8 +205,7 @@ export function flightFromPoses(
 ): Flight | undefined {
   const fit = new PoseFit(structure, paths);
   if (fit.stretches.length === 0) return undefined;
-  const plain = controlsFor(structure);
-  const controls = withThresholds(fit.evidence(plain, paths.lead).sample(THRESHOLD_ROWS, random), plain);
+  let controls = controlsFor(structure);
   // An action shows in the very next pose if positions move with their new rates, and otherwise in the one after.
   const [first] = [0, 1]
     .map((lead) => {
@@ -225,7 +217,9 @@ export function flightFromPoses(
   paths.lead = first.lead;
   let { evidence, best } = first;
   let noisy = fit.smoothUnder(evidence.alphabet, best.equations);
-  for (let pass = 0; pass < (ensemble ? 2 : 0); pass++) {
+  for (let pass = 0; pass < (ensemble ? 3 : 0); pass++) {
+    if (pass === 0)
+      controls = withThresholds(fit.evidence(controls, first.lead).sample(THRESHOLD_ROWS, random), controls);
     evidence = fit.evidence(controls, first.lead, best.equations);
     best = discover(evidence, random);
     noisy = fit.smoothUnder(evidence.alphabet, best.equations);

@@ -25,6 +25,8 @@ export interface Filtering {
 export class PoseEvidence extends Evidence {
   /** A measured acceleration is too noisy to serve as a factor in another's equation. */
   override readonly linkable = false;
+  /** The encoder's bias is a smooth function of the pose, which two nearly equal terms could fit by all but cancelling. */
+  override readonly distinct = 0.15;
   readonly filtering: Filtering;
 
   /** In `transitions`, each variable changes by what the poses show, noise and all. */
