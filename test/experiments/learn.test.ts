@@ -50,6 +50,7 @@ describe("the learn loop", () => {
         const [inner, index] = [cartPole.simulate(row, settings), counts.push(0) - 1];
         return {
           reset: (options) => inner.reset(options),
+          draw: () => inner.draw(),
           step() {
             counts[index]++;
             inner.step();

@@ -80,6 +80,39 @@ describe("networks", () => {
       lossWith(i, value);
     }
   });
+
+  it("get the slope at each input that finite differences give, and the same gradient with it as without", () => {
+    const property = fc.property(cases, (each) => {
+      const { network, input, output, gradient } = build(each);
+      const weightAt = (at) => Math.sin(1 + at);
+      const loss = (seen, slope, first) => slope.set(seen.map((_, at) => weightAt(first * network.outputs + at)));
+      const [inputSlope, without] = [input.map(() => Number.NaN), gradient.slice()];
+      network.gradient(input, each.rows, loss, without);
+      network.gradient(input, each.rows, loss, gradient, inputSlope);
+      expect(largestGap(gradient, without)).to.equal(0);
+
+      /** Each row's loss, with one input of every row moved. */
+      const lossesWith = (column, nudge) => {
+        const moved = input.map((value, at) => (at % network.inputs === column ? value + nudge : value));
+        network.forward(moved, each.rows, output);
+        const losses = new Float64Array(each.rows);
+        for (const [at, value] of output.entries()) losses[Math.floor(at / network.outputs)] += weightAt(at) * value;
+        return losses;
+      };
+      for (const column of [0, network.inputs >> 1, network.inputs - 1]) {
+        const [below, here, above] = [-0.005, 0, 0.005].map((nudge) => lossesWith(column, nudge));
+        for (let row = 0; row < each.rows; row++) {
+          const [left, right] = [(here[row] - below[row]) / 0.005, (above[row] - here[row]) / 0.005];
+          // The two sides differ where the nudge crosses a kink.
+          expect(inputSlope[row * network.inputs + column]).to.be.closeTo(
+            (left + right) / 2,
+            0.01 + Math.abs(right - left),
+          );
+        }
+      }
+    });
+    fc.assert(property, { seed: 3, numRuns: 30 });
+  });
 });
 
 describe("Adam", () => {

@@ -73,8 +73,9 @@ describe("discovering equations", () => {
       ...pendulum,
       describe: () => ({ ...pendulum.describe(), scene: [{ name: "wind", unit: "m/s" }], symmetries: undefined }),
       simulate(row, settings) {
-        const { reset, step } = pendulum.simulate(row, settings);
+        const { reset, step, draw } = pendulum.simulate(row, settings);
         return {
+          draw,
           reset: () => [reset(), row.scene.fill(row.random.uniform(-1, 1))],
           step() {
             row.state[1] += 0.05 * 2 * row.scene[0];
@@ -92,8 +93,8 @@ describe("discovering equations", () => {
     const sticky = {
       ...pendulum,
       simulate(row, settings) {
-        const { reset, step } = pendulum.simulate(row, settings);
-        return { reset, step: () => void [Math.abs(row.action[0]) < 0.7 && row.action.fill(0), step()] };
+        const { reset, step, draw } = pendulum.simulate(row, settings);
+        return { reset, draw, step: () => void [Math.abs(row.action[0]) < 0.7 && row.action.fill(0), step()] };
       },
     };
     const settings = { jitter: 0.1 };

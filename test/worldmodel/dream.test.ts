@@ -41,7 +41,10 @@ describe("the CartPole dream", () => {
 
   it("has the real spaces, time limit and latent names", () => {
     const [real, dream] = ["CartPole-v1", "dream/CartPole-v1"].map((id) => catalogue.make(id).spec);
-    expect({ ...dream, id: real.id, kind: "real", outputs: dream.outputs.slice(0, 1) }).to.deep.equal(real);
+    const { id, kind, capabilities, outputs } = real;
+    expect({ ...dream, id, kind, capabilities, outputs }).to.deep.equal(real);
+    expect(dream.capabilities).to.include.members([...capabilities, "perceive"]);
+    expect(dream.outputs).to.deep.include.members(outputs);
   });
 
   it("has learned where episodes start", () => {
@@ -149,7 +152,7 @@ describe("dreams of other environments", () => {
         simulate(row, settings) {
           const inner = pendulum.simulate(row, settings);
           const wrapped = (call) => () => void [call(), row.state.set([wrapAngle(row.state[0], from)])];
-          return { reset: wrapped(inner.reset), step: wrapped(inner.step) };
+          return { ...inner, reset: wrapped(inner.reset), step: wrapped(inner.step) };
         },
       };
       const [real, imagined] = [makeReal(wrapping), fitDream(wrapping, 600).make()].map((env) => {

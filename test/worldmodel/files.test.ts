@@ -4,6 +4,7 @@ import { expect } from "chai";
 import fc from "fast-check";
 import { Agent, loadAgent, saveAgent } from "../../clients/agent/index.ts";
 import cartPole from "../../envs/builtin/cartpole.ts";
+import lander from "../../envs/builtin/lander/index.ts";
 import { structureOf } from "../../envs/schema.ts";
 import { encodeTensorFile } from "../../numerics/tensor-file.ts";
 import { countSteps } from "../../worldmodel/data/dataset.ts";
@@ -12,6 +13,7 @@ import { transitionsOf } from "../../worldmodel/data/transitions.ts";
 import { Dream } from "../../worldmodel/dream.ts";
 import { loadModel, saveModel } from "../../worldmodel/model-file.ts";
 import { scratchFolders } from "../support/files.ts";
+import { filmedPlay } from "../support/frames.ts";
 import { fitDream, largestGap, randomPlay } from "../support/models.ts";
 import pendulum from "../support/pendulum.mjs";
 import { rejectionOf } from "../support/server.ts";
@@ -78,6 +80,38 @@ describe("stored files", () => {
       const path = join(scratch(), "data.parquet");
       await saveDataSet(path, recording(drift, 60));
       await expectDamageCaught(path, () => loadDataSet(path));
+    });
+
+    describe("with frames", () => {
+      const filmed = (plugin, steps) => ({
+        ...recording(plugin, 1),
+        episodes: filmedPlay(plugin, steps, { state: 0.1, pose: 0.1, interval: 0.1, noisy: 0.1 }),
+      });
+
+      it("hold every frame, mask, label, bound and ending", async () => {
+        for (const plugin of [lander, pendulum]) {
+          const [path, data] = [join(scratch(), "data"), filmed(plugin, 150)];
+          await saveDataSet(path, data);
+          const loaded = await loadDataSet(path);
+          expect(loaded).to.deep.equal(data);
+          expect(loaded.episodes[0].ending).to.equal(plugin === lander ? "crash" : undefined);
+        }
+      });
+
+      it("never load wrongly after damage", async () => {
+        const path = join(scratch(), "data.parquet");
+        await saveDataSet(path, filmed(pendulum, 10));
+        await expectDamageCaught(path, () => loadDataSet(path));
+      });
+
+      it("are refused for an environment whose view has changed since", async () => {
+        const path = join(scratch(), "data.parquet");
+        await saveDataSet(path, filmed(pendulum, 5));
+        const changed = () => ({ ...pendulum.describe(), view: { ...pendulum.describe().view, width: 5 } });
+        expect((await rejectionOf(loadDataSetOf(path, "Some-v0", changed))).message).to.contain(
+          "declared another view",
+        );
+      });
     });
 
     it("are refused if newer", async () => {
