@@ -7,6 +7,7 @@
 import type { AnyBatchEnv } from "./batch-env.ts";
 import { CALL_CHECKS } from "./checks/calls.ts";
 import { EPISODE_CHECKS } from "./checks/episodes.ts";
+import { FORECAST_CHECKS } from "./checks/forecasts.ts";
 import { PICTURE_CHECKS } from "./checks/pictures.ts";
 import { RESET_CHECKS } from "./checks/resets.ts";
 import { SNAPSHOT_CHECKS } from "./checks/snapshots.ts";
@@ -26,6 +27,7 @@ export const CHECKS: readonly Check[] = Object.entries({
   ...EPISODE_CHECKS,
   ...SNAPSHOT_CHECKS,
   ...PICTURE_CHECKS,
+  ...FORECAST_CHECKS,
 }).map(([name, check]) => ({
   name,
   async run(factory) {

@@ -20,6 +20,8 @@ export interface Limits {
   readonly rolloutWork: number;
   /** Steps times rows times plans, in one forecast. Each of those steps is played up to 40 times. */
   readonly forecastWork: number;
+  /** The steps of one forecast. A step costs several times as much where few plans share it. */
+  readonly forecastSteps: number;
 }
 
 export const DEFAULT_LIMITS: Limits = Object.freeze({
@@ -32,6 +34,7 @@ export const DEFAULT_LIMITS: Limits = Object.freeze({
   frameRows: 2 ** 12,
   rolloutWork: 2 ** 22,
   forecastWork: 2 ** 18,
+  forecastSteps: 2 ** 14,
 });
 
 const WORDING: Record<keyof Limits, readonly [counted: string, remedy: string]> = {
@@ -44,6 +47,7 @@ const WORDING: Record<keyof Limits, readonly [counted: string, remedy: string]> 
   frameRows: ["rows with frames on one connection", "use fewer, or close a perceiver or an environment with frames"],
   rolloutWork: ["steps times rows in one rollout", "split it into shorter ones"],
   forecastWork: ["steps times rows times plans in one forecast", "split the plans over several requests"],
+  forecastSteps: ["steps in one forecast", "look less far ahead"],
 };
 
 export function overLimit(name: keyof Limits, limit: number, asked: number | "more", field?: string): LucidError {

@@ -39,6 +39,7 @@ export class Foresight {
     const actions = valuesShaped(given, [steps, ...perStep], "actions");
     const lead = [steps, rows, plans];
     const valuesEach = 2 + (bands ? 3 * forecastWidth(spec, latent) : 0);
+    enforce(this.limits, "forecastSteps", steps, "actions");
     enforce(this.limits, "forecastWork", steps * rows * plans, "actions");
     enforce(this.limits, "replyBytes", bytesOfArray("float64", [...lead, valuesEach], encoding), "actions");
     return writeForecast(env.forecast(actions, { level, plans, latent }), lead, bands, encoding);

@@ -9,6 +9,7 @@ import type { PerceiveOptions, RemotePerceiver } from "../../protocol/perceiver.
 import { readActions, readSpec } from "../../protocol/results.ts";
 import type { EnvSpec } from "../../protocol/spec.ts";
 import { Channel } from "./channel.ts";
+import { type CompareOptions, type Comparison, compare } from "./comparison.ts";
 import { carried } from "./handle.ts";
 import { RemoteEnv } from "./remote-env.ts";
 import { remotePerceiver } from "./remote-perceiver.ts";
@@ -28,6 +29,8 @@ export interface Client {
   explain(id: string): Promise<Explanation>;
   /** [rows, action]: the greedy actions of the dream's agent for [rows, observation]. `id` needs the `act` capability. */
   act(id: string, observations: ArrayLike<number>): Promise<Float64Array>;
+  /** Plays one episode of the real environment `id`, and then the same actions in its dream. It closes both. */
+  compare(id: string, options?: CompareOptions): Promise<Comparison>;
   /** A state estimator from the dream `id`: frames in, observations out. */
   perceive(id: string, options?: PerceiveOptions): Promise<RemotePerceiver>;
   /** Ends the connection, which frees all that was made on it. Calls that are under way fail. */
@@ -45,14 +48,16 @@ export async function connect(url = `ws://127.0.0.1:${DEFAULT_PORT}`, options: C
     void channel.close();
     throw error;
   });
-  return {
+  const client: Client = {
     limits,
     list: async () => (await channel.request("list")).envs.map(readSpec),
     make: async (name, made = {}) => new RemoteEnv(channel, await channel.request("make", { ...made, name })),
     explain: (name) => channel.request("explain", { name }),
     act: async (name, observations) =>
       readActions(await channel.request("act", { name, observations: carried(observations, encoding) })),
+    compare: (id, compared) => compare(client, id, compared),
     perceive: async (name, made = {}) => remotePerceiver(channel, await channel.request("perceive", { ...made, name })),
     close: () => channel.close(),
   };
+  return client;
 }

@@ -16,5 +16,6 @@ export { DEFAULT_PORT } from "../../protocol/messages.ts";
 export type { PerceiveOptions, RemotePerceiver } from "../../protocol/perceiver.ts";
 export type * from "../../protocol/spec.ts";
 export { type Client, type ConnectOptions, connect } from "./client.ts";
+export type { ComparedVariable, CompareOptions, Comparison, Played, Policy } from "./comparison.ts";
 export type { RemoteDream, RemoteEnv } from "./remote-env.ts";
 export { ConnectionError } from "./socket.ts";

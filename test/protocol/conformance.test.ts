@@ -1,16 +1,23 @@
 import { expect } from "chai";
+import { createCatalogue } from "../../cli/catalogue.ts";
 import cartpole from "../../envs/builtin/cartpole.ts";
 import { makeReal } from "../../envs/real.ts";
 import { CHECKS, ContractViolation } from "../../protocol/conformance.ts";
 import { drift, testCatalogue } from "../support/server-catalogue.ts";
 
+const shipped = await createCatalogue();
+const makeCartPole = (options) => makeReal(cartpole, options);
+const makeDream = (options) => shipped.make("dream/CartPole-v1", options);
+
 /** A factory of CartPoles with one method replaced. `fault` is handed the sound method, then the arguments. */
-const withFault = (method, fault) => (options) => {
-  const env = makeReal(cartpole, options);
-  const sound = env[method].bind(env);
-  env[method] = (...args) => fault.call(env, sound, ...args);
-  return env;
-};
+const withFault =
+  (method, fault, make = makeCartPole) =>
+  (options) => {
+    const env = make(options);
+    const sound = env[method].bind(env);
+    env[method] = (...args) => fault.call(env, sound, ...args);
+    return env;
+  };
 
 const withSimulator = (change) => (options) =>
   makeReal({ ...drift, simulate: (row, settings) => change(drift.simulate(row, settings), row) }, options);
@@ -82,6 +89,33 @@ const FAULTS = [
       result.final?.info.frame.set(result.info.frame);
       return result;
     }),
+  ],
+  [
+    "steps when it forecasts",
+    /a forecast has/,
+    withFault(
+      "forecast",
+      function (forecast, actions, options) {
+        const result = forecast(actions, options);
+        this.step([0]);
+        return result;
+      },
+      makeDream,
+    ),
+  ],
+  [
+    "gives plans each other's actions",
+    /a plan is forecast/,
+    withFault("forecast", (forecast, actions, options) => forecast(actions.toReversed(), options), makeDream),
+  ],
+  [
+    "narrows its bands at a higher level",
+    /no narrower/,
+    withFault(
+      "forecast",
+      (forecast, actions, options) => forecast(actions, { ...options, level: options.level && 0.5 }),
+      makeDream,
+    ),
   ],
   ["leaves memory out of its snapshots", /snapshot replays/, withSimulator((sound) => ({ ...sound, save: () => [0] }))],
   [

@@ -8,7 +8,17 @@ import numpy as np
 from .connection import Connection
 from .errors import invalid
 from .handle import Handle
-from .values import Array, numeric_array, read_array, write_array, write_names, write_number, write_seed, write_settings
+from .values import (
+    Array,
+    numeric_array,
+    read_array,
+    write_array,
+    write_named,
+    write_names,
+    write_number,
+    write_seed,
+    write_settings,
+)
 from .view import View
 
 #: The protocol's longest time limit, which stands in for none.
@@ -42,6 +52,7 @@ class Batch(Handle):
         max_episode_steps: int | None,
         view: View,
         settings: Mapping[str, Any],
+        what_if: Mapping[str, float] | None,
     ) -> "Batch":
         """Makes it on a connection of its own."""
         limit = None if max_episode_steps is None else write_number(max_episode_steps, "maxEpisodeSteps")
@@ -51,6 +62,7 @@ class Batch(Handle):
             "autoreset": autoreset,
             "maxEpisodeSteps": _NO_TIME_LIMIT if limit == -1 else limit,
             "settings": write_settings(settings, "settings"),
+            "whatIf": write_named(what_if, "whatIf"),
         }
         connection = Connection(url, timeout)
         try:
@@ -91,9 +103,23 @@ class Batch(Handle):
             raise invalid("snapshot", f"must be the bytes that snapshot() returned, not {type(snapshot).__name__}")
         return self._observe("restore", snapshot=snapshot)
 
-    def imagine(self, dream: str | None, seed: Any, outputs: Sequence[str] | None) -> "Batch":
+    def imagine(
+        self,
+        dream: str | None,
+        seed: Any,
+        outputs: Sequence[str] | None,
+        what_if: Mapping[str, float] | None,
+        latent: Mapping[str, float] | None,
+    ) -> "Batch":
         chosen = self.outputs if (given := write_names(outputs)) is None else given
-        made = self.request("imagine", dream=dream, seed=write_seed(seed), outputs=self.view.requested(chosen))
+        made = self.request(
+            "imagine",
+            dream=dream,
+            seed=write_seed(seed),
+            outputs=self.view.requested(chosen),
+            whatIf=write_named(what_if, "whatIf"),
+            latent=write_named(latent, "latent"),
+        )
         return Batch(self.connection, made, self.view, chosen)
 
     def draw(self, size: str = "full", part: str | None = None, masks: bool = False, row: int | None = None) -> Array:

@@ -1,6 +1,6 @@
 """One environment on a server, as a `gymnasium.Env`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -9,6 +9,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from .batch import Batch
 from .connection import DEFAULT_TIMEOUT
+from .forecast import Forecast, Scores, forecast, score
 from .results import Info, Rollout, read_rollout, single_info
 from .values import Array, read_array, read_space, write_seed
 from .view import View, render_metadata
@@ -19,6 +20,8 @@ def gymnasium_spec(batch: Batch) -> EnvSpec | None:
     spec, connection = batch.spec, batch.connection
     kwargs = {"name": spec["id"], "url": connection.url, "timeout": connection.timeout, "outputs": batch.outputs}
     kwargs.update(obs=batch.view.obs, render_mode=batch.view.render_mode)
+    if "whatIf" in spec:
+        kwargs["what_if"] = spec["whatIf"]
     try:
         return EnvSpec(
             id=spec["id"],
@@ -66,6 +69,18 @@ class RemoteEnv(gymnasium.Env[Array, Any]):
         length = read_array(result["length"]).item()
         return read_rollout(result, self._batch.labels, length, np.s_[:length, 0])
 
+    def forecast(self, actions: Any, level: float = 0.9, *, latent: bool = False) -> Forecast:
+        """A dream's `mean, low, high` after each action, each [steps, observation]. Nothing moves.
+
+        With a leading axis of plans on `actions`, each is [plans, steps, observation]. A band should hold the share
+        `level` of real outcomes. `latent` gives the named variables in SI units, in place of the observation.
+        """
+        return forecast(self._batch, actions, level, latent, vector=False)
+
+    def score(self, actions: Any) -> Scores:
+        """A forecast's `reward, survival` without its means and bands, which are most of the reply."""
+        return score(self._batch, actions, vector=False)
+
     def snapshot(self) -> bytes:
         """Everything that decides the future, chance included. It is good until the server stops."""
         return self._batch.snapshot()
@@ -74,10 +89,19 @@ class RemoteEnv(gymnasium.Env[Array, Any]):
         return self._observed(self._batch.restore(snapshot))
 
     def imagine(
-        self, dream: str | None = None, *, seed: int | None = None, outputs: Sequence[str] | None = None
+        self,
+        dream: str | None = None,
+        *,
+        seed: int | None = None,
+        outputs: Sequence[str] | None = None,
+        what_if: Mapping[str, float] | None = None,
+        latent: Mapping[str, float] | None = None,
     ) -> "RemoteEnv":
-        """A dream at this environment's state and scene, ready to step. This environment does not move."""
-        return RemoteEnv(self._batch.imagine(dream, seed, outputs))
+        """A dream at this environment's state and scene, ready to step. This environment does not move.
+
+        `what_if` changes learned constants, as in `make`. `latent` gives variables other values, in SI units.
+        """
+        return RemoteEnv(self._batch.imagine(dream, seed, outputs, what_if, latent))
 
     def render(self) -> Any:
         """A 400x600x3 uint8 frame, or None if `render_mode` is None."""
@@ -107,14 +131,16 @@ def make(
     render_mode: str | None = None,
     disable_env_checker: bool | None = None,
     outputs: Sequence[str] | None = None,
+    what_if: Mapping[str, float] | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
     **settings: Any,
 ) -> RemoteEnv:
     """Like `gymnasium.make`, on the server at `url`.
 
-    `obs="pixels"` makes each observation an 80x120x3 uint8 frame. `outputs` names what arrives in `info`. `timeout` is
-    in seconds for each reply. Other keyword arguments are the environment's settings. `disable_env_checker` has no
-    effect, since no checker is wrapped round the result.
+    `obs="pixels"` makes each observation an 80x120x3 uint8 frame. `outputs` names what arrives in `info`. `what_if`
+    changes a dream's learned constants, by the names that `explain` gives. `timeout` is in seconds for each reply.
+    Other keyword arguments are the environment's settings. `disable_env_checker` has no effect, since no checker is
+    wrapped round the result.
     """
     return RemoteEnv(
         Batch.make(
@@ -127,6 +153,7 @@ def make(
             max_episode_steps=max_episode_steps,
             view=View(obs, render_mode),
             settings=settings,
+            what_if=what_if,
         )
     )
 

@@ -90,6 +90,13 @@ def write_settings(settings: Mapping[str, Any], field: str) -> dict[str, Any]:
     return {str(name): write_number(value, f"{field}.{name}") for name, value in settings.items()}
 
 
+def write_named(values: Mapping[str, Any] | None, field: str) -> dict[str, Any] | None:
+    """Numbers by name, where there may be none."""
+    if values is not None and not isinstance(values, Mapping):
+        raise invalid(field, f"must be a dict from names to numbers, not {reprlib.repr(values)}")
+    return None if values is None else write_settings(values, field)
+
+
 def write_names(names: Sequence[str] | None) -> list[str] | None:
     if names is None:
         return None

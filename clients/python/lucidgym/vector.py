@@ -1,6 +1,6 @@
 """A batch on a server, as a `gymnasium.vector.VectorEnv` that behaves as `SyncVectorEnv` does."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from .batch import Batch
 from .connection import DEFAULT_TIMEOUT
 from .env import gymnasium_spec
 from .errors import invalid
+from .forecast import Forecast, Scores, forecast, score
 from .results import Info, Rollout, batched_info, masked, read_flags, read_rollout
 from .values import Array, read_array, read_space, write_seed
 from .view import View, render_metadata
@@ -71,6 +72,14 @@ class RemoteVectorEnv(VectorEnv[Array, Any, Array]):
         result = self._batch.rollout(actions)
         return read_rollout(result, self._batch.labels, read_array(result["length"]))
 
+    def forecast(self, actions: Any, level: float = 0.9, *, latent: bool = False) -> Forecast:
+        """As `RemoteEnv.forecast`. `actions` is [steps, rows, ...], or [plans, steps, rows, ...]."""
+        return forecast(self._batch, actions, level, latent, vector=True)
+
+    def score(self, actions: Any) -> Scores:
+        """A forecast's `reward, survival` without its means and bands, which are most of the reply."""
+        return score(self._batch, actions, vector=True)
+
     def snapshot(self) -> bytes:
         """Everything that decides the future of every row, chance included. It is good until the server stops."""
         return self._batch.snapshot()
@@ -84,9 +93,11 @@ class RemoteVectorEnv(VectorEnv[Array, Any, Array]):
         *,
         seed: int | Sequence[int | None] | None = None,
         outputs: Sequence[str] | None = None,
+        what_if: Mapping[str, float] | None = None,
+        latent: Mapping[str, float] | None = None,
     ) -> "RemoteVectorEnv":
         """A dream with every row at its present state and scene, ready to step. This environment does not move."""
-        return RemoteVectorEnv(self._batch.imagine(dream, seed, outputs))
+        return RemoteVectorEnv(self._batch.imagine(dream, seed, outputs, what_if, latent))
 
     def render(self) -> tuple[Any, ...] | None:
         """A 400x600x3 uint8 frame for each row, or None if `render_mode` is None."""
@@ -120,6 +131,7 @@ def make_vec(
     obs: str = "state",
     render_mode: str | None = None,
     outputs: Sequence[str] | None = None,
+    what_if: Mapping[str, float] | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
     **settings: Any,
 ) -> RemoteVectorEnv:
@@ -141,5 +153,6 @@ def make_vec(
             max_episode_steps=max_episode_steps,
             view=View(obs, render_mode),
             settings=settings,
+            what_if=what_if,
         )
     )
