@@ -6,6 +6,7 @@ import { join } from "node:path";
 
 const INSTALLED = "node_modules/.package-lock.json";
 const BUILT = "dist/.built";
+const SOURCE = /\.(ts|html|css|svg)$/;
 
 const changedAt = (path) => (existsSync(path) ? statSync(path).mtimeMs : 0);
 
@@ -18,7 +19,7 @@ function npm(...args) {
 function sources() {
   const folders = JSON.parse(readFileSync("tsconfig.json", "utf8")).include.filter(existsSync);
   const files = folders.flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, file)));
-  return ["tsconfig.json", INSTALLED, ...files.filter((file) => file.endsWith(".ts"))];
+  return ["tsconfig.json", "scripts/bundle-page.mjs", INSTALLED, ...files.filter((file) => SOURCE.test(file))];
 }
 
 if (changedAt("package-lock.json") > changedAt(INSTALLED)) npm("ci", "--include=dev", "--ignore-scripts");

@@ -27,15 +27,21 @@ function urlOf(text: string): URL | undefined {
   return URL.canParse(text) ? new URL(text) : undefined;
 }
 
-/** Why a request with these headers is refused, if it is. */
-export function objectionTo({ host, origin }: IncomingHttpHeaders, { loopback, origins }: Access): string | undefined {
+/** Why any request with this `Host` is refused, if it is. */
+export function objectionToHost(host: string | undefined, { loopback }: Access): string | undefined {
   const target = urlOf(`http://${host ?? ""}`);
   if (!target) return "The Host header is missing or invalid.";
   if (loopback && !isLoopback(target.hostname)) {
     return "This server answers only to localhost and loopback addresses. Connect by one of those.";
   }
-  if (origin === undefined || origins.includes(origin)) return undefined;
+  return undefined;
+}
+
+/** Why a handshake with these headers is refused, if it is. */
+export function objectionTo({ host, origin }: IncomingHttpHeaders, access: Access): string | undefined {
+  const objection = objectionToHost(host, access);
+  if (objection || origin === undefined || access.origins.includes(origin)) return objection;
   const page = urlOf(origin);
-  if (page && /^https?:$/.test(page.protocol) && page.host === target.host) return undefined;
+  if (page && /^https?:$/.test(page.protocol) && page.host === urlOf(`http://${host}`)?.host) return undefined;
   return "Pages from that Origin may not use this server. Its operator can allow them.";
 }

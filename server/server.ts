@@ -1,4 +1,4 @@
-/** Serves a catalogue over WebSocket. */
+/** Serves a catalogue over WebSocket, and a page on the same port. */
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -10,6 +10,7 @@ import { DEFAULT_LIMITS, type Limits } from "../protocol/limits.ts";
 import { DEFAULT_PORT } from "../protocol/messages.ts";
 import { isLoopback, objectionTo } from "./access.ts";
 import { attend } from "./connection.ts";
+import { answerHttp, type Page, PLAIN_TEXT } from "./page.ts";
 import { Session } from "./session.ts";
 
 export interface ServerOptions {
@@ -21,6 +22,8 @@ export interface ServerOptions {
   readonly limits?: Partial<Limits>;
   /** Origins such as `http://localhost:5173` whose pages may connect, besides the server's own. */
   readonly origins?: readonly string[];
+  /** What a browser gets. Without it, plain HTTP is only told what the port is for. */
+  readonly page?: Page;
   /** Default: JSON lines on stderr. */
   readonly logger?: Logger;
 }
@@ -36,19 +39,16 @@ const KEEP_ALIVE_MS = 60_000;
 /** How long a client has to acknowledge that the server is closing. */
 const FAREWELL_MS = 1000;
 const GOING_AWAY = 1001;
-const PLAIN_TEXT = { "Content-Type": "text/plain; charset=utf-8" };
 
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   const { catalogue, host = "127.0.0.1", port = DEFAULT_PORT, origins = [], logger = pino(process.stderr) } = options;
   const limits = limitsOf(options.limits ?? {});
 
-  const http = createServer({ keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS }, (_request, response) => {
-    response.writeHead(426, { ...PLAIN_TEXT, Upgrade: "websocket" });
-    response.end("This is a Lucid Gym server. Connect to it with a WebSocket client.\n");
-  });
+  const http = createServer({ keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS });
   const bound = await listen(http, host, port);
   const access = { loopback: isLoopback(bound.address), origins };
   if (!access.loopback) logger.warn(`listening on ${bound.address}, where anyone who can reach it may connect`);
+  http.on("request", answerHttp(options.page, access));
 
   const sockets = new WebSocketServer({
     server: http,

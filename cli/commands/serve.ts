@@ -1,5 +1,9 @@
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
+import { fileURLToPath } from "node:url";
 import { Command } from "commander";
 import { DEFAULT_PORT } from "../../protocol/messages.ts";
+import { readPage } from "../../server/page.ts";
 import { startServer } from "../../server/server.ts";
 import { createCatalogue } from "../catalogue.ts";
 import { assignments, nonEmpty, pluginFlag, repeated, wholeNumber } from "../flags.ts";
@@ -12,9 +16,18 @@ interface Flags {
   readonly plugin?: string[];
 }
 
+const PAGE = fileURLToPath(import.meta.resolve("#page.html"));
+
+/** An address that stands for every interface is not one that a browser can open. */
+function pageAddress(socketUrl: string): string {
+  return `${socketUrl.replace(/^ws:/, "http:").replace(/\/\/(0\.0\.0\.0|\[::\]):/, "//localhost:")}/`;
+}
+
 export const serve = new Command("serve")
-  .summary("serve every environment and dream over WebSocket")
-  .description("Serve every real environment and dream over WebSocket. Prints the ws:// URL on stdout when ready.")
+  .summary("serve every environment and dream over WebSocket, and the page")
+  .description(
+    "Serve every real environment and dream over WebSocket, and on the same port a page that shows them. Prints the ws:// URL on stdout when ready.",
+  )
   .option("--port <N>", "the port; 0 picks a free one", wholeNumber(0, 65535), DEFAULT_PORT)
   .option(
     "--host <ADDRESS>",
@@ -36,7 +49,13 @@ export const serve = new Command("serve")
   .addHelpText("after", "\nExample:\n  lucidgym serve --port 0 --model mine=runs/CartPole-v1-1")
   .action(async ({ host, port, origin, model = {}, plugin }: Flags) => {
     const catalogue = await createCatalogue({ plugins: plugin, models: Object.entries(model) });
-    const server = await startServer({ catalogue, host, port, origins: origin });
+    const page = existsSync(PAGE) ? await readPage(dirname(PAGE)) : undefined;
+    const server = await startServer({ catalogue, page, host, port, origins: origin });
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => server.close());
     console.log(server.url);
+    console.error(
+      page
+        ? `Open ${pageAddress(server.url)} to watch real and dream side by side.`
+        : "The page is not built: run `npm run build`.",
+    );
   });

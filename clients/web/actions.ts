@@ -1,0 +1,99 @@
+/** Actions for any action space: from a cue, from keys, and in words. */
+import { Random } from "../../numerics/random.ts";
+import type { BoxSpace, EnvSpec, Space } from "../typescript/index.ts";
+import type { Cue } from "./scenario.ts";
+
+/** One row's action: a single integer, or a value for each component. */
+export type Action = readonly number[];
+
+/** A key, and the button that stands for it. */
+export interface Binding {
+  /** As in `KeyboardEvent.key`, in lower case. Undefined once the keys have run out. */
+  readonly key: string | undefined;
+  readonly label: string;
+  readonly component: number;
+  readonly value: number;
+}
+
+const IDLE = /^(nothing|none|noop|no_op|idle|stay|wait|coast)$/i;
+const UPWARD = /^(up|main|thrust|jump|forward|throttle)$/i;
+const ARROWS = { arrowleft: /^left$/i, arrowright: /^right$/i, arrowup: UPWARD, arrowdown: /^(down|back|brake)$/i };
+const PLAIN_KEYS = [..."1234567890qwertyuiopasdfghjklzxcvbnm"];
+const KEY_PAIRS = [["arrowleft", "arrowright"], ["arrowdown", "arrowup"], ..."ad sw jl ki 12 34 56 78 90".split(" ")];
+
+function namesOf({ actionSpace: space, actionNames }: EnvSpec): readonly string[] {
+  const length = space.type === "discrete" ? space.n : space.low.length;
+  return actionNames ?? Array.from({ length }, (_, i) => `action ${i}`);
+}
+
+/** A component's least, resting and greatest value. It reaches 1 from rest on a side that has no bound. */
+function travelOf({ low, high }: BoxSpace, i: number): [number, number, number] {
+  const rest = Math.min(Math.max(0, low[i]), high[i]);
+  return [Number.isFinite(low[i]) ? low[i] : rest - 1, rest, Number.isFinite(high[i]) ? high[i] : rest + 1];
+}
+
+/** A random action depends on the seed and the step alone, so it is the same however the step was reached. */
+export function actionOf(cue: Cue, space: Space, seed: bigint, step: number): Action {
+  if (cue !== "random") return cue.split(",").map(Number);
+  const random = new Random((BigInt(step + 1) << 64n) + seed);
+  if (space.type === "discrete") return [random.integer(0, space.n)];
+  return space.low.map((_, i) => {
+    const [low, , high] = travelOf(space, i);
+    return random.uniform(low, high);
+  });
+}
+
+/** An action whose name suggests a direction gets that arrow. */
+export function bindingsOf(spec: EnvSpec): Binding[] {
+  const [space, names] = [spec.actionSpace, namesOf(spec)];
+  if (space.type === "discrete") {
+    const [arrows, plain] = [Object.entries(ARROWS), [...PLAIN_KEYS]];
+    return names.flatMap((label, value) => {
+      if (value === names.findIndex((name) => IDLE.test(name))) return [];
+      const arrow = arrows.find(([, pattern]) => names.findIndex((name) => pattern.test(name)) === value);
+      return [{ key: arrow?.[0] ?? plain.shift(), label, component: 0, value }];
+    });
+  }
+  const upward = names.findIndex((name) => UPWARD.test(name));
+  const free = KEY_PAIRS.filter((_, i) => upward < 0 || i !== 1);
+  return names.flatMap((name, component) => {
+    const keys = component === upward ? KEY_PAIRS[1] : free.shift();
+    const [low, , high] = travelOf(space, component);
+    return [
+      { key: keys?.[0], label: `${name} −`, component, value: low },
+      { key: keys?.[1], label: `${name} +`, component, value: high },
+    ];
+  });
+}
+
+/** The discrete actions that take turns while no key is held. Two opposite pushes then cancel out. */
+function idleActions(spec: EnvSpec): number[] {
+  const names = namesOf(spec);
+  const idle = names.findIndex((name) => IDLE.test(name));
+  return idle >= 0 ? [idle] : names.length === 2 ? [0, 1] : [0];
+}
+
+/** `held` is in the order of pressing, and the latest wins. */
+export function cueOfKeys(spec: EnvSpec, held: readonly Binding[], step: number): Cue {
+  const space = spec.actionSpace;
+  if (space.type === "box") {
+    return space.low
+      .map((_, i) => held.findLast((each) => each.component === i)?.value ?? travelOf(space, i)[1])
+      .join();
+  }
+  const idle = idleActions(spec);
+  return String(held.at(-1)?.value ?? idle[step % idle.length]);
+}
+
+export function describeAction(spec: EnvSpec, action: Action): string {
+  const names = namesOf(spec);
+  if (spec.actionSpace.type === "discrete") return names[action[0]];
+  return action.map((value, i) => `${names[i]} ${value.toFixed(2).replace("-", "−")}`).join(", ");
+}
+
+/** What happens while no key is held. */
+export function describeIdling(spec: EnvSpec): string {
+  if (spec.actionSpace.type === "box") return describeAction(spec, cueOfKeys(spec, [], 0).split(",").map(Number));
+  const names = idleActions(spec).map((action) => describeAction(spec, [action]));
+  return names.length > 1 ? `${names.join(" and ")} in turn` : names[0];
+}

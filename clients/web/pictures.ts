@@ -1,0 +1,89 @@
+/** Fetches the pictures of one moment, and combines the real one with the dream's. */
+import type { Rendered, RenderOptions } from "../typescript/index.ts";
+import type { Comparison } from "./comparison.ts";
+import { draws } from "./offers.ts";
+import type { Scenario, View } from "./scenario.ts";
+
+export interface Pictures {
+  /** The view that was drawn. Without two pictures to combine, it is `side`. */
+  readonly view: View;
+  readonly real: ImageData | undefined;
+  /** The dream, or the two combined. */
+  readonly dream: ImageData | undefined;
+  /** What each of the dream's decoders draws, in the order of its `parts`. They are small, as the decoders learned them. */
+  readonly parts: readonly ImageData[];
+}
+
+/** These show on a dark picture and on a light one. */
+const [REAL_TINT, DREAM_TINT, DIFFERENCE_TINT] = [
+  [47, 129, 247],
+  [249, 130, 30],
+  [240, 50, 130],
+];
+
+/** Masks that differ by less than this, out of 255, differ by the dream's soft edges alone. */
+const FRINGE = 70;
+
+function imageOf({ shape: [, height, width, channels], data }: Rendered): ImageData {
+  const image = new ImageData(width, height);
+  const pixels = image.data;
+  for (let from = 0, to = 0; from < data.length; from += channels, to += 4) {
+    pixels[to] = data[from];
+    pixels[to + 1] = data[from + 1];
+    pixels[to + 2] = data[from + 2];
+    pixels[to + 3] = channels === 4 ? data[from + 3] : 255;
+  }
+  return image;
+}
+
+function tint(pixels: Uint8ClampedArray, pixel: number, colour: readonly number[], share: number): void {
+  for (let i = 0, at = 4 * pixel; i < 3; i++, at++) pixels[at] += (colour[i] - pixels[at]) * share;
+}
+
+/** The real picture, tinted where a part is in front in one of the two alone. Masks are [parts, height, width]. */
+function overlayOf(real: Rendered, realMasks: Uint8Array, dreamMasks: Uint8Array): ImageData {
+  const image = imageOf(real);
+  const count = image.width * image.height;
+  const shareOf = (lead: number): number => Math.min((lead - FRINGE) / (220 - FRINGE), 1);
+  for (let pixel = 0; pixel < count; pixel++) {
+    let [lead, dreamOnly, realOnly] = [0, 0, 0];
+    for (let at = realMasks.length - count + pixel; at >= 0; at -= count) {
+      lead += dreamMasks[at] - realMasks[at];
+      dreamOnly = Math.max(dreamOnly, lead);
+      realOnly = Math.max(realOnly, -lead);
+    }
+    if (realOnly > FRINGE) tint(image.data, pixel, REAL_TINT, shareOf(realOnly));
+    if (dreamOnly > FRINGE) tint(image.data, pixel, DREAM_TINT, shareOf(dreamOnly));
+  }
+  return image;
+}
+
+/** A faint grey copy of the real picture, lit by the largest difference among each pixel's channels. */
+function differenceOf(real: Rendered, dream: Rendered): ImageData {
+  const image = imageOf(real);
+  const [a, b] = [real.data, dream.data];
+  for (let pixel = 0, at = 0; at < a.length; pixel++, at += 3) {
+    const gap = Math.max(Math.abs(a[at] - b[at]), Math.abs(a[at + 1] - b[at + 1]), Math.abs(a[at + 2] - b[at + 2]));
+    const grey = 12 + (a[at] + a[at + 1] + a[at + 2]) / 20;
+    image.data[4 * pixel] = image.data[4 * pixel + 1] = image.data[4 * pixel + 2] = grey;
+    if (gap > 0) tint(image.data, pixel, DIFFERENCE_TINT, Math.min(gap / 160, 1));
+  }
+  return image;
+}
+
+export async function fetchPictures({ real, dream }: Comparison, scenario: Scenario): Promise<Pictures> {
+  const [realDraws, dreamDraws] = [draws(real.env.spec), draws(dream?.env.spec)];
+  const view = realDraws && dreamDraws ? scenario.view : "side";
+  const masks: RenderOptions[] = view === "overlay" ? [{ masks: true }] : [];
+  const parts = (dream?.env.spec.parts ?? []).map((part): RenderOptions => ({ part, size: "small" }));
+  const [[frame, realMasks], [imagined, ...layers] = []] = await Promise.all([
+    real.render(scenario.moment, realDraws ? [{}, ...masks] : []),
+    dream?.render(scenario.moment, dreamDraws ? [masks[0] ?? {}, ...parts] : []),
+  ]);
+  const second = {
+    side: () => imageOf(imagined),
+    overlay: () => overlayOf(frame, realMasks.data, imagined.data),
+    difference: () => differenceOf(frame, imagined),
+  };
+  return { view, real: frame && imageOf(frame), dream: imagined && second[view](), parts: layers.map(imageOf) };
+}

@@ -1,0 +1,224 @@
+/** Holds the scenario and the clock, and brings the server in line with them, one refresh at a time. */
+import { messageOf } from "../../protocol/errors.ts";
+import { type Client, ConnectionError, LucidError } from "../typescript/index.ts";
+import { type Binding, cueOfKeys } from "./actions.ts";
+import { Comparison } from "./comparison.ts";
+import { findSubject, type Offer, type Subject, specInForce } from "./offers.ts";
+import { findParting, type Parting } from "./parting.ts";
+import { fetchPictures, type Pictures } from "./pictures.ts";
+import { type Changes, changedNames, handOver, type Scenario, UNCHANGED } from "./scenario.ts";
+
+/** Seconds per step, for an environment that declares none. */
+const DEFAULT_DT = 0.05;
+/** After a longer hitch, the episode slows down and does not jump. */
+const LONGEST_FRAME_S = 0.2;
+
+/** The outcome of one refresh. `comparison` is good until the next begins, or for as long as its `revision` holds. */
+export interface Shown {
+  readonly scenario: Scenario;
+  readonly comparison: Comparison;
+  readonly parting: Parting | undefined;
+  readonly pictures: Pictures;
+}
+
+export interface PlayerEvents {
+  /** One of the player's public fields has changed. */
+  changed(): void;
+  shown(shown: Shown): void;
+  /** The server would not have the latest changes to the dream, and they were taken back. */
+  refused(message: string): void;
+  failed(message: string): void;
+}
+
+export class Player {
+  offers: readonly Offer[];
+  scenario: Scenario;
+  isPlaying = false;
+  /** Whether what is shown lags behind the scenario. */
+  isBusy = false;
+  speed = 1;
+  /** The keys that are down, in the order of pressing. */
+  held: readonly Binding[] = [];
+  private readonly events: PlayerEvents;
+  private client: Client | undefined;
+  private comparison: Comparison | undefined;
+  private parting: Parting | undefined;
+  private drawn: { readonly source: readonly unknown[]; readonly pictures: Pictures } | undefined;
+  private accepted: Changes = UNCHANGED;
+  private isStale = false;
+  /** The fraction of a step that the clock is ahead by. */
+  private owed = 0;
+  private lastTick = 0;
+  private frame = 0;
+  /** A key that was pressed since the last step. It counts even if it is already up. */
+  private tapped: Binding | undefined;
+
+  constructor(offers: readonly Offer[], scenario: Scenario, events: PlayerEvents) {
+    this.offers = offers;
+    this.scenario = scenario;
+    this.events = events;
+  }
+
+  get subject(): Subject {
+    return findSubject(this.offers, this.scenario.env, this.scenario.model);
+  }
+
+  /** A new connection has none of the old one's environments, so the episode is played again up to the moment. */
+  attach(client: Client, offers: readonly Offer[], scenario: Scenario): void {
+    this.client = client;
+    this.offers = offers;
+    this.comparison = undefined;
+    this.set(scenario);
+  }
+
+  detach(): void {
+    this.client = undefined;
+    this.events.changed();
+  }
+
+  set(patch: Partial<Scenario>): void {
+    this.scenario = { ...this.scenario, ...patch };
+    this.isStale = true;
+    if (this.isBusy) this.events.changed();
+    else void this.catchUp();
+  }
+
+  play(): void {
+    if (this.isAtEnd()) this.scenario = { ...this.scenario, moment: 0 };
+    this.isPlaying = true;
+    this.lastTick = performance.now();
+    this.set({});
+    cancelAnimationFrame(this.frame);
+    this.tick();
+  }
+
+  pause(moment = this.scenario.moment): void {
+    this.isPlaying = false;
+    this.set({ moment: Math.max(moment, 0) });
+  }
+
+  stepForward(): void {
+    this.isPlaying = false;
+    this.advance(1);
+  }
+
+  /** A key takes over from the moment that is shown, and replaces what came after. While paused, it takes one step. */
+  press(binding: Binding): void {
+    const { scenario, comparison } = this;
+    this.held = [...this.held.filter((each) => each !== binding), binding];
+    if (comparison?.isOf(scenario) && comparison.real.isOver && scenario.moment >= comparison.real.last) {
+      this.events.changed();
+      return;
+    }
+    this.tapped = binding;
+    this.scenario = handOver(scenario, "keyboard", scenario.moment);
+    if (this.isPlaying) this.set({});
+    else this.advance(1);
+  }
+
+  release(isReleased: (binding: Binding) => boolean): void {
+    this.held = this.held.filter((each) => !isReleased(each));
+    this.events.changed();
+  }
+
+  private tick(): void {
+    if (!this.isPlaying) return;
+    this.frame = requestAnimationFrame(() => this.tick());
+    if (this.isBusy || !this.client) return;
+    const now = performance.now();
+    const seconds = Math.min((now - this.lastTick) / 1000, LONGEST_FRAME_S);
+    this.lastTick = now;
+    this.owed += (seconds * this.speed) / (specInForce(this.subject).dt ?? DEFAULT_DT);
+    const steps = Math.floor(this.owed);
+    this.owed -= steps;
+    if (steps > 0) this.advance(steps);
+  }
+
+  private advance(steps: number): void {
+    const script = [...this.scenario.script];
+    const moment = this.scenario.moment + steps;
+    while (this.scenario.driver === "keyboard" && script.length < moment) {
+      const keys = this.tapped ? [this.tapped, ...this.held] : this.held;
+      script.push(cueOfKeys(specInForce(this.subject), keys, script.length));
+      this.tapped = undefined;
+    }
+    this.set({ script, moment });
+  }
+
+  private isAtEnd(): boolean {
+    const { comparison, scenario } = this;
+    if (!comparison?.isOf(scenario) || !comparison.real.isOver || scenario.moment < comparison.last) return false;
+    return scenario.steering === "replay" || (comparison.dream?.isOver ?? true);
+  }
+
+  private async catchUp(): Promise<void> {
+    this.isBusy = true;
+    this.events.changed();
+    while (this.isStale && this.client) {
+      this.isStale = false;
+      const { client, scenario } = this;
+      await this.refresh(client, scenario).catch((error) => this.recover(error, client, scenario));
+    }
+    this.isBusy = false;
+    this.events.changed();
+  }
+
+  private async refresh(client: Client, wanted: Scenario): Promise<void> {
+    const hurried = this.isPlaying;
+    const comparison = await this.comparisonFor(client, wanted);
+    const { revision, real } = comparison;
+    const isDone = await comparison.follow(wanted, hurried);
+    // The scenario may have asked for steps past the end of the episode.
+    const scenario = {
+      ...wanted,
+      moment: Math.min(wanted.moment, comparison.last),
+      branch: comparison.dream?.first ?? 0,
+      script: wanted.script.slice(0, real.isOver && !real.failure ? real.last : undefined),
+    };
+    const pictures = await this.picturesOf(comparison, scenario);
+    if (comparison.revision !== revision || revision === 0) this.parting = findParting(comparison);
+    this.accepted = scenario.changes;
+    if (this.scenario === wanted) {
+      this.scenario = scenario;
+      if (this.isAtEnd()) this.isPlaying = false;
+    }
+    // While it plays, the clock asks for the next refresh.
+    if (!this.isPlaying && (hurried || !isDone)) this.isStale = true;
+    this.events.shown({ scenario, comparison, parting: this.parting, pictures });
+  }
+
+  /** While the episode is recorded ahead, the moment stays the same, and is not drawn again. */
+  private async picturesOf(comparison: Comparison, scenario: Scenario): Promise<Pictures> {
+    const { moment, view } = scenario;
+    const source = [comparison.real.at(moment), comparison.dream?.at(moment), view];
+    if (!this.drawn?.source.every((each, i) => each === source[i]))
+      this.drawn = { source, pictures: await fetchPictures(comparison, scenario) };
+    return this.drawn.pictures;
+  }
+
+  private async comparisonFor(client: Client, scenario: Scenario): Promise<Comparison> {
+    const old = this.comparison;
+    if (old?.isOf(scenario)) return old;
+    const subject = findSubject(this.offers, scenario.env, scenario.model);
+    this.comparison = undefined;
+    this.accepted = UNCHANGED;
+    await old?.close();
+    const opened = await Comparison.open(client, subject, scenario.seed);
+    if (client === this.client) this.comparison = opened;
+    return opened;
+  }
+
+  private recover(error: unknown, client: Client, { changes }: Scenario): void {
+    if (error instanceof ConnectionError) {
+      // Closing it makes the connection start afresh, also after a time-out.
+      void client.close();
+      if (client === this.client) this.client = undefined;
+    } else if (error instanceof LucidError && changes !== this.accepted && changedNames(changes).length > 0) {
+      if (this.scenario.changes === changes) this.set({ changes: this.accepted });
+      this.events.refused(error.message);
+    } else {
+      this.isPlaying = false;
+      this.events.failed(messageOf(error));
+    }
+  }
+}

@@ -1,0 +1,85 @@
+/** All that decides what the page shows. The same scenario always gives the same episode, so a link can hold it. */
+import type { WhatIf } from "../typescript/index.ts";
+import { hasAgent, type Offer, type Subject } from "./offers.ts";
+
+export const DRIVERS = ["agent", "random", "keyboard"] as const;
+export const STEERINGS = ["replay", "agent"] as const;
+export const VIEWS = ["side", "overlay", "difference"] as const;
+
+/** The page cuts longer episodes short. */
+export const MAX_STEPS = 5000;
+
+export type Driver = (typeof DRIVERS)[number];
+export type View = (typeof VIEWS)[number];
+
+/** Where one step's action comes from: `agent`, `random`, or the action's own numbers, such as `2` or `1,-1`. */
+export type Cue = string;
+
+/** What is changed for the dream alone. */
+export interface Changes {
+  readonly whatIf: WhatIf;
+  /** Variables at the branch, in SI units. */
+  readonly latent: Readonly<Record<string, number>>;
+}
+
+export interface Scenario {
+  readonly env: string;
+  readonly model: string | undefined;
+  readonly seed: bigint;
+  /** The cues of the first steps. The driver takes over after them. */
+  readonly script: readonly Cue[];
+  readonly driver: Driver;
+  /** The step at which the dream starts from the real state. */
+  readonly branch: number;
+  /** Whether the dream replays the real actions, or the agent reacts to the dream. */
+  readonly steering: (typeof STEERINGS)[number];
+  readonly changes: Changes;
+  /** The step that is shown. */
+  readonly moment: number;
+  readonly view: View;
+}
+
+export const UNCHANGED: Changes = Object.freeze({ whatIf: {}, latent: {} });
+
+export const changedNames = ({ whatIf, latent }: Changes): string[] => [...Object.keys(whatIf), ...Object.keys(latent)];
+
+export function seedOf(text: string): bigint | undefined {
+  return /^\d{1,20}$/.test(text) && BigInt(text) < 2n ** 64n ? BigInt(text) : undefined;
+}
+
+/** A new episode. It keeps those of the `earlier` choices that still apply. */
+export function freshScenario(subject: Subject, earlier: Partial<Scenario> = {}): Scenario {
+  const { seed = 0n, driver = "agent", steering = "replay", view = "side" } = earlier;
+  return {
+    env: subject.real.id,
+    model: subject.model?.spec.id,
+    seed,
+    script: [],
+    driver: driver === "agent" && !hasAgent(subject) ? "random" : driver,
+    branch: 0,
+    steering: hasAgent(subject) ? steering : "replay",
+    changes: UNCHANGED,
+    moment: 0,
+    view,
+  };
+}
+
+/** The model that was added last has most likely just been learned, so it is the one to show first. */
+export const defaultSubject = ({ spec, models }: Offer): Subject => ({ real: spec, model: models.at(-1) });
+
+/** Undefined where the keyboard has yet to decide. */
+export function cueAt({ script, driver }: Scenario, step: number): Cue | undefined {
+  return script[step] ?? (driver === "keyboard" ? undefined : driver);
+}
+
+/** The past up to `step` stays as it was, and `driver` goes on from there. */
+export function handOver(scenario: Scenario, driver: Driver, step: number): Scenario {
+  const script = Array.from({ length: step }, (_, i) => cueAt(scenario, i)).filter((cue) => cue !== undefined);
+  const branched = scenario.branch > script.length ? branchAt(scenario, script.length) : scenario;
+  return { ...branched, script, driver, moment: script.length };
+}
+
+/** Changed constants carry over. Changed variables belonged to the old branch. */
+export function branchAt(scenario: Scenario, branch: number): Scenario {
+  return { ...scenario, branch, changes: { ...scenario.changes, latent: {} } };
+}

@@ -1,0 +1,138 @@
+/** One episode as far as it has been played, and the one-row environment that can be wound to any step of it. */
+import {
+  type EnvSpec,
+  type Forecast,
+  LucidError,
+  type Observed,
+  type RemoteEnv,
+  type Rendered,
+  type RenderOptions,
+} from "../typescript/index.ts";
+import type { Action } from "./actions.ts";
+
+export const BAND_LEVEL = 0.9;
+
+/** Steps between snapshots, at the least. */
+const MARK_SPACING = 50;
+
+export interface Moment {
+  readonly observation: Float32Array;
+  /** In SI units. */
+  readonly latent: ArrayLike<number>;
+  /** The action that led here. */
+  readonly action?: Action;
+  /** The sum of the rewards so far. */
+  readonly total: number;
+  readonly unfamiliar?: boolean;
+  /** How the episode ended here, in a word or two. */
+  readonly ending?: string;
+}
+
+/** The outputs that a track records, of those that `spec` has. */
+export function outputsOf(spec: EnvSpec): string[] {
+  return ["latent", "ending", "unfamiliar"].filter((name) => spec.outputs.some((output) => output.name === name));
+}
+
+export class Track {
+  readonly env: RemoteEnv;
+  /** The step of `moments[0]`. Every step here is counted from the start of the real episode. */
+  readonly first: number;
+  readonly moments: Moment[];
+  /** Why the environment could go no further, if it broke. */
+  failure: string | undefined;
+  private readonly rewind: () => Promise<unknown>;
+  private marks: { readonly step: number; readonly snapshot: Uint8Array }[] = [];
+  /** Where the environment stands; infinite if that is on no step of this track. */
+  private cursor: number;
+
+  /** `rewind` must bring `env` back to `start`, generator included. */
+  constructor(env: RemoteEnv, first: number, start: Observed, total: number, rewind: () => Promise<unknown>) {
+    this.env = env;
+    this.first = this.cursor = first;
+    this.moments = [{ observation: start.observation, latent: start.info.latent ?? start.observation, total }];
+    this.rewind = rewind;
+  }
+
+  get last(): number {
+    return this.first + this.moments.length - 1;
+  }
+
+  get isOver(): boolean {
+    return this.failure !== undefined || this.at(this.last).ending !== undefined;
+  }
+
+  /** The step of this track that is nearest to `step`. */
+  nearest(step: number): number {
+    return Math.min(Math.max(step, this.first), this.last);
+  }
+
+  at(step: number): Moment {
+    return this.moments[this.nearest(step) - this.first];
+  }
+
+  /** The actions that lead from one step to another. */
+  actions(from: number, to: number): Action[] {
+    return this.moments.slice(from - this.first + 1, to - this.first + 1).map(({ action = [] }) => action);
+  }
+
+  /** Goes on from the last step, until the actions or the episode end. */
+  async record(actions: readonly Action[]): Promise<void> {
+    await this.seek(this.last);
+    const rollout = await this.env.rollout(actions.flat()).catch((error) => {
+      if (!(error instanceof LucidError && error.code === "env_failed")) throw error;
+      this.failure = error.message;
+      this.cursor = Infinity;
+    });
+    if (!rollout) return;
+    const { observation, info, reward, terminated, truncated, length } = rollout;
+    const { observation: seen, latent } = this.moments[0];
+    const endings = this.env.spec.outputs.find(({ name }) => name === "ending")?.choices;
+    for (let i = 0; i < length[0]; i++) {
+      const termination = terminated[i] ? (endings?.[info.ending[i]] ?? "terminated") : undefined;
+      this.moments.push({
+        observation: observation.subarray(i * seen.length, (i + 1) * seen.length),
+        latent: (info.latent ?? observation).subarray(i * latent.length, (i + 1) * latent.length),
+        action: actions[i],
+        total: this.at(this.last).total + reward[i],
+        unfamiliar: info.unfamiliar?.[i] === 1,
+        ending: termination ?? (truncated[i] ? "time limit" : undefined),
+      });
+    }
+    this.cursor = this.last;
+    const isDue = this.last - (this.marks.at(-1)?.step ?? this.first) >= MARK_SPACING;
+    if (isDue && this.env.spec.capabilities.includes("snapshot"))
+      this.marks.push({ step: this.last, snapshot: await this.env.snapshot() });
+  }
+
+  /** Forgets all that came after `step`. */
+  cut(step: number): void {
+    this.moments.length = step - this.first + 1;
+    this.marks = this.marks.filter((mark) => mark.step <= step);
+    this.failure = undefined;
+    if (this.cursor > step) this.cursor = Infinity;
+  }
+
+  /** Replays from the nearest earlier place: where it stands, a snapshot, or else the start. */
+  async seek(step: number): Promise<void> {
+    const mark = this.marks.findLast((each) => each.step <= step);
+    let from = this.cursor;
+    this.cursor = Infinity;
+    if (from > step || (mark && mark.step > from)) {
+      await (mark ? this.env.restore(mark.snapshot) : this.rewind());
+      from = mark?.step ?? this.first;
+    }
+    if (from < step) await this.env.rollout(this.actions(from, step).flat());
+    this.cursor = step;
+  }
+
+  async render(step: number, wanted: readonly RenderOptions[]): Promise<Rendered[]> {
+    if (wanted.length > 0) await this.seek(this.nearest(step));
+    return Promise.all(wanted.map((options) => this.env.render(options)));
+  }
+
+  /** What was to be expected, at the first step, of all the actions since. */
+  async forecast(): Promise<Forecast> {
+    await this.seek(this.first);
+    return this.env.forecast(this.actions(this.first, this.last).flat(), { level: BAND_LEVEL, latent: true });
+  }
+}

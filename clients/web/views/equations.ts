@@ -1,0 +1,90 @@
+/** The model as people read it: its equations, what their symbols mean, its constants, and what it was given. */
+import type { ExplainedEquation, Explanation } from "../../typescript/index.ts";
+import { byId, element, type Panel, setText, watcher } from "./dom.ts";
+import { abbreviator, derivative, equals, factor, formula, symbol, termFormula } from "./mathml.ts";
+import { rounded, spaced, unitText } from "./numbers.ts";
+
+type Abbreviate = ReturnType<typeof abbreviator>;
+
+function equationRow({ variable, unit, terms, error }: ExplainedEquation, short: Abbreviate): HTMLElement {
+  const sum = terms.map((term, i) => {
+    const estimate = `${rounded(term.value, 6)} ± ${rounded(term.stderr, 1)} ${unitText(term.unit)}`.trim();
+    const title = `${estimate}, chosen by ${Math.round(100 * term.support)}% of the ensemble`;
+    return element("span", { class: "term", title }, termFormula(short(term.term), term.value, i === 0));
+  });
+  return element(
+    "div",
+    { class: "equation" },
+    element("span", { class: "left" }, formula(derivative(short(variable)), equals())),
+    element("span", { class: "sum" }, ...(sum.length > 0 ? sum : ["0"])),
+    element("small", {}, `± ${rounded(error, 2)} ${unitText(unit)}`),
+  );
+}
+
+function definitions(
+  kind: string,
+  title: string,
+  rows: readonly (readonly [Element | string, string])[],
+): HTMLElement[] {
+  const items = rows.flatMap(([term, meaning]) => [element("dt", {}, term), element("dd", {}, meaning)]);
+  return rows.length === 0
+    ? []
+    : [element("div", {}, element("h3", {}, title), element("dl", { class: kind }, ...items))];
+}
+
+function glossaryOf({ variables, controls, constants, equations }: Explanation, short: Abbreviate): HTMLElement[] {
+  const moving = variables.filter(({ name }) => equations.some(({ variable }) => variable === name));
+  return [
+    ...definitions("symbols", "Symbols", [
+      ...controls.map(({ name, meaning }) => [formula(factor(short(name))), meaning] as const),
+      ...moving.map(
+        ({ name, unit }) => [formula(symbol(short(name))), unit ? `${name}, in ${unitText(unit)}` : name] as const,
+      ),
+    ]),
+    ...definitions(
+      "constants",
+      "Constants, read from the coefficients",
+      constants.map(({ name, value, stderr, unit }) => [
+        spaced(name),
+        `${rounded(value, 5)} ± ${rounded(stderr, 1)} ${unitText(unit)}`,
+      ]),
+    ),
+  ];
+}
+
+function notesOf({ rules, given, learned, warnings }: Explanation): HTMLElement[] {
+  const lists = { "Contact, flags and endings": rules, Given: given, Learned: learned, "Not settled": warnings };
+  return Object.entries(lists)
+    .filter(([, sentences]) => sentences.length > 0)
+    .map(([title, sentences]) => {
+      const list = element("ul", {}, ...sentences.map((sentence) => element("li", {}, sentence)));
+      return element("details", {}, element("summary", {}, title), list);
+    });
+}
+
+export function equations(): Panel {
+  const modelDiffers = watcher();
+  return {
+    shown({ comparison, scenario }) {
+      const explanation = comparison.subject.model?.explanation;
+      byId("explanation").hidden = !explanation;
+      byId("symbols").hidden = !explanation?.equations.length;
+      if (!explanation) return;
+      const changed = Object.keys(scenario.changes.whatIf).map(spaced).join(" and ");
+      const origin = `Learned from ${explanation.realSteps.toLocaleString("en")} real steps`;
+      setText(
+        byId("origin"),
+        changed
+          ? `${origin}, and shown without your change to ${changed}.`
+          : `${origin}. The ± is what each leaves unexplained.`,
+      );
+      if (!modelDiffers(explanation)) return;
+      const short = abbreviator([...explanation.variables, ...explanation.controls].map(({ name }) => name));
+      const rows = explanation.equations.map((equation) => equationRow(equation, short));
+      const none = element("p", {}, "This model has no equations: networks alone move it.");
+      byId("equations").replaceChildren(...(rows.length > 0 ? rows : [none]));
+      byId("glossary").replaceChildren(...glossaryOf(explanation, short));
+      byId("notes").replaceChildren(...notesOf(explanation));
+    },
+  };
+}

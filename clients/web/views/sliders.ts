@@ -1,0 +1,129 @@
+/** What if: sliders for the dream's learned constants, and for its variables at the branch. */
+import type { Quantity } from "../../typescript/index.ts";
+import { isFlag, rangeOf } from "../parting.ts";
+import type { Player } from "../player.ts";
+import { type Changes, changedNames, UNCHANGED } from "../scenario.ts";
+import { byId, element, type Panel, setText, watcher } from "./dom.ts";
+import { spaced, unitText } from "./numbers.ts";
+
+/** The least that a variable's slider reaches to either side: for an angle, and for anything else. */
+const [ANGLE_REACH, REACH] = [0.3, 1];
+
+class Slider {
+  readonly row: HTMLElement;
+  private readonly range: HTMLInputElement;
+  private readonly field: HTMLInputElement;
+  private readonly undo: HTMLButtonElement;
+  private readonly valueDiffers = watcher();
+  private original = 0;
+
+  /** `change` gets undefined for "as it was". The field takes values beyond the slider's ends. */
+  constructor({ name, unit }: Quantity, label: string, change: (value: number | undefined) => void) {
+    this.range = element("input", { type: "range", "aria-label": label });
+    this.field = element("input", { type: "number", step: "any", "aria-label": `${label}, as a number` });
+    this.undo = element(
+      "button",
+      { type: "button", class: "undo", "aria-label": `Reset ${label}`, title: "Reset" },
+      "↺",
+    );
+    const title = element("span", { class: "name", title: name }, label, element("small", {}, ` ${unitText(unit)}`));
+    this.row = element("div", { class: "slider" }, title, this.range, this.field, this.undo);
+    this.range.oninput = () => change(this.range.valueAsNumber);
+    this.field.onchange = () => {
+      this.valueDiffers(Number.NaN);
+      change(Number.isFinite(this.field.valueAsNumber) ? this.field.valueAsNumber : undefined);
+    };
+    this.undo.onclick = () => {
+      this.range.focus();
+      change(undefined);
+    };
+  }
+
+  /** The ends are rounded outward to a whole number of steps. */
+  span(original: number, low: number, high: number, step = 10 ** Math.floor(Math.log10((high - low) / 100))): void {
+    const tidy = (steps: number): string => String(Number((steps * step).toPrecision(12)));
+    Object.assign(this.range, { min: tidy(Math.floor(low / step)), max: tidy(Math.ceil(high / step)), step: tidy(1) });
+    this.original = original;
+  }
+
+  show(changed: number | undefined): void {
+    const value = changed ?? this.original;
+    this.range.value = String(value);
+    if (this.valueDiffers(value)) this.field.value = String(changed ?? Number(Number(value.toFixed(4)).toPrecision(3)));
+    this.row.classList.toggle("changed", changed !== undefined);
+    this.undo.disabled = changed === undefined;
+  }
+}
+
+export function sliders(player: Player): Panel {
+  const groups: Record<keyof Changes, Map<string, Slider>> = { whatIf: new Map(), latent: new Map() };
+  const [episodeDiffers, modelDiffers, dataDiffer] = [watcher(), watcher(), watcher()];
+  const reset = byId<HTMLButtonElement>("reset");
+
+  function apply(changes: Changes): void {
+    setText(byId("refusal"), "");
+    player.set({ changes });
+  }
+
+  function build(kind: keyof Changes, id: string, quantities: readonly Quantity[]): void {
+    const entries = quantities.map((quantity): [string, Slider] => {
+      const change = (value: number | undefined): void => {
+        const { [quantity.name]: _, ...others } = player.scenario.changes[kind];
+        apply({
+          ...player.scenario.changes,
+          [kind]: value === undefined ? others : { ...others, [quantity.name]: value },
+        });
+      };
+      return [quantity.name, new Slider(quantity, kind === "whatIf" ? spaced(quantity.name) : quantity.name, change)];
+    });
+    groups[kind] = new Map(entries);
+    byId(id).replaceChildren(...entries.map(([, { row }]) => row));
+  }
+
+  function showValues(): void {
+    const { changes } = player.scenario;
+    for (const kind of ["whatIf", "latent"] as const) {
+      const values = new Map(Object.entries(changes[kind]));
+      for (const [name, slider] of groups[kind]) slider.show(values.get(name));
+    }
+    reset.disabled = changedNames(changes).length === 0;
+  }
+
+  reset.onclick = () => apply(UNCHANGED);
+
+  return {
+    changed() {
+      const { env, model, seed } = player.scenario;
+      if (episodeDiffers(env, model, seed)) setText(byId("refusal"), "");
+      showValues();
+    },
+    refused(message) {
+      setText(byId("refusal"), `Refused: ${message.replace(/^whatIf /, "this ").replace(/^(whatIf|latent)\./, "")}.`);
+      byId("refusal").scrollIntoView({ block: "nearest" });
+    },
+    shown({ comparison }) {
+      const { subject, real, dream, variables, revision } = comparison;
+      byId("what-if").hidden = !dream;
+      if (!dream || !subject.model) return;
+      const { constants } = subject.model.explanation;
+      if (modelDiffers(subject.model)) {
+        build("whatIf", "constant-sliders", constants);
+        build("latent", "latent-sliders", variables);
+        byId("no-constants").hidden = constants.length > 0;
+        for (const { name, value } of constants)
+          groups.whatIf.get(name)?.span(value, Math.min(0, 2 * value), Math.max(0, 2 * value));
+      }
+      if (dataDiffer(comparison, revision)) {
+        setText(byId("latent-title"), `State at the branch, step ${dream.first}`);
+        for (const [variable, { name, unit }] of variables.entries()) {
+          const [slider, value] = [groups.latent.get(name), real.at(dream.first).latent[variable]];
+          const [low, high] = rangeOf(real, variable);
+          const reach = Math.max(high - low, unit === "rad" ? ANGLE_REACH : REACH);
+          if (isFlag(comparison, variable)) slider?.span(value, 0, 1, 1);
+          else slider?.span(value, value - reach, value + reach);
+        }
+      }
+      showValues();
+    },
+  };
+}
