@@ -1,0 +1,108 @@
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { Command, Option } from "commander";
+import { AGENT_FILE, loadAgent } from "../../clients/agent/agent-file.ts";
+import type { Plugin } from "../../envs/plugin.ts";
+import { describe } from "../../envs/real.ts";
+import {
+  type CompareOptions,
+  compareLive,
+  compareRecorded,
+  settingsBeside,
+} from "../../experiments/compare/compare.ts";
+import { type Comparison, saveComparison, storedForm } from "../../experiments/compare/comparison.ts";
+import type { NamedActor } from "../../experiments/compare/policies.ts";
+import { requireReadable } from "../../experiments/compare/recorded.ts";
+import { DATA_FILE, loadDataSetOf } from "../../worldmodel/data/dataset-file.ts";
+import type { Dream } from "../../worldmodel/dream.ts";
+import { folderOf, openDream } from "../catalogue.ts";
+import { inNewFolder, nextRunFolder } from "../destination.ts";
+import { jsonFlag, nonEmpty, pluginFlag, type SharedFlags, seedFlag, setFlag } from "../flags.ts";
+import { loadPlugins, pluginNamed } from "../plugins.ts";
+import { count, report } from "../print.ts";
+import { comparisonLines } from "../print-comparison.ts";
+import { withProgress } from "../progress.ts";
+
+interface Flags extends SharedFlags {
+  readonly data?: string;
+  readonly out?: string;
+}
+
+async function actorIn(folder: string, name: string, { spec }: Dream): Promise<NamedActor> {
+  const { agent } = await loadAgent(folder);
+  agent.requireFits(spec, spec.id);
+  return { name, actor: agent.policy.actor() };
+}
+
+/** The agents that `learn --keep-rounds` left, the latest first. The last round's is the model's own. */
+function keptAgents(folder: string, dream: Dream): Promise<NamedActor[]> {
+  const rounds = join(folder, "rounds");
+  const realSteps = (statSync(rounds, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(rounds) : [])
+    .map(Number)
+    .filter((steps) => steps !== dream.model.realSteps && existsSync(join(rounds, `${steps}`, AGENT_FILE)))
+    .sort((a, b) => b - a);
+  return Promise.all(
+    realSteps.map((steps) => actorIn(join(rounds, `${steps}`), `agent of ${count(steps)} real steps`, dream)),
+  );
+}
+
+/** Reads and checks all that the comparison needs, so that a refusal leaves no folder behind. */
+async function prepare(
+  plugin: Plugin,
+  dream: Dream,
+  folder: string,
+  { data: given, set }: Flags,
+): Promise<(options: CompareOptions) => Comparison> {
+  if (given !== undefined) {
+    const path = statSync(given, { throwIfNoEntry: false })?.isDirectory() ? join(given, DATA_FILE) : given;
+    const data = await loadDataSetOf(path, plugin.id, (settings) => describe(plugin, settings));
+    settingsBeside(plugin, dream, data.settings);
+    requireReadable(dream, data, path);
+    return (options) => compareRecorded(plugin, dream, data, { ...options, path });
+  }
+  const settings = settingsBeside(plugin, dream, set);
+  const agent = dream.spec.capabilities.includes("act") ? await actorIn(folder, "agent", dream) : undefined;
+  const others = await keptAgents(folder, dream);
+  return (options) => compareLive(plugin, dream, { ...options, settings, agent, others });
+}
+
+export const compare = new Command("compare")
+  .summary("hold a dream against the real environment")
+  .description(
+    "Run real and imagined from the same starts and actions, or hold the dream against a data set. " +
+      "Print a verdict and a summary, and write the figures as JSON and a report with plots as HTML. " +
+      "With --set, the dream keeps the physics that it was fitted on. The real steps influence no model.",
+  )
+  .argument("<MODEL>", "a model's folder, or a shipped dream such as dream/CartPole-v1")
+  .addOption(setFlag())
+  .addOption(
+    new Option("--data <PATH>", "in place of the real environment: a file from `collect`, or a folder from `learn`")
+      .argParser(nonEmpty)
+      .conflicts("set"),
+  )
+  .option("--out <DIR>", "a new folder for the report (default: runs/ENV-comparison-1, ...)", nonEmpty)
+  .addOption(seedFlag())
+  .addOption(pluginFlag())
+  .addOption(jsonFlag())
+  .addHelpText("after", "\nExample:\n  lucidgym compare dream/CartPole-v1 --set gravity=11")
+  .action(async (model: string, flags: Flags) => {
+    const plugins = await loadPlugins(flags.plugin);
+    const { folder } = folderOf(model);
+    const dream = await openDream(plugins, folder);
+    const plugin = pluginNamed(plugins, dream.model.origin.env);
+    const run = await prepare(plugin, dream, folder, flags);
+    // No other command should wait for the plotting libraries to load.
+    const { saveReport } = await import("../../experiments/compare/report/page.ts");
+
+    const { out = nextRunFolder(`${plugin.id}-comparison`) } = flags;
+    const { comparison, figures, page } = await inNewFolder(out, async () => {
+      const comparison = await withProgress("comparing", ({ update }) =>
+        run({ name: model, seed: flags.seed, onProgress: update }),
+      );
+      return { comparison, figures: await saveComparison(out, comparison), page: await saveReport(out, comparison) };
+    });
+    report(flags.json, { ...storedForm(comparison), out, report: page }, [
+      ...comparisonLines(comparison),
+      `The report is ${page}, and its figures are in ${figures}`,
+    ]);
+  });

@@ -1,0 +1,186 @@
+/** Real against imagined: a dream beside its real environment, or beside a recording. Nothing here changes a model. */
+import { endingNames } from "../../envs/description.ts";
+import { Layout } from "../../envs/layout.ts";
+import type { Plugin } from "../../envs/plugin.ts";
+import { describe, settingsOf } from "../../envs/real.ts";
+import { staleness } from "../../envs/schema.ts";
+import { Random } from "../../numerics/random.ts";
+import { deriveSeed } from "../../numerics/seed-sequence.ts";
+import type { Seed } from "../../protocol/batch-env.ts";
+import { DEFAULT_LEVEL } from "../../protocol/forecast.ts";
+import type { Settings } from "../../protocol/spec.ts";
+import type { DataSet } from "../../worldmodel/data/dataset.ts";
+import type { Dream } from "../../worldmodel/dream.ts";
+import { measureBias } from "./bias.ts";
+import type { Comparison, Findings } from "./comparison.ts";
+import { compareEndings } from "./endings.ts";
+import { DreamPlayer, RealPlayer } from "./players.ts";
+import { ladderOf, linearRules, type NamedActor } from "./policies.ts";
+import { prepareData } from "./recorded.ts";
+import { compareReturns } from "./returns.ts";
+import { scoreHorizons, scoreModes, scoreRewards, scoreUpTo } from "./scores.ts";
+import { drawMoments, evenly, type Sourced, trackOf } from "./tracks.ts";
+import { forecastFrom, withReplays } from "./trials.ts";
+import { verdictOn } from "./verdict.ts";
+import { count } from "./wording.ts";
+import { worstOf } from "./worst.ts";
+
+export const SIZES = Object.freeze({
+  /** Episodes of each policy on each side, and of each share in the trial that chooses the policies. */
+  episodes: 100,
+  trialEpisodes: 20,
+  /** No episode is played for longer. */
+  longestEpisode: 1000,
+  /** The real episodes that forecasts are scored on. One starts at the first step of each. */
+  tracks: 300,
+  laterForecasts: 1000,
+  singleSteps: 12_000,
+});
+
+export type Sizes = Readonly<Record<keyof typeof SIZES, number>>;
+
+export interface CompareOptions {
+  /** What the user calls the model. */
+  readonly name: string;
+  readonly seed: Seed;
+  readonly sizes?: Sizes;
+  /** Called with the share of the work that is done, and what it is doing. */
+  readonly onProgress?: (done: number, doing: string) => void;
+}
+
+export interface LiveOptions extends CompareOptions {
+  /** They take the place of the model's own, in the real environment alone. */
+  readonly settings?: Settings;
+  readonly agent?: NamedActor;
+  /** More policies, such as those of earlier rounds. */
+  readonly others?: readonly NamedActor[];
+}
+
+/** What the dream is held against. */
+interface Reference extends Pick<Findings, "settings" | "data" | "returns" | "notes"> {
+  readonly sources: readonly Sourced[];
+  readonly real?: RealPlayer;
+}
+
+/** The model's settings with `given` over them. They must leave an environment that the dream can be held against. */
+export function settingsBeside(plugin: Plugin, { model }: Dream, given: Settings = {}): Settings {
+  const settings = settingsOf(plugin, { ...model.origin.settings, ...given });
+  const changed = staleness(model.structure, describe(plugin, settings));
+  if (!changed) return settings;
+  const differing = Object.keys(settings).filter((key) => settings[key] !== model.origin.settings[key]);
+  const cause = differing.map((key) => `${key}=${settings[key]}`).join(" and ");
+  throw new Error(`with ${cause}, ${plugin.id} has another ${changed} than the model, so the two cannot be compared`);
+}
+
+function assess(plugin: Plugin, dream: Dream, reference: Reference, options: CompareOptions): Comparison {
+  const { name, seed, sizes = SIZES, onProgress } = options;
+  const { sources, real, settings, data, returns } = reference;
+  const { model } = dream;
+  const layout = new Layout(model.structure);
+  const { variables } = layout;
+  const random = new Random(deriveSeed(seed, "comparison", "moments"));
+  const description = describe(plugin, settings);
+  const tracks = sources.map((source) => trackOf(source, model, description));
+  const notes = [...reference.notes];
+
+  onProgress?.(0.6, "forecasting");
+  const moments = [
+    ...tracks.map((track) => ({ track, first: 0 })),
+    ...drawMoments(tracks, sizes.laterForecasts, random, (_, first) => first > 0),
+  ];
+  const { trials: forecasts, calibratedSteps } = forecastFrom(dream, moments);
+
+  onProgress?.(0.8, real ? "replaying" : "scoring");
+  const replayed = real && withReplays(forecasts, real, layout);
+  if (real && !replayed)
+    notes.push("The real environment's own noise is left out: the same seed and actions do not repeat an episode.");
+  const trials = replayed ?? forecasts;
+
+  onProgress?.(0.9, "scoring");
+  const free = drawMoments(tracks, sizes.singleSteps, random, ({ isClear }, first) => isClear?.[first] ?? true);
+  const horizons = scoreHorizons(trials, variables);
+  const names = endingNames(describe(plugin, model.origin.settings).task);
+  const findings: Findings = {
+    model: name,
+    env: plugin.id,
+    seed: String(seed),
+    settings,
+    fittedSettings: model.origin.settings,
+    data,
+    realSteps: real?.steps ?? 0,
+    episodes: tracks.length,
+    variables: variables.map(({ name, unit, kind }) => ({ name, unit, kind })),
+    level: DEFAULT_LEVEL,
+    calibratedSteps,
+    bias: measureBias(dream, free, data?.states !== "perceived", deriveSeed(seed, "comparison", "bias")),
+    horizons,
+    modes: scoreModes(trials, variables),
+    rewards: scoreRewards(trials, scoreUpTo(horizons).horizon),
+    endings: compareEndings(dream, tracks, moments, names, deriveSeed(seed, "comparison", "endings")),
+    returns,
+    worst: worstOf(trials, variables),
+    notes,
+  };
+  return { verdict: verdictOn(findings, (of) => variables.find((each) => each.of === of)?.name), ...findings };
+}
+
+export function compareLive(plugin: Plugin, dream: Dream, options: LiveOptions): Comparison {
+  const { agent, others = [], sizes = SIZES, onProgress } = options;
+  const seedFor = (use: string): number => deriveSeed(options.seed, "comparison", use);
+  const settings = settingsBeside(plugin, dream, options.settings);
+  const { spec } = dream;
+  const { maxEpisodeSteps } = describe(plugin, settings);
+  const limit = Math.min(maxEpisodeSteps, sizes.longestEpisode);
+  const real = new RealPlayer(plugin, settings, limit);
+  const imagined = new DreamPlayer(dream, endingNames(describe(plugin, spec.settings).task), limit);
+
+  onProgress?.(0, "choosing policies");
+  const [leader, ...rules] = agent ? [agent] : linearRules(imagined, spec, seedFor("rules"));
+  const policies = [
+    ...ladderOf(leader, real, spec, sizes.trialEpisodes, seedFor("trial")),
+    ...[...rules, ...others].map((other) => ({ ...other, randomShare: 0 })),
+  ];
+  const { returns, kept } = compareReturns(real, imagined, policies, {
+    spaces: spec,
+    episodes: sizes.episodes,
+    keep: Math.ceil(sizes.tracks / policies.length),
+    seed: seedFor("episodes"),
+    onProgress: (done) => onProgress?.(0.1 + 0.5 * done, "playing"),
+  });
+  const notes = [
+    ...(agent ? [] : ["The model has no agent, so the policies are linear rules that were picked in the dream."]),
+    ...(agent && dream.model.perception?.taughtDynamics
+      ? ["The agent acts on the true state here, not on frames."]
+      : []),
+    ...(limit < maxEpisodeSteps ? [`Episodes were cut off after ${count(limit)} steps.`] : []),
+  ];
+  return assess(
+    plugin,
+    dream,
+    { sources: evenly(kept, sizes.tracks), real, settings, data: null, returns, notes },
+    options,
+  );
+}
+
+/** It takes no real step. `path` is where `data` came from. */
+export function compareRecorded(
+  plugin: Plugin,
+  dream: Dream,
+  data: DataSet,
+  options: CompareOptions & { readonly path: string },
+): Comparison {
+  const { path, sizes = SIZES, onProgress } = options;
+  const settings = settingsBeside(plugin, dream, data.settings);
+  onProgress?.(0, "reading the data");
+  const { recording, sources } = prepareData(dream, data, path, sizes.tracks);
+  const notes = [
+    ...(recording.isTrainingData ? ["This is the model's own training data, so every figure flatters it."] : []),
+    ...(recording.states === "perceived"
+      ? [
+          "The frames lack exact states, so the model estimated them. It is held against its own reading, errors and all.",
+        ]
+      : []),
+    "A recording cannot be replayed or steered, so the real environment's own noise and the policies' returns are left out.",
+  ];
+  return assess(plugin, dream, { sources, settings, data: recording, returns: null, notes }, options);
+}

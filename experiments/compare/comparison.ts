@@ -1,0 +1,66 @@
+/** The result of a comparison, as it is stored. docs/compare.md says what each part means. */
+import { join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import type { Variable } from "../../envs/description.ts";
+import type { Settings } from "../../protocol/spec.ts";
+import type { Bias } from "./bias.ts";
+import type { Endings } from "./endings.ts";
+import type { Returns } from "./returns.ts";
+import type { HorizonScore, ModeScore, Rewards } from "./scores.ts";
+import type { Verdict } from "./verdict.ts";
+import type { Worst } from "./worst.ts";
+
+export const COMPARISON_FILE = "comparison.json";
+
+const FORMAT = { format: "lucidgym-comparison", version: 1 };
+
+/** A data set that took the real environment's place. */
+export interface Recording {
+  readonly path: string;
+  readonly steps: number;
+  /** Whether the model was fitted to it. */
+  readonly isTrainingData: boolean;
+  /** Whether its states are exact, or are what the model makes of its frames. */
+  readonly states: "exact" | "perceived";
+}
+
+/** Every array of plain numbers is by variable and in SI units, unless it says otherwise. */
+export interface Findings {
+  /** As the user named it. */
+  readonly model: string;
+  readonly env: string;
+  readonly seed: string;
+  /** Of the real environment or the recording, and of the data that the model was fitted to. */
+  readonly settings: Settings;
+  readonly fittedSettings: Settings;
+  readonly data: Recording | null;
+  /** Taken for this comparison. They influence no model. */
+  readonly realSteps: number;
+  /** The episodes that the forecasts were scored on. */
+  readonly episodes: number;
+  readonly variables: readonly Pick<Variable, "name" | "unit" | "kind">[];
+  /** The share of outcomes that a band should hold, and for how many steps it was calibrated to. */
+  readonly level: number;
+  readonly calibratedSteps: number;
+  readonly bias: Bias;
+  readonly horizons: readonly HorizonScore[];
+  readonly modes: readonly ModeScore[];
+  readonly rewards: Rewards;
+  readonly endings: Endings;
+  readonly returns: Returns | null;
+  readonly worst: readonly Worst[];
+  /** What was left out, and what a reader must know before trusting the figures. */
+  readonly notes: readonly string[];
+}
+
+export interface Comparison extends Findings {
+  readonly verdict: Verdict;
+}
+
+export const storedForm = (comparison: Comparison): object => ({ ...FORMAT, ...comparison });
+
+export async function saveComparison(folder: string, comparison: Comparison): Promise<string> {
+  const path = join(folder, COMPARISON_FILE);
+  await writeFileAtomic(path, `${JSON.stringify(storedForm(comparison))}\n`);
+  return path;
+}

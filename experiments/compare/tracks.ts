@@ -1,0 +1,125 @@
+/** Real episodes in SI units, and the moments in them from which a dream is set going. */
+import type { Description, Variable } from "../../envs/description.ts";
+import { Layout, wrapAngle } from "../../envs/layout.ts";
+import type { Random } from "../../numerics/random.ts";
+import type { Situation } from "../../protocol/batch-env.ts";
+import { Geometry } from "../../worldmodel/contact/geometry.ts";
+import { isTouching } from "../../worldmodel/contact/response.ts";
+import { recordedSurroundings } from "../../worldmodel/contact/surroundings.ts";
+import type { Episode } from "../../worldmodel/data/dataset.ts";
+import { concatenate, transitionsOf } from "../../worldmodel/data/transitions.ts";
+import { MODES } from "../../worldmodel/imagined-world.ts";
+import type { WorldModel } from "../../worldmodel/model.ts";
+import { sum } from "./statistics.ts";
+
+export type Mode = (typeof MODES)[number];
+
+export interface Sourced {
+  readonly episode: Episode;
+  /** Its place among the episodes that were played or recorded, from 0. */
+  readonly number: number;
+  /** Where it was played for the comparison. */
+  readonly seed?: number;
+  readonly policy?: string;
+}
+
+export interface Track extends Sourced {
+  readonly steps: number;
+  /** [steps + 1, variables] */
+  readonly states: Float64Array;
+  /** For a body, by step: the mode that a dream would give it, and whether it stayed out of the ground's reach. */
+  readonly modes?: readonly Mode[];
+  readonly isClear?: readonly boolean[];
+}
+
+/** A track before its step `first`. */
+export interface Moment {
+  readonly track: Track;
+  readonly first: number;
+}
+
+export function trackOf(source: Sourced, model: WorldModel, description: Description): Track {
+  const { episode } = source;
+  const { structure, contact } = model;
+  const track = {
+    ...source,
+    steps: episode.rewards.length,
+    states: new Layout(structure).statesOf(episode.observations),
+  };
+  const geometry = Geometry.of(structure);
+  if (!geometry || !contact) return track;
+  const steps = transitionsOf([episode], description);
+  const { before, after, still } = recordedSurroundings(geometry, steps, contact.stillness);
+  return {
+    ...track,
+    modes: after.map(
+      (near, t) => MODES[near.count > 0 && isTouching(contact.responses[0], near) ? (still[t] > 0 ? 2 : 1) : 0],
+    ),
+    isClear: after.map((near, t) => near.count + before[t].count === 0),
+  };
+}
+
+/** `count` of the items, evenly spaced and in order, or all of them if there are no more. */
+export function evenly<T>(items: readonly T[], count: number): readonly T[] {
+  if (items.length <= count) return items;
+  return Array.from({ length: count }, (_, i) => items[Math.floor(((i + 0.5) * items.length) / count)]);
+}
+
+/**
+ * About `count` different moments that are `wanted`, in order. An episode counts by the root of its length, so that one
+ * long hover does not outweigh many short flights.
+ */
+export function drawMoments(
+  tracks: readonly Track[],
+  count: number,
+  random: Random,
+  wanted: (track: Track, first: number) => boolean,
+): Moment[] {
+  const choices = tracks.map((track) => Array.from(track.episode.rewards.keys()).filter((t) => wanted(track, t)));
+  const takesAll = sum(choices.map(({ length }) => length)) <= count;
+  const rate = count / sum(choices.map(({ length }) => Math.sqrt(length)));
+  return tracks.flatMap((track, i) => {
+    const chance = takesAll ? 1 : rate / Math.sqrt(choices[i].length);
+    return choices[i].filter(() => random.random() < chance).map((first) => ({ track, first }));
+  });
+}
+
+/** The state so many steps after the moment. */
+export function stateAt({ track, first }: Moment, later = 0): Float64Array {
+  const width = track.states.length / (track.steps + 1);
+  return track.states.subarray((first + later) * width, (first + later + 1) * width);
+}
+
+/** The action so many steps after the moment. Past the episode's end, its last action is held. */
+export function actionAt({ track, first }: Moment, later = 0): Float64Array {
+  const width = track.episode.actions.length / track.steps;
+  const step = Math.min(first + later, track.steps - 1);
+  return track.episode.actions.subarray(step * width, (step + 1) * width);
+}
+
+/** The mode of so many steps from the moment. They are flight or rest only if every one of them is. */
+export function modeOf({ track, first }: Moment, steps: number): Mode | undefined {
+  const modes = track.modes?.slice(first, first + steps);
+  return modes && (modes.every((mode) => mode === modes[0]) ? modes[0] : "contact");
+}
+
+/** [steps, moments, action] */
+export function actionsFrom(moments: readonly Moment[], steps: number): Float64Array {
+  return concatenate(Array.from({ length: steps }, (_, t) => moments.map((moment) => actionAt(moment, t))).flat());
+}
+
+/** A row for each moment. */
+export function situationAt(moments: readonly Moment[]): Situation {
+  return {
+    state: concatenate(moments.map((moment) => stateAt(moment))),
+    scene: concatenate(moments.map(({ track }) => track.episode.scene)),
+    elapsed: Int32Array.from(moments, ({ first }) => first),
+    ending: new Uint8Array(moments.length),
+    truncated: new Uint8Array(moments.length),
+  };
+}
+
+/** `a` less `b`. Angles differ the short way round. */
+export function difference({ kind }: Pick<Variable, "kind">, a: number, b: number): number {
+  return kind === "angle" && Math.abs(a - b) > Math.PI ? wrapAngle(a - b) : a - b;
+}
