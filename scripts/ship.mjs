@@ -7,18 +7,20 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { loadPlugins } from "../dist/cli/plugins.js";
 import { describe } from "../dist/envs/real.js";
-import { mixedPlay } from "../dist/experiments/principles/trial.js";
+import { mixedPlay, openings } from "../dist/experiments/shipped-play.js";
 import { Random } from "../dist/numerics/random.js";
+import { countSteps } from "../dist/worldmodel/data/dataset.js";
 import { addPerception } from "../dist/worldmodel/fit.js";
 import { calibrate } from "../dist/worldmodel/forecast/calibration.js";
 import { loadModel, saveModel } from "../dist/worldmodel/model-file.js";
 
 /** The real steps for the dynamics, those with frames for perception, and those for calibration. */
 const STEPS = {
-  "CartPole-v1": { states: 1500, frames: 5000, heldOut: 10_000 },
-  "LunarLander-v3": { states: 50_000, frames: 15_000, heldOut: 25_000 },
-  "LunarLanderContinuous-v3": { states: 50_000, frames: 15_000, heldOut: 25_000 },
+  "CartPole-v1": { states: 1500, frames: 5000, heldOut: 5000 },
+  "LunarLander-v3": { states: 50_000, frames: 15_000, heldOut: 20_000 },
+  "LunarLanderContinuous-v3": { states: 50_000, frames: 15_000, heldOut: 20_000 },
 };
+const OPENINGS = 600;
 
 function learnInto(shipped, id) {
   const made = mkdtempSync(join(tmpdir(), "lucidgym-"));
@@ -48,6 +50,8 @@ for (const id of positionals.length > 0 ? positionals : Object.keys(STEPS)) {
   const seeing = values["keep-sight"]
     ? model
     : addPerception(model, description, await mixedPlay(plugin, frames, { state: 1 }, 0), options);
-  const scored = calibrate(model, description, await mixedPlay(plugin, heldOut, undefined, 1), new Random(0));
-  await saveModel(shipped, { ...seeing, calibration: { ...scored, ownSteps: heldOut } });
+  // An episode has only one first step, so short ones make up the numbers.
+  const episodes = [...(await mixedPlay(plugin, heldOut, undefined, 1)), ...(await openings(plugin, OPENINGS, 30, 1))];
+  const scored = calibrate(model, description, episodes, new Random(0));
+  await saveModel(shipped, { ...seeing, calibration: { ...scored, ownSteps: countSteps(episodes) } });
 }

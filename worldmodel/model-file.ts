@@ -34,8 +34,10 @@ const tensorsOf = (model: WorldModel): Tensors => Object.assign({}, ...headsOf(m
 
 /** The files' contents. The weights are named by their own hash, so `model.json` pins them. */
 function encode(model: WorldModel): { json: string; weights?: { file: string; bytes: Buffer } } {
-  const { residuals: _residuals, reward: _reward, ...rest } = model;
-  const readable = { ...rest, perception: model.perception && { ...model.perception, sight: undefined } };
+  const { residuals: _residuals, reward: _reward, perception, ...rest } = model;
+  const plain = JSON.stringify({ ...rest, perception: perception && { ...perception, sight: undefined } });
+  // Parsing puts the keys in the order that they have after loading.
+  const readable = readableSchema.parse(JSON.parse(plain));
   const names = headsOf(model).map(([name]) => name);
   const bytes = encodeTensorFile(WEIGHTS_FORMAT, tensorsOf(model));
   const file = `weights-${sha256(bytes).slice(0, 16)}.safetensors`;

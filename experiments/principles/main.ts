@@ -13,10 +13,11 @@ import { loadModel, saveModel } from "../../worldmodel/model-file.ts";
 import { Camera } from "../../worldmodel/perception/camera.ts";
 import { shippedModels } from "../../worldmodel/shipped.ts";
 import { DEFAULT_LABELS, type LabelShares } from "../labels.ts";
+import { mixedPlay } from "../shipped-play.ts";
 import { type Draw, decoding, meanFrame, scorePictures, shownIn } from "./pictures.ts";
 import { SharedEncoder } from "./shared-encoder.ts";
 import { fitSingleDecoder } from "./single-decoder.ts";
-import { mixedPlay, stateErrors } from "./trial.ts";
+import { stateErrors } from "./state-errors.ts";
 
 const [TEST_SEED, TEST_STEPS, TEST_FRAMES] = [1_000_000, 4000, 200];
 

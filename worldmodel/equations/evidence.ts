@@ -27,7 +27,7 @@ export class Evidence {
   readonly transitions: Transitions;
   /** For each variable: its observed derivative, and the error in it that is rounding or does not matter. */
   readonly observed: readonly Float64Array[];
-  readonly floors: readonly number[];
+  readonly floors: number[];
   /** Whether one rate's derivative may be a factor in another's equation. */
   readonly linkable: boolean = true;
   /** Where terms that differ by less than this share cannot be told apart. */

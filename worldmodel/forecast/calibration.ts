@@ -18,7 +18,7 @@ export const HORIZONS = [1, 2, 3, 5, 7, 10, 15, 20, 30, 50];
 export const LEVELS = [LEVEL_RANGE[0], 0.7, 0.8, 0.9, 0.95, LEVEL_RANGE[1]];
 
 /** The most forecasts to score from first steps, and from later ones. */
-const [FIRSTS, LATER] = [400, 2500];
+const [FIRSTS, LATER] = [1000, 2500];
 /** A situation needs this many scores at a horizon: with fewer, no score is large enough to stand for the usual level. */
 const FEWEST = 9;
 /** The floors to choose from, as shares of the errors' own size. */
@@ -60,14 +60,15 @@ interface Score {
 }
 
 /** The particles can be all but sure and still be wrong. The floor is the one whose bands best follow the errors' size, by the pinball loss. */
-function bandOf(scores: readonly Score[]): Band {
+function bandOf(scores: readonly Score[], independent: number): Band {
   const size = Math.max(mean(scores.map(({ error }) => error)), 1e-12);
   const candidates = FLOORS.map((share) => {
     const floor = share * size;
     const sorted = Float64Array.from(scores, ({ error, deviation }) => error / (deviation + floor)).sort();
-    // The rank allows for the one score that is yet to come.
+    // The rank allows for the one score that is yet to come, and for one standard error of bad luck in the others.
+    const raised = (level: number): number => level + Math.sqrt((level * (1 - level)) / independent);
     const widthAt = (level: number): number =>
-      sorted[Math.min(Math.ceil((sorted.length + 1) * level), sorted.length) - 1];
+      sorted[Math.min(Math.ceil((sorted.length + 1) * raised(level)), sorted.length) - 1];
     const width = widthAt(DEFAULT_LEVEL);
     const losses = scores.map(({ error, deviation }) => {
       const over = error - width * (deviation + floor);
@@ -87,8 +88,9 @@ export function calibrate(
   random: Random,
 ): Omit<Calibration, "ownSteps"> {
   const { variables, stateWidth, actionWidth } = new Layout(model.structure);
-  const played = episodes.map((episode) => ({
+  const played = episodes.map((episode, number) => ({
     ...episode,
+    number,
     states: new Layout(model.structure).statesOf(episode.observations),
   }));
   // A long episode counts by the root of its length, so that one hover does not outweigh many short flights.
@@ -117,17 +119,25 @@ export function calibrate(
         const at = (horizon - 1) * trials.length + i;
         const lasts = trial.first + horizon <= trial.episode.rewards.length;
         return lasts && situationOf(touched[at], trial.first === 0) === situation
-          ? [{ truth: stateOf(trial, horizon), at }]
+          ? [
+              {
+                truth: stateOf(trial, horizon),
+                at,
+                stretch: `${trial.episode.number} ${Math.floor(trial.first / horizon)}`,
+              },
+            ]
           : [];
       });
       if (scored.length < FEWEST) continue;
+      // Forecasts that overlap in time err alike.
+      const independent = new Set(scored.map(({ stretch }) => stretch)).size;
       const scoresOf = (i: number): Score[] =>
         scored.map(({ truth, at }) => {
           const miss = truth[i] - expected[at * stateWidth + i];
           const error = Math.abs(variables[i].kind === "angle" && Math.abs(miss) > Math.PI ? wrapAngle(miss) : miss);
           return { error, deviation: deviation[at * stateWidth + i] };
         });
-      bands[situation].push(variables.map((_, i) => bandOf(scoresOf(i))));
+      bands[situation].push(variables.map((_, i) => bandOf(scoresOf(i), independent)));
     }
   }
   return { episodes: episodes.length, bands };

@@ -2,7 +2,7 @@ import { expect } from "chai";
 import cartPole from "../../../envs/builtin/cartpole.ts";
 import lander, { continuousLander } from "../../../envs/builtin/lander/index.ts";
 import { decoding, scorePictures, shownIn, ssim } from "../../../experiments/principles/pictures.ts";
-import { mixedPlay } from "../../../experiments/principles/trial.ts";
+import { mixedPlay } from "../../../experiments/shipped-play.ts";
 import { Random } from "../../../numerics/random.ts";
 import { Camera, FRAME_BYTES, HEIGHT, pixelAt, WIDTH } from "../../../worldmodel/perception/camera.ts";
 import { Decoder } from "../../../worldmodel/perception/decoder/decoder.ts";

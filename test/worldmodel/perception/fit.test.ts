@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { describe as describePlugin, makeReal, settingsOf } from "../../../envs/real.ts";
-import { stateErrors } from "../../../experiments/principles/trial.ts";
+import { stateErrors } from "../../../experiments/principles/state-errors.ts";
 import { leastSquares } from "../../../numerics/least-squares.ts";
 import { deviation } from "../../../numerics/moments.ts";
 import { unpack } from "../../../worldmodel/data/packing.ts";

@@ -3,6 +3,7 @@
  * readings' noise, and that noise cancels from one step to the next. So every column passes through the trajectory's own
  * Kalman filter, which leaves independent errors of one size: this is generalised least squares.
  */
+import { deviation } from "../../../numerics/moments.ts";
 import type { Random } from "../../../numerics/random.ts";
 import { pickRows } from "../../../numerics/rows.ts";
 import { pickTransitions, type Transitions } from "../../data/transitions.ts";
@@ -22,6 +23,9 @@ export interface Filtering {
   readonly missed?: readonly Float64Array[];
 }
 
+/** The encoder's bias can distort the motion by this share, so no term is sought to explain less. */
+const BIAS = 0.015;
+
 export class PoseEvidence extends Evidence {
   /** A measured acceleration is too noisy to serve as a factor in another's equation. */
   override readonly linkable = false;
@@ -34,6 +38,7 @@ export class PoseEvidence extends Evidence {
     const { missed, stretches } = filtering;
     super(alphabet, transitions, missed && { missed, stretches, weights: [], tolerances: [] });
     this.filtering = filtering;
+    for (const i of alphabet.driven) this.floors[i] = BIAS * deviation(this.weighted(i, this.observed[i]), 0);
   }
 
   /** Whole stretches, until they hold `count` rows. */

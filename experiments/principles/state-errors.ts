@@ -1,44 +1,12 @@
-/** The data and the scores that the study of the principles shares. */
-import { loadAgent } from "../../clients/agent/agent-file.ts";
-import { randomActor } from "../../clients/agent/policy.ts";
 import { Layout, wrapAngle } from "../../envs/layout.ts";
-import type { Plugin } from "../../envs/plugin.ts";
-import { describe, settingsOf } from "../../envs/real.ts";
 import { deviation } from "../../numerics/moments.ts";
-import { Random } from "../../numerics/random.ts";
-import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import { Geometry } from "../../worldmodel/contact/geometry.ts";
 import type { Episode } from "../../worldmodel/data/dataset.ts";
 import type { Dream } from "../../worldmodel/dream.ts";
 import { Camera, HEIGHT, valueIn, WIDTH } from "../../worldmodel/perception/camera.ts";
 import { replay } from "../../worldmodel/perception/replay.ts";
-import { shippedModels } from "../../worldmodel/shipped.ts";
-import { collect } from "../collect.ts";
-import { enoughFor, type LabelShares } from "../labels.ts";
 
 const SETTLING_STEPS = 10;
-
-/** Episodes of a built-in environment, with frames if there are `shares`: two fifths random, and the rest its shipped agent's. */
-export async function mixedPlay(
-  plugin: Plugin,
-  steps: number,
-  shares: LabelShares | undefined,
-  seed: number,
-): Promise<Episode[]> {
-  const { agent } = await loadAgent(shippedModels().get(plugin.id) ?? plugin.id);
-  const random = new Random(deriveSeed(seed, "mixed play"));
-  const actors = [randomActor(describe(plugin), random), agent.policy.explorer(random)];
-  const [settings, labels] = [settingsOf(plugin), shares && enoughFor(steps, shares)];
-  return actors.flatMap((actor, i) =>
-    collect(plugin, {
-      settings,
-      labels,
-      actor,
-      steps: Math.round((steps * (2 + i)) / 5),
-      seed: deriveSeed(seed, "play", i),
-    }),
-  );
-}
 
 /**
  * For each variable, the perceiver's root mean square error on fully labelled episodes, after their first steps. A body
