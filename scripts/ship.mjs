@@ -51,7 +51,7 @@ for (const id of positionals.length > 0 ? positionals : Object.keys(STEPS)) {
     ? model
     : addPerception(model, description, await mixedPlay(plugin, frames, { state: 1 }, 0), options);
   // An episode has only one first step, so short ones make up the numbers.
-  const episodes = [...(await mixedPlay(plugin, heldOut, undefined, 1)), ...(await openings(plugin, OPENINGS, 30, 1))];
-  const scored = calibrate(model, description, episodes, new Random(0));
-  await saveModel(shipped, { ...seeing, calibration: { ...scored, ownSteps: countSteps(episodes) } });
+  const [episodes, short] = [await mixedPlay(plugin, heldOut, undefined, 1), await openings(plugin, OPENINGS, 30, 1)];
+  const scored = calibrate(model, description, episodes, new Random(0), short);
+  await saveModel(shipped, { ...seeing, calibration: { ...scored, ownSteps: countSteps([...episodes, ...short]) } });
 }

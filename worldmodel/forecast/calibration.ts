@@ -80,21 +80,23 @@ function bandOf(scores: readonly Score[], independent: number): Band {
   return { floor: Number(floor.toPrecision(4)), widths: widths.map((width) => Number(width.toPrecision(4))) };
 }
 
-/** `episodes` hold every state, and played no part in `model`. */
+/** `episodes` hold every state, and played no part in `model`. `openings` are more, whose first steps alone are wanted. */
 export function calibrate(
   model: Dynamics,
   { task }: Description,
   episodes: readonly Episode[],
   random: Random,
+  openings: readonly Episode[] = [],
 ): Omit<Calibration, "ownSteps"> {
   const { variables, stateWidth, actionWidth } = new Layout(model.structure);
-  const played = episodes.map((episode, number) => ({
+  const played = [...episodes, ...openings].map((episode, number) => ({
     ...episode,
     number,
     states: new Layout(model.structure).statesOf(episode.observations),
   }));
   // A long episode counts by the root of its length, so that one hover does not outweigh many short flights.
   const later = played
+    .slice(0, episodes.length)
     .flatMap((episode) => Array.from({ length: episode.rewards.length - 1 }, (_, t) => ({ episode, first: t + 1 })))
     .map((each) => ({ ...each, lot: random.random() * Math.sqrt(each.episode.rewards.length) }))
     .sort((a, b) => a.lot - b.lot);
@@ -140,5 +142,5 @@ export function calibrate(
       bands[situation].push(variables.map((_, i) => bandOf(scoresOf(i), independent)));
     }
   }
-  return { episodes: episodes.length, bands };
+  return { episodes: played.length, bands };
 }
