@@ -14,10 +14,19 @@ import { actionsFrom, difference, type Moment, situationAt, stateAt } from "./tr
 const DRAWS = 12;
 /**
  * A step's allowance joins, in quadrature: shares of the dream's noise in that step and in a usual one; a multiple of its
- * ensemble's disagreement; and a share of the usual change. That is larger for a reward, which a network may have learned,
- * and for states that were estimated from frames.
+ * ensemble's disagreement; and one of the `FLOORS`.
  */
-const ALLOWED = { noise: 0.25, usualNoise: 0.05, ensemble: 3, change: 0.002, perceivedChange: 0.25, reward: 0.25 };
+const ALLOWED = { noise: 0.25, usualNoise: 0.05, ensemble: 3 };
+/** Shares of the usual change. */
+const FLOORS = {
+  exact: 0.002,
+  /** Every member of an ensemble that learned from frames has the encoder's bias, so their disagreement leaves it out. */
+  learnedFromFrames: 0.05,
+  /** The states that it is held against are themselves estimates. */
+  perceived: 0.25,
+  /** A network may have learned it. */
+  reward: 0.25,
+};
 /** A bias counts by what is left of it after this many standard errors. They come from the means of `BATCHES` runs of steps. */
 const [STANDARD_ERRORS, BATCHES] = [4, 20];
 /** This share of the misses at each end is drawn in, so that a few jolts do not pass for a bias. */
@@ -138,7 +147,8 @@ function rateUnit({ unit }: Variable, hasTime: boolean): string {
 /** `moments` begin steps of free motion. `isExact` says whether their states are the true ones. */
 export function measureBias(dream: Dream, moments: readonly Moment[], isExact: boolean, seed: number): Bias {
   if (moments.length === 0) return { steps: 0, unfamiliar: 0, variables: [] };
-  const { structure } = dream.model;
+  const { structure, perception } = dream.model;
+  const origin = isExact ? (perception?.taughtDynamics ? "learnedFromFrames" : "exact") : "perceived";
   const { variables, dt } = new Layout(structure);
   const { channels, isUnfamiliar } = imagineSteps(dream, moments, seed);
   const unfamiliar = mean(isUnfamiliar.map(Number));
@@ -152,7 +162,7 @@ export function measureBias(dream: Dream, moments: readonly Moment[], isExact: b
     if (variable?.kind === "flag") return [];
     const [real, imagined, noise, ensemble] = [all.real, all.mean, all.noise, all.ensemble].map(judged);
     const usual = rootMeanSquare(real);
-    const share = variable ? (isExact ? ALLOWED.change : ALLOWED.perceivedChange) : ALLOWED.reward;
+    const share = FLOORS[variable ? origin : "reward"];
     // Observations are float32, so a change is known only to within the rounding of the variable itself.
     const rounding = variable ? (2 ** -22 * rootMeanSquare(kept.map((moment) => stateAt(moment)[i]))) / dt : 0;
     const floor = share * Math.max(usual, rootMeanSquare(imagined)) + rounding + 1e-12;

@@ -177,7 +177,7 @@ export function compareRecorded(
     ...(recording.isTrainingData ? ["This is the model's own training data, so every figure flatters it."] : []),
     ...(recording.states === "perceived"
       ? [
-          "The frames lack exact states, so the model estimated them. It is held against its own reading, errors and all.",
+          "The frames lack exact states, so the model estimated them. The errors include those of its reading, which the bands leave out.",
         ]
       : []),
     "A recording cannot be replayed or steered, so the real environment's own noise and the policies' returns are left out.",

@@ -115,7 +115,9 @@ function weakestMode({ modes, variables }: Findings): string[] {
 
 /** `rateOf` gives the name of a variable's declared rate. */
 export function verdictOn(findings: Findings, rateOf: (name: string) => string | undefined): Verdict {
-  const doubts = [...doubtsOfForecasts(findings), ...doubtsOfOutcomes(findings)];
+  // The errors of perception would raise doubts of any dream.
+  const isPerceived = findings.data?.states === "perceived";
+  const doubts = isPerceived ? [] : [...doubtsOfForecasts(findings), ...doubtsOfOutcomes(findings)];
   const wrong = wrongOnes(findings, rateOf);
   if (wrong.length > 0) {
     const [{ variable }] = wrong;
@@ -133,7 +135,7 @@ export function verdictOn(findings: Findings, rateOf: (name: string) => string |
   });
   if (findings.bias.variables.length === 0)
     return verdict("undecided", `No verdict: ${steps(findings.bias.steps)} of free motion cannot show a bias.`);
-  if (findings.data?.states === "perceived")
+  if (isPerceived)
     return verdict("undecided", "No verdict: no gross error shows, but these states are the model's own estimates.");
   if (doubts.length > 0) return verdict("doubtful", "No equation is shown to be wrong, but trust the dream with care.");
   const where = findings.data?.isTrainingData ? "its own training data" : "these episodes";

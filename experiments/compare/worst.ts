@@ -28,26 +28,25 @@ export interface Worst {
 }
 
 function seriesOf(trial: Trial, variables: readonly Variable[]): Pick<Worst, "real" | "mean" | "low" | "high"> {
-  const series = (valueAt: (step: number, i: number, real: number) => number): number[][] =>
+  const placeOf = (step: number, i: number): number => step * variables.length + i;
+  // An angle is followed through its turns, so that a plot has no jumps.
+  const followed = (valueAt: (step: number, i: number) => number): number[][] =>
     variables.map((variable, i) => {
-      // An angle is followed through its turns, so that a plot has no jumps.
-      let real = stateAt(trial)[i];
-      const later = Array.from({ length: trial.steps }, (_, step) => {
-        real += difference(variable, stateAt(trial, step + 1)[i], stateAt(trial, step)[i]);
-        return valueAt(step, i, real);
-      });
-      return [stateAt(trial)[i], ...later];
+      const series = [stateAt(trial)[i]];
+      for (let step = 0; step < trial.steps; step++)
+        series.push(series[step] + difference(variable, valueAt(step, i), series[step]));
+      return series;
     });
-  const forecast = (side: Float64Array): number[][] =>
-    series((step, i, real) => {
-      const at = step * variables.length + i;
-      return real + difference(variables[i], trial.mean[at], stateAt(trial, step + 1)[i]) + side[at] - trial.mean[at];
-    });
+  const mean = followed((step, i) => trial.mean[placeOf(step, i)]);
+  const edge = (side: Float64Array): number[][] =>
+    mean.map((series, i) =>
+      series.map((value, t) => (t === 0 ? value : value + side[placeOf(t - 1, i)] - trial.mean[placeOf(t - 1, i)])),
+    );
   return {
-    real: series((_step, _i, real) => real),
-    mean: forecast(trial.mean),
-    low: forecast(trial.low),
-    high: forecast(trial.high),
+    real: followed((step, i) => stateAt(trial, step + 1)[i]),
+    mean,
+    low: edge(trial.low),
+    high: edge(trial.high),
   };
 }
 

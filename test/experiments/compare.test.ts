@@ -14,6 +14,7 @@ import { LEVELS, spreadShares } from "../../experiments/compare/policies.ts";
 import { reportOf } from "../../experiments/compare/report/page.ts";
 import { rankCorrelation } from "../../experiments/compare/statistics.ts";
 import { Random } from "../../numerics/random.ts";
+import { Dream } from "../../worldmodel/dream.ts";
 import { fitDream, largestGap, randomPlay } from "../support/models.ts";
 import pendulum from "../support/pendulum.mjs";
 
@@ -178,6 +179,19 @@ describe("a comparison", () => {
     expect([own, other].map(({ data }) => data.isTrainingData)).to.deep.equal([true, false]);
     expect(own.notes[0]).to.contain("own training data");
     expect(other).to.include({ realSteps: 0, returns: null });
+  });
+
+  it("allows a motion that was learned from frames a few percent, and an exact one none", () => {
+    const { model } = pole.dream;
+    const seen = { ...model, perception: { ...model.perception, taughtDynamics: true } };
+    const fromFrames = new Dream("dream/seen", seen, describePlugin(cartPole));
+    const statusAt = (dream, force_mag) =>
+      against(cartPole, dream, randomPlay(cartPole, 200, { settings: { force_mag } })).verdict.status;
+    expect([statusAt(pole.dream, 10.2), statusAt(fromFrames, 10.2), statusAt(fromFrames, 11)]).to.deep.equal([
+      "wrong",
+      "doubtful",
+      "wrong",
+    ]);
   });
 
   it("gives no verdict on a few steps, or on states that the model read from frames", () => {

@@ -35,7 +35,7 @@ export function biasSection({ bias, modes }: Comparison): Block {
     "Is any equation off?",
     `The signed error of ${count(bias.steps)} single steps${modes.length > 0 ? " clear of the ground" : ""}, imagined less real, ` +
       "on the steps where it is clearest. A prime marks a time derivative, and ± a standard error. The score is the bias that is beyond doubt, " +
-      "divided by what the model's noise and uncertainty allow. Above 1, the model is wrong.",
+      "divided by what the model's noise and uncertainty allow. Above 1, the model is wrong. A wrong rate takes its position with it.",
     table(["", "Score", "Bias", "Allowed", "Usual size", "Unit", "Clearest"], rows),
   );
 }

@@ -16,7 +16,7 @@ body {
   max-width: 66rem; margin: 0 auto; padding: 1.5rem 1rem 4rem; background: var(--page); color: var(--ink);
   font: 1rem/1.5 system-ui, sans-serif; overflow-wrap: break-word;
 }
-h1 { margin: 0; font-size: 1.7rem; line-height: 1.25; }
+h1 { margin: 0; font-size: clamp(1.1rem, 4.6vw, 1.7rem); line-height: 1.25; }
 h2 { margin: 0; font-size: 1.25rem; line-height: 1.3; }
 h3 { margin: 1.5rem 0 0; font-size: 1rem; }
 p, ul { max-width: 48rem; margin: .4rem 0; }
