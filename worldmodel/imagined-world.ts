@@ -23,7 +23,7 @@ const HOPE = 0.1;
 /** The share of episodes that begin at a recorded step. */
 const REVISITS = 0.3;
 
-/** How a dream for training differs from the plain one. */
+/** How a dream for training or forecasting differs from the plain one. */
 export interface Practice {
   /** Shares the rows out among the ensemble's members, so that an agent cannot lean on the errors of one. */
   readonly ensemble?: boolean;
@@ -31,6 +31,8 @@ export interface Practice {
   readonly hope?: number;
   /** A share of the episodes begin at one of these steps, so that an agent also practises far from the starts. */
   readonly revisit?: Transitions;
+  /** For each row, 1 or -1: the sign that its noise is given. Two rows with one seed can then cancel in a mean. */
+  readonly signs?: Int8Array;
 }
 
 export class ImaginedWorld implements World {
@@ -153,7 +155,10 @@ export class ImaginedWorld implements World {
   private move(): void {
     const { moving, state } = this.batch;
     const { stateWidth, dt } = this.layout;
+    const { signs } = this.practice;
     const noise = this.drawNoise?.();
+    for (const column of (signs && noise) || [])
+      for (let row = 0; row < column.length; row++) column[row] *= signs?.[row] ?? 1;
     for (const { first, rows, predictor } of this.movers) {
       const push = noise?.map((column) => column.subarray(first, first + rows));
       for (const [i, derivative] of predictor.derivatives(push, this.around?.before, first).entries()) {

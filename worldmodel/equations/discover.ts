@@ -124,13 +124,20 @@ export interface Discovery {
 export function discover(evidence: Evidence, random: Random): Discovery {
   const { alphabet } = evidence;
   const sample = evidence.sample(SEARCH_ROWS, random, true);
-  const followers = alphabet.followers.map((i) => candidatesFrom(sample, i, libraryFor(alphabet, i))[0]);
-  const fits = [...chooseDriven(sample), ...followers]
-    .sort((a, b) => a.variable - b.variable)
-    .map(({ variable, terms }) => {
-      const products = terms.map(({ factors }) => factors);
-      return { variable, ...withDeclaredRate(evidence, variable, regress(evidence, variable, products)) };
-    });
+  const { kinematics } = evidence;
+  const followers = kinematics
+    ? []
+    : alphabet.followers.map((i) => candidatesFrom(sample, i, libraryFor(alphabet, i))[0]);
+  const fitted = [...chooseDriven(sample), ...followers].map(({ variable, terms }) => {
+    const products = terms.map(({ factors }) => factors);
+    return { variable, ...withDeclaredRate(evidence, variable, regress(evidence, variable, products)) };
+  });
+  const known = Object.entries(kinematics ?? {}).map(([name, terms]) => ({
+    variable: alphabet.layout.indexOf(name),
+    terms,
+    influence: () => terms.map(() => new Float64Array(evidence.transitions.rows)),
+  }));
+  const fits = [...fitted, ...known].sort((a, b) => a.variable - b.variable);
   return {
     equations: equationsOf(evidence, fits),
     covariance() {

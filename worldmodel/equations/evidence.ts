@@ -32,6 +32,8 @@ export class Evidence {
   readonly linkable: boolean = true;
   /** Where terms that differ by less than this share cannot be told apart. */
   readonly distinct: number | undefined;
+  /** The equations of the variables that have a rate, where they need no discovery. */
+  readonly kinematics: Equations | undefined;
   private readonly allowance: Allowance | undefined;
   private readonly columns = new Map<string, Float64Array>();
 
@@ -54,15 +56,7 @@ export class Evidence {
   sample(count: number, random: Random, varied = false): Evidence {
     const { alphabet, transitions, allowance } = this;
     if (count >= transitions.rows) return this;
-    const chances = new Float64Array(transitions.rows).fill(1);
-    for (const { kind, name } of varied ? alphabet.factors.values() : []) {
-      if (kind !== "value" && kind !== "sin") continue;
-      const column = this.factorColumn(name);
-      const [centre, spread] = [mean(column), deviation(column)];
-      for (let row = 0; row < column.length && spread > 0; row++)
-        chances[row] += ((column[row] - centre) / spread) ** 2;
-    }
-    const rows = drawRows(chances, count, random);
+    const rows = drawRows(this.chances(varied), count, random);
     const pick = (column: Float64Array): Float64Array => pickRows(column, 1, rows);
     const picked = allowance && {
       ...allowance,
@@ -113,6 +107,20 @@ export class Evidence {
   /** For each variable, what `equations` miss when they are solved as a dream solves them. */
   residuals(equations: Equations): Float64Array[] {
     return new Motion(this.alphabet, equations, this.transitions.rows).residuals(this.transitions, this.observed);
+  }
+
+  /** For each row, its chance to be sampled. */
+  protected chances(varied: boolean): Float64Array {
+    const { alphabet, transitions } = this;
+    const chances = new Float64Array(transitions.rows).fill(1);
+    for (const { kind, name } of varied ? alphabet.factors.values() : []) {
+      if (kind !== "value" && kind !== "sin") continue;
+      const column = this.factorColumn(name);
+      const [centre, spread] = [mean(column), deviation(column)];
+      for (let row = 0; row < column.length && spread > 0; row++)
+        chances[row] += ((column[row] - centre) / spread) ** 2;
+    }
+    return chances;
   }
 
   private factorColumn(name: string): Float64Array {

@@ -46,12 +46,19 @@ export function playParticles(model: Dynamics, task: Task | undefined, sequences
   // Particle k of each sequence lies in block k of the rows, so the members share out the particles evenly.
   const chunk = Math.min(count, CHUNK);
   const batch = new Batch(layout, particles * chunk);
-  const world = new ImaginedWorld(model, batch, [], { ensemble: true });
+  // They come in pairs with opposite noise, which leaves far less chance in their mean.
+  const signs = Int8Array.from(batch.moving, (_, row) => (Math.floor(row / chunk) % 2 === 0 ? 1 : -1));
+  const world = new ImaginedWorld(model, batch, [], { ensemble: true, signs });
   const referee = new Referee(task, layout);
   const seeds = Array.from({ length: particles }, (_, k) => {
     const words = new Uint32Array(Random.WORDS);
-    const random = new Random(k, words);
-    return { roundings: variables.map(({ kind }) => (kind === "flag" ? 1 : 1 + ROUNDING * random.gaussian())), words };
+    const random = new Random(k >> 1, words);
+    return {
+      roundings: variables.map(({ kind }) =>
+        kind === "flag" ? 1 : 1 + signs[k * chunk] * ROUNDING * random.gaussian(),
+      ),
+      words,
+    };
   });
   const spread: Spread = {
     mean: new Float64Array(steps * count * stateWidth),

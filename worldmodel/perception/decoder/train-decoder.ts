@@ -13,6 +13,7 @@ import { type Sample, shapesFor } from "./shapes.ts";
 
 /** The paper's. */
 const LAMBDA = 0.2;
+const SMOOTHNESS = 0.004;
 /** In each frame of a step, each part gets this many pixels from around it. */
 const TRAINING = { frames: 6, pixels: 250, rate: 0.03 };
 
@@ -94,6 +95,18 @@ export class DecoderLoss {
   }
 }
 
+/** Draws each texel weakly to its neighbours. That fills those which no frame shows: a part that never rises is seen on whole rows only. */
+function addSmoothness({ texels, shape }: Layer, gradient: Float32Array): void {
+  const [first, row] = [texels.byteOffset / 4, 4 * shape.columns];
+  for (let at = 0; at < texels.length; at++) {
+    for (const other of [at % row < row - 4 ? at + 4 : at, at + row < texels.length ? at + row : at]) {
+      const slope = SMOOTHNESS * (texels[at] - texels[other]);
+      gradient[first + at] += slope;
+      gradient[first + other] -= slope;
+    }
+  }
+}
+
 /** Opacity stays from 0 to 1, and no colour exceeds it. */
 function keepValid(parameters: Float32Array): void {
   for (let c = 0; c < 3; c++) parameters[c] = Math.min(Math.max(parameters[c], 0), 1);
@@ -145,6 +158,7 @@ export function fitDecoder(camera: Camera, samples: readonly Sample[], steps: nu
         }
       }
     }
+    for (const layer of decoder.layers) addSmoothness(layer, adam.gradient);
     adam.step(TRAINING.rate * (1 - step / steps) ** 2, Infinity);
     keepValid(decoder.parameters);
   }

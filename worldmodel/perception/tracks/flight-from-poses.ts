@@ -97,7 +97,7 @@ class PoseFit {
     transitions.next.set(transitions.state);
     const gains: Gains[] = [];
     for (const trajectory of paths.all) {
-      const { variable, rate, courses } = trajectory;
+      const { rate, courses } = trajectory;
       const problems = courses.map((course) => paths.problemOf(trajectory, course));
       let at = 0;
       const tracks = stretches.map(({ clip, first, length }) => {
@@ -109,7 +109,6 @@ class PoseFit {
           const middle = t + 1 - lead;
           const acceleration = (value[middle + 1] - 2 * value[middle] + value[middle - 1]) / (dt * dt) || 0;
           transitions.next[at + rate] += dt * acceleration;
-          transitions.next[at + variable] += dt * (transitions.state[at + rate] + lead * dt * acceleration);
         }
         return smooth({ dt, lead, position: { value, variance }, drift, spread: spread.subarray(first) });
       });

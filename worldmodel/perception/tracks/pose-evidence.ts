@@ -3,12 +3,13 @@
  * readings' noise, and that noise cancels from one step to the next. So every column passes through the trajectory's own
  * Kalman filter, which leaves independent errors of one size: this is generalised least squares.
  */
-import { deviation } from "../../../numerics/moments.ts";
+import { deviation, mean } from "../../../numerics/moments.ts";
 import type { Random } from "../../../numerics/random.ts";
-import { pickRows } from "../../../numerics/rows.ts";
+import { drawRows, pickRows } from "../../../numerics/rows.ts";
 import { pickTransitions, type Transitions } from "../../data/transitions.ts";
 import type { Alphabet } from "../../equations/alphabet.ts";
 import { Evidence } from "../../equations/evidence.ts";
+import type { Equations, Term } from "../../equations/motion.ts";
 
 /** Of one rate's filter, for each row: at the frame that the row's step leads to. */
 export type Gains = Readonly<Record<"gainP" | "gainV" | "weight", Float64Array>>;
@@ -25,34 +26,47 @@ export interface Filtering {
 
 /** The encoder's bias can distort the motion by this share, so no term is sought to explain less. */
 const BIAS = 0.015;
+/** About this many steps of poses say as much as one step of states. */
+const WEAKNESS = 4;
 
 export class PoseEvidence extends Evidence {
   /** A measured acceleration is too noisy to serve as a factor in another's equation. */
   override readonly linkable = false;
   /** The encoder's bias is a smooth function of the pose, which two nearly equal terms could fit by all but cancelling. */
   override readonly distinct = 0.15;
+  override readonly kinematics: Equations;
   readonly filtering: Filtering;
 
-  /** In `transitions`, each variable changes by what the poses show, noise and all. */
+  /** In `transitions`, each rate changes by what the poses show, noise and all. */
   constructor(alphabet: Alphabet, transitions: Transitions, filtering: Filtering) {
     const { missed, stretches } = filtering;
     super(alphabet, transitions, missed && { missed, stretches, weights: [], tolerances: [] });
     this.filtering = filtering;
+    // A rate is whatever moves its pose.
+    const { variables, dt } = alphabet.layout;
+    const termsOf = (rate: string): Term[] => [
+      { factors: [rate], coefficient: 1 },
+      ...(filtering.lead > 0 ? [{ factors: [`${rate}'`], coefficient: filtering.lead * dt }] : []),
+    ];
+    this.kinematics = Object.fromEntries(variables.flatMap(({ name, of }) => (of ? [[of, termsOf(name)]] : [])));
     for (const i of alphabet.driven) this.floors[i] = BIAS * deviation(this.weighted(i, this.observed[i]), 0);
   }
 
-  /** Whole stretches, until they hold `count` rows. */
-  override sample(count: number, random: Random): Evidence {
+  /** Whole stretches, until they hold `count` rows. A search for terms, which wants `varied` ones, gets more. */
+  override sample(count: number, random: Random, varied = false): Evidence {
     const { lead, stretches, gains, missed } = this.filtering;
-    if (count >= stretches.length) return this;
-    const members = new Map<number, number[]>();
-    for (const [row, stretch] of stretches.entries())
-      members
-        .set(stretch, members.get(stretch) ?? [])
-        .get(stretch)
-        ?.push(row);
+    const wanted = varied ? WEAKNESS * count : count;
+    if (wanted >= stretches.length) return this;
+    const members: number[][] = [];
+    for (const [row, stretch] of stretches.entries()) {
+      if (stretch !== stretches[row - 1]) members.push([]);
+      members[members.length - 1].push(row);
+    }
+    const chances = this.chances(varied);
+    const lots = Float64Array.from(members, (own) => mean(own.map((row) => chances[row])));
     const rows: number[] = [];
-    for (const stretch of random.shuffle([...members.values()])) if (rows.length < count) rows.push(...stretch);
+    for (const stretch of drawRows(lots, members.length, random))
+      if (rows.length < wanted) rows.push(...members[stretch]);
     const pick = (column: Float64Array): Float64Array => pickRows(column, 1, rows);
     return new PoseEvidence(this.alphabet, pickTransitions(this.transitions, rows), {
       lead,
