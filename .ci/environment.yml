@@ -7,6 +7,7 @@ dependencies:
   - box2d-py
   - pygame
   - pillow
+  - moviepy
   - stable-baselines3
   - pytorch-cpu
   - matplotlib-base
@@ -15,6 +16,8 @@ dependencies:
   - msgpack-python
   - pyarrow
   - safetensors
+  - pip
+  - setuptools
   - pytest
   - ruff
   - mypy
