@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
+import { finished } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { Command } from "commander";
 import { DEFAULT_PORT } from "../../protocol/messages.ts";
@@ -14,6 +15,7 @@ interface Flags {
   readonly origin?: string[];
   readonly model?: Record<string, string>;
   readonly plugin?: string[];
+  readonly untilStdinEnds?: boolean;
 }
 
 const PAGE = fileURLToPath(import.meta.resolve("#page.html"));
@@ -46,12 +48,18 @@ export const serve = new Command("serve")
     assignments("NAME=DIR", (folder) => folder),
   )
   .addOption(pluginFlag())
+  .option("--until-stdin-ends", "stop when stdin ends, so as never to outlive the program that holds it")
   .addHelpText("after", "\nExample:\n  lucidgym serve --port 0 --model mine=runs/CartPole-v1-1")
-  .action(async ({ host, port, origin, model = {}, plugin }: Flags) => {
+  .action(async ({ host, port, origin, model = {}, plugin, untilStdinEnds }: Flags) => {
     const catalogue = await createCatalogue({ plugins: plugin, models: Object.entries(model) });
     const page = existsSync(PAGE) ? await readPage(dirname(PAGE)) : undefined;
     const server = await startServer({ catalogue, page, host, port, origins: origin });
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => server.close());
+    if (untilStdinEnds) {
+      // Exiting outright, since a plugin's timer would keep the process alive with nobody left to end it.
+      finished(process.stdin.resume(), () => server.close().finally(() => process.exit()));
+      for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.stdin.destroy());
+    }
     console.log(server.url);
     console.error(
       page

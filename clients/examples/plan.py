@@ -1,6 +1,6 @@
 """Balances Gymnasium's CartPole with no policy, by trying plans in a dream.
 
-Start a server with `npm start`, and run `python clients/examples/plan.py [URL] [SEED]`.
+Run `python clients/examples/plan.py [URL] [SEED]`. With no URL, it starts a private server.
 """
 
 import sys

@@ -1,5 +1,8 @@
 """Gymnasium environments, real and imagined, from a Lucid Gym server."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from .catalogue import explain, list_envs
 from .comparison import Comparison, Episode, compare
 from .env import RemoteEnv, make
@@ -7,6 +10,7 @@ from .errors import ConnectionLost, InvalidRequest, LucidError, ReplyTimeout, Re
 from .forecast import Forecast, Scores
 from .perceiver import Perceiver, VectorPerceiver, perceive, perceive_vec
 from .policy import load_policy
+from .registration import register_envs
 from .remote_policy import RemotePolicy, served_policy
 from .results import Rollout
 from .vector import RemoteVectorEnv, make_vec
@@ -37,3 +41,15 @@ __all__ = [
     "perceive_vec",
     "served_policy",
 ]
+
+register_envs()
+
+if TYPE_CHECKING:
+    from . import sb3 as sb3
+else:
+
+    def __getattr__(name: str) -> object:
+        """Loads `lucidgym.sb3` on first use, since it needs Stable-Baselines3 and PyTorch."""
+        if name == "sb3":
+            return import_module(".sb3", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -79,6 +79,15 @@ class Batch(Handle):
             connection.close()
             raise
 
+    def arguments(self) -> dict[str, Any]:
+        """The keywords with which `make` gives one more such environment, but for its id and its time limit."""
+        connection, view = self.connection, self.view
+        arguments = {"url": connection.given_url, "timeout": connection.timeout, "outputs": self.outputs}
+        arguments.update(obs=view.obs, render_mode=view.render_mode)
+        if "whatIf" in self.spec:
+            arguments["what_if"] = self.spec["whatIf"]
+        return {**arguments, **self.spec["settings"]}
+
     def reset(self, seed: Any, options: Mapping[str, Any] | None, mask: Any = None) -> dict[str, Any]:
         """`state` and `scene` among the options go to fields of their own. One row's worth serves every row."""
         rest = dict(options or {})

@@ -87,7 +87,8 @@ def compare(
     """Plays one episode of the real environment `id`, for at most `steps`, and then the same actions in its dream.
 
     It plays `actions`, or else `policy`: by default the dream's agent, or "random" if it has none. `what_if` is for the
-    dream. Other keyword arguments are settings of the real environment alone, so the model may be wrong about them.
+    dream. The real environment has the settings of a named `dream`. Other keyword arguments change them for the real
+    one alone, so the model may be wrong about them.
     Errors are summed up over the first `horizon` steps, since unstable motion parts from any model in the end.
     """
     seed, horizon = _whole(seed, "seed", 0), _whole(horizon, "horizon", 1)
@@ -102,7 +103,9 @@ def compare(
         specs = {spec["id"]: spec for spec in connection.request("list")["envs"]}
         if specs.get(id, {}).get("kind") == "dream":
             raise invalid("id", f"must name a real environment, not {id}: give that as dream")
-        source = _make(connection, id, specs, settings=write_settings(settings, "settings"))
+        fitted = specs.get(dream, {}).get("settings", {})
+        shared = {key: value for key, value in fitted.items() if key in specs.get(id, {}).get("settings", {})}
+        source = _make(connection, id, specs, settings=write_settings({**shared, **settings}, "settings"))
         name = _dream_for(source.spec, dream, specs)
         changes = {"whatIf": write_named(what_if, "whatIf"), "maxEpisodeSteps": source.spec["maxEpisodeSteps"]}
         real, imagined = RemoteEnv(source), RemoteEnv(_make(connection, name, specs, **changes))

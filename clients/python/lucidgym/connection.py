@@ -16,9 +16,9 @@ from websockets.exceptions import ConnectionClosed, WebSocketException
 from websockets.sync.client import connect
 
 from .errors import ConnectionLost, ReplyTimeout, invalid, refusal
+from .private_server import private_server
 
 PROTOCOL_VERSION = 1
-DEFAULT_URL = "ws://127.0.0.1:8765"
 DEFAULT_TIMEOUT = 120.0
 _ID_COUNT = 2**32
 _CLOSE_TIMEOUT = 1.0
@@ -45,7 +45,9 @@ class Connection:
     def __init__(self, url: str | None, timeout: float | None) -> None:
         if timeout is not None and not 0 < timeout <= threading.TIMEOUT_MAX:
             raise invalid("timeout", f"must be a finite number of seconds above 0, or None, not {timeout}")
-        self.url = DEFAULT_URL if url is None else url
+        #: What the caller gave: None stands for the private server, whose address means nothing to another process.
+        self.given_url = url
+        self.url = private_server.url(timeout) if url is None else url
         self.timeout = timeout
         #: The handles of environments that are open.
         self.handles: set[int] = set()

@@ -1,6 +1,7 @@
 """One environment on a server, as a `gymnasium.Env`."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -17,18 +18,14 @@ from .view import View, render_metadata
 
 def gymnasium_spec(batch: Batch) -> EnvSpec | None:
     """A spec whose `make()` gives one more such environment, unless Gymnasium cannot parse the id."""
-    spec, connection = batch.spec, batch.connection
-    kwargs = {"name": spec["id"], "url": connection.url, "timeout": connection.timeout, "outputs": batch.outputs}
-    kwargs.update(obs=batch.view.obs, render_mode=batch.view.render_mode)
-    if "whatIf" in spec:
-        kwargs["what_if"] = spec["whatIf"]
+    spec = batch.spec
     try:
         return EnvSpec(
             id=spec["id"],
             entry_point="lucidgym.env:make_from_spec",
             reward_threshold=spec.get("rewardThreshold"),
             max_episode_steps=spec["maxEpisodeSteps"],
-            kwargs={**kwargs, **spec["settings"]},
+            kwargs={"name": spec["id"], **batch.arguments()},
         )
     except gymnasium.error.Error:
         return None
@@ -118,6 +115,12 @@ class RemoteEnv(gymnasium.Env[Array, Any]):
     def close(self) -> None:
         self._batch.close()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It pickles as its settings: the copy connects by itself, and needs a reset."""
+        spec = self._batch.spec
+        again = partial(make, spec["id"], max_episode_steps=spec["maxEpisodeSteps"], **self._batch.arguments())
+        return again, (), {"spec": self.spec}
+
     def _observed(self, result: dict[str, Any]) -> tuple[Array, Info]:
         return read_array(result["observation"])[0], single_info(result["info"], self._batch.labels)
 
@@ -135,7 +138,7 @@ def make(
     timeout: float | None = DEFAULT_TIMEOUT,
     **settings: Any,
 ) -> RemoteEnv:
-    """Like `gymnasium.make`, on the server at `url`.
+    """Like `gymnasium.make`, on the server at `url`, or with none on a private server that this process starts.
 
     `obs="pixels"` makes each observation an 80x120x3 uint8 frame. `outputs` names what arrives in `info`. `what_if`
     changes a dream's learned constants, by the names that `explain` gives. `timeout` is in seconds for each reply.
@@ -161,3 +164,7 @@ def make(
 def make_from_spec(name: str, **kwargs: Any) -> RemoteEnv:
     """The entry point of a Gymnasium spec. Gymnasium wraps a time limit round it, so the server applies none."""
     return make(name, max_episode_steps=-1, **kwargs)
+
+
+# `gymnasium.make` builds the modes "human" and "rgb_array_list" on what an entry point declares here.
+make_from_spec.metadata = {"render_modes": ["rgb_array"]}  # type: ignore[attr-defined]

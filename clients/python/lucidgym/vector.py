@@ -1,6 +1,7 @@
 """A batch on a server, as a `gymnasium.vector.VectorEnv` that behaves as `SyncVectorEnv` does."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -114,6 +115,15 @@ class RemoteVectorEnv(VectorEnv[Array, Any, Array]):
     def close_extras(self, **kwargs: Any) -> None:
         self._batch.close()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It pickles as its settings: the copy connects by itself, and needs a reset."""
+        batch = self._batch
+        episodes: dict[str, Any] = {
+            "autoreset_mode": batch.autoreset,
+            "max_episode_steps": batch.spec["maxEpisodeSteps"],
+        }
+        return partial(make_vec, batch.spec["id"], batch.rows, **episodes, **batch.arguments()), (), {"spec": self.spec}
+
     def __del__(self) -> None:
         """Takes the place of Gymnasium's, which would wait on the network in a finalizer. `Batch` frees itself."""
 
@@ -156,3 +166,8 @@ def make_vec(
             what_if=what_if,
         )
     )
+
+
+def make_vec_from_spec(name: str, **kwargs: Any) -> RemoteVectorEnv:
+    """The vector entry point of a Gymnasium spec, which hands it `num_envs` and the time limit."""
+    return make_vec(name, **kwargs)

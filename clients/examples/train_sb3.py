@@ -1,0 +1,70 @@
+"""Trains Stable-Baselines3's PPO in a dream alone, then scores it on Gymnasium's own environment.
+
+Run `python clients/examples/train_sb3.py CartPole-v1`. It prints one line of JSON.
+"""
+
+import argparse
+import json
+import time
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.evaluation import evaluate_policy
+
+import lucidgym
+
+ROWS = 16
+EPISODES = 100
+#: Far from the seeds of training.
+FIRST_SCORING_SEED = 1_000_000
+
+_POLE = {
+    "n_steps": 32,
+    "batch_size": 512,
+    "n_epochs": 20,
+    "gamma": 0.98,
+    "gae_lambda": 0.8,
+    "learning_rate": lambda remaining: 1e-3 * remaining,
+    "clip_range": lambda remaining: 0.2 * remaining,
+}
+_LANDER = {"n_steps": 1024, "n_epochs": 4, "gamma": 0.999, "gae_lambda": 0.98, "ent_coef": 0.01}
+#: The imagined steps, and PPO's settings.
+RECIPES: dict[str, tuple[int, dict[str, Any]]] = {
+    "CartPole-v1": (100_000, _POLE),
+    "LunarLander-v3": (1_000_000, _LANDER),
+    "LunarLanderContinuous-v3": (1_000_000, _LANDER),
+}
+
+
+def train(id: str, url: str | None, seed: int, steps: int | None) -> PPO:
+    """No real step is taken: the last policy is the result."""
+    usual_steps, settings = RECIPES[id]
+    with closing(lucidgym.sb3.make_vec_env(f"dream/{id}", ROWS, url=url, seed=seed, outputs=())) as dreams:
+        return PPO("MlpPolicy", dreams, seed=seed, device="cpu", **settings).learn(steps or usual_steps)
+
+
+def score(id: str, model: PPO) -> float:
+    """The mean return of the greedy policy, over one episode for each of many seeds."""
+    with closing(make_vec_env(id, EPISODES, seed=FIRST_SCORING_SEED)) as envs:
+        return float(np.mean(evaluate_policy(model, envs, EPISODES, return_episode_rewards=True)[0]))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("id", choices=RECIPES)
+    parser.add_argument("--url", help="a running server (default: a private one)")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--steps", type=int, help="imagined steps (default: 100,000 for CartPole, else a million)")
+    arguments = parser.parse_args()
+    if arguments.steps is not None and arguments.steps < 1:
+        parser.error(f"--steps must be 1 or more, not {arguments.steps}")
+    # The networks are so small that more threads only slow them.
+    torch.set_num_threads(1)
+    began = time.process_time()
+    model = train(arguments.id, arguments.url, arguments.seed, arguments.steps)
+    result = {"imaginedSteps": model.num_timesteps, "clientCpuSeconds": round(time.process_time() - began)}
+    print(json.dumps(result | {"gymnasiumReturn": score(arguments.id, model)}))
