@@ -53,7 +53,7 @@ function outcomeLines({ rewards, endings, returns, realSteps }: Comparison): str
 export function comparisonLines(comparison: Comparison): string[] {
   const { model, verdict, notes } = comparison;
   return [
-    `${model} against ${referenceOf(comparison)}`,
+    `${model} against ${referenceOf(comparison)}`.replaceAll("\n", "\\n"),
     "",
     verdict.headline,
     ...verdict.reasons.map((reason) => `  ${reason}`),

@@ -70,3 +70,10 @@ export class Scaler {
     }
   }
 }
+
+/** The value at `x` on the line through the points, which is level beyond the last of `ys`. */
+export function interpolate(xs: readonly number[], ys: readonly number[], x: number): number {
+  const above = xs.findIndex((each, i) => each >= x && i < ys.length);
+  if (above <= 0) return ys[above === 0 ? 0 : ys.length - 1];
+  return ys[above] + ((ys[above - 1] - ys[above]) * (xs[above] - x)) / (xs[above] - xs[above - 1]);
+}

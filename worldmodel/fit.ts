@@ -8,7 +8,7 @@ import { fitContact } from "./contact/fit-contact.ts";
 import { Geometry } from "./contact/geometry.ts";
 import { fitStillness } from "./contact/stillness.ts";
 import { recordedSurroundings, type Surroundings } from "./contact/surroundings.ts";
-import { countSteps, type Episode } from "./data/dataset.ts";
+import { countSteps, digestOf, type Episode } from "./data/dataset.ts";
 import { withReflections } from "./data/reflection.ts";
 import { columnOf, filterTransitions, type Transitions, transitionsOf } from "./data/transitions.ts";
 import { Regimes } from "./equations/regimes.ts";
@@ -17,7 +17,7 @@ import { fitEvents } from "./events/events.ts";
 import { fitExperience } from "./events/experience.ts";
 import { type Flight, fitFlight } from "./fit-flight.ts";
 import { type Calibration, calibrate } from "./forecast/calibration.ts";
-import type { Dynamics, WorldModel } from "./model.ts";
+import { type Dynamics, MOST_DIGESTS, type WorldModel } from "./model.ts";
 import { splitRows } from "./networks/head.ts";
 import { rewardHead } from "./networks/reward.ts";
 import { fitPerception, type PerceptionOptions } from "./perception/fit-perception.ts";
@@ -46,11 +46,13 @@ function wrapsOf(structure: Structure, { state, next }: Transitions): WorldModel
   });
 }
 
+class NeverInFlight extends Error {}
+
 function stepsInFlight(recorded: Transitions, around: Surroundings | undefined): Transitions {
   if (!around) return recorded;
   const flying = filterTransitions(recorded, (row) => around.before[row].count + around.after[row].count === 0);
   if (flying.rows > 0) return flying;
-  throw new Error(
+  throw new NeverInFlight(
     "the body never leaves the ground in these steps, so its free motion cannot be told from contact: record more, or declare no body",
   );
 }
@@ -110,8 +112,16 @@ function crossCalibration(
 ): Calibration | undefined {
   const [kept, heldOut] = [false, true].map((isHeldOut) => episodes.filter((_, i) => (i % 3 === 1) === isHeldOut));
   if (heldOut.length === 0) return undefined;
-  const twin = fitDynamics(description, kept, options, known);
-  return { ...calibrate(twin, description, heldOut, new Random(deriveSeed(options.seed, "calibration"))), ownSteps: 0 };
+  try {
+    const twin = fitDynamics(description, kept, options, known);
+    return {
+      ...calibrate(twin, description, heldOut, new Random(deriveSeed(options.seed, "calibration"))),
+      ownSteps: 0,
+    };
+  } catch (error) {
+    if (error instanceof NeverInFlight) return undefined;
+    throw error;
+  }
 }
 
 /** The share of a fit from frames that perception takes. */
@@ -145,6 +155,7 @@ export function fitModel(
   const states = seen?.episodes ?? episodes;
   return {
     ...fitDynamics(description, states, stage(seeing, moving), seen?.flight),
+    digests: episodes.slice(0, MOST_DIGESTS).map(digestOf),
     perception: seen && { ...seen.perception, ownSteps: 0 },
     calibration: calibrates ? crossCalibration(description, states, stage(moving, 1), seen?.flight) : undefined,
   };

@@ -13,6 +13,8 @@ import { noiseSchema } from "./noise.ts";
 import { type Perception, perceptionSchema } from "./perception/perception.ts";
 import { startsSchema } from "./starts.ts";
 
+export const MOST_DIGESTS = 2000;
+
 /** Everything but the networks: the part that is stored as JSON. */
 export const readableSchema = z.object({
   /** A record of how the model was made. The fit is never handed it. */
@@ -25,6 +27,8 @@ export const readableSchema = z.object({
   }),
   realSteps: z.int().min(1),
   episodes: z.int().min(1),
+  /** Of its first episodes, so that they are not taken for held-out ones. */
+  digests: z.array(z.string()).default([]),
   structure: structureSchema,
   /** False where equations were switched off, and networks learned the free motion. */
   hasEquations: z.boolean(),
@@ -56,7 +60,7 @@ export interface WorldModel extends Readonly<z.infer<typeof readableSchema>> {
 }
 
 /** All that it takes to move a state. */
-export type Dynamics = Omit<WorldModel, "origin" | "perception" | "calibration">;
+export type Dynamics = Omit<WorldModel, "origin" | "digests" | "perception" | "calibration">;
 
 /** Every real step that has influenced the model. */
 export function realStepsBehind({ realSteps, origin, perception, calibration }: WorldModel): number {

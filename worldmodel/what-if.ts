@@ -7,7 +7,7 @@ import type { Equations } from "./equations/motion.ts";
 import { estimateConstant, valueIn } from "./explain/constants.ts";
 import type { WorldModel } from "./model.ts";
 
-/** The constants are moved in this many stages, each by a few steps of Newton's method. */
+/** The constants are moved at once or, failing that, in this many stages, each by a few steps of Newton's method. */
 const [STAGES, NEWTON_STEPS] = [12, 6];
 /** Coefficients that agree to this share are taken for one number. */
 const EQUAL = 1e-3;
@@ -41,6 +41,7 @@ function rescaled(
   groups: readonly number[],
   valuesIn: (equations: Equations) => number[],
   ratios: readonly number[],
+  stages: number,
 ): Equations | undefined {
   const original = valuesIn(equations);
   const withScales = (scales: Float64Array): Equations => {
@@ -51,8 +52,8 @@ function rescaled(
   const ratiosAt = (scales: Float64Array): number[] =>
     valuesIn(withScales(scales)).map((value, i) => value / original[i]);
   const scales = new Float64Array(groups.length).fill(1);
-  for (let step = 0; step < STAGES * NEWTON_STEPS; step++) {
-    const share = (Math.floor(step / NEWTON_STEPS) + 1) / STAGES;
+  for (let step = 0; step < stages * NEWTON_STEPS; step++) {
+    const share = (Math.floor(step / NEWTON_STEPS) + 1) / stages;
     const wanted = ratios.map((ratio) => (ratio > 0 ? ratio ** share : 1 + share * (ratio - 1)));
     const now = ratiosAt(scales);
     if (now.every((ratio, i) => Math.abs(ratio - wanted[i]) <= 1e-12 * (1 + Math.abs(wanted[i])))) continue;
@@ -89,12 +90,16 @@ export function withConstants(
       throw invalid(`whatIf.${name}`, `is not a constant that the model has learned: it has ${learned}`);
     if (!Number.isFinite(value)) throw invalid(`whatIf.${name}`, `must be a finite number, not ${value}`);
   }
+  const opposite = known.find(({ name, value }) => Object.hasOwn(values, name) && values[name] < 0 && value > 0);
+  const hint = opposite ? `. If ${opposite.name} is a magnitude, give ${-values[opposite.name]}` : "";
   const ratios = known.map(({ name, value }) => (Object.hasOwn(values, name) ? values[name] / value : 1));
   const valuesIn = (equations: Equations): number[] =>
     known.map(({ constant }) => valueIn(equations, alphabet, constant));
   const changed = (equations: Equations): Equations | undefined => {
     const groups = groupsOf(equations, alphabet);
-    return rescaled(equations, groups, valuesIn, ratios) ?? rescaled(equations, [...groups.keys()], valuesIn, ratios);
+    const tried = (own: readonly number[], stages: number): Equations | undefined =>
+      rescaled(equations, own, valuesIn, ratios, stages);
+    return tried(groups, 1) ?? tried(groups, STAGES) ?? tried([...groups.keys()], STAGES);
   };
   const best = changed(model.members[0]);
   if (!best) {
@@ -104,7 +109,7 @@ export function withConstants(
     const fitted = known.filter(({ name }) => Object.hasOwn(values, name)).map(({ value }) => value.toPrecision(4));
     throw invalid(
       "whatIf",
-      `asks for ${asked}, which no coefficients of these equations give: the model has ${fitted.join(" and ")}`,
+      `asks for ${asked}, which no coefficients of these equations give: the model has ${fitted.join(" and ")}${hint}`,
     );
   }
   const members = [best, ...model.members.slice(1).map((equations) => changed(equations) ?? best)];

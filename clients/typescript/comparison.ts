@@ -192,10 +192,13 @@ async function sideBySide(
 
 export async function compare(client: Client, id: string, options: CompareOptions = {}): Promise<Comparison> {
   checkOptions(options);
-  const { settings, whatIf } = options;
+  const { whatIf } = options;
   const specs = await client.list();
   const listed = (name: string): EnvSpec | undefined => specs.find((spec) => spec.id === name);
   if (listed(id)?.kind === "dream") throw invalid("id", `must name a real environment, not ${id}: give that as dream`);
+  const fitted = Object.entries(listed(options.dream ?? "")?.settings ?? {});
+  const shared = fitted.filter(([name]) => Object.hasOwn(listed(id)?.settings ?? {}, name));
+  const settings = { ...Object.fromEntries(shared), ...options.settings };
   const real = await client.make(id, { settings, autoreset: "disabled", outputs: outputsOf(listed(id)) });
   let dream: RemoteEnv | undefined;
   try {

@@ -29,6 +29,8 @@ function tell(message: string): void {
   byId("notice").hidden = false;
 }
 
+const FAILURE = "This cannot be shown";
+
 function showConnection(problem: string | undefined): void {
   byId("offline").hidden = problem === undefined;
   setText(byId("offline"), problem ?? "");
@@ -64,6 +66,7 @@ function startPlayer(offers: readonly Offer[], scenario: Scenario): Player {
     },
     shown(shown) {
       byId("main").hidden = false;
+      if (byId("notice").textContent?.includes(FAILURE)) byId("notice").hidden = true;
       for (const panel of panels) panel.shown?.(shown);
     },
     refused(message) {
@@ -71,7 +74,7 @@ function startPlayer(offers: readonly Offer[], scenario: Scenario): Player {
     },
     failed(message) {
       byId("main").hidden = true;
-      tell(`This cannot be shown: ${message}`);
+      tell(`${FAILURE}: ${message}`);
     },
   });
   const panels: Panel[] = [pickers, stage, transport, driving, plots, sliders, equations, parts].map((view) =>
@@ -96,13 +99,14 @@ async function opened(client: Client): Promise<void> {
 
 function lost(): void {
   player?.detach();
-  const state = player ? "is gone. Your place is kept" : "cannot be reached";
+  const state = player ? "is gone, or too busy to answer. Your place is kept" : "cannot be reached";
   showConnection(`The server at ${location.host} ${state}. This page reconnects as soon as the server is back.`);
 }
 
 addEventListener("hashchange", ({ newURL }) => {
   if (!player) return;
   byId("notice").hidden = true;
+  setText(byId("refusal"), "");
   player.isPlaying = false;
   player.set(scenarioOf(new URL(newURL).hash, player.offers, "This link cannot be opened"));
 });

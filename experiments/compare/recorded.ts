@@ -1,25 +1,13 @@
 /** A recorded data set, made ready to stand in for the real environment. */
-import { countSteps, type DataSet, type Episode } from "../../worldmodel/data/dataset.ts";
+import { countSteps, type DataSet, digestOf, type Episode } from "../../worldmodel/data/dataset.ts";
 import type { Dream } from "../../worldmodel/dream.ts";
-import type { WorldModel } from "../../worldmodel/model.ts";
+import { MOST_DIGESTS } from "../../worldmodel/model.ts";
 import { withStates } from "../../worldmodel/perception/replay.ts";
-import { fitStarts } from "../../worldmodel/starts.ts";
 import type { Recording } from "./comparison.ts";
 import { evenly, type Sourced } from "./tracks.ts";
 
 const lacksStates = ({ observations, pictures }: Episode): boolean =>
   observations.some(Number.isNaN) || (pictures?.within.some((within) => within > 0) ?? false);
-
-/**
- * A model does not store its data, so they are known by their size and by where their episodes start, wherever the file
- * now lies. Where the starts were read from frames, the seed has to do.
- */
-function isTrainingData(model: WorldModel, { episodes, seed }: DataSet): boolean {
-  if (model.realSteps !== countSteps(episodes) || model.episodes !== episodes.length) return false;
-  if (episodes.some(lacksStates)) return model.perception?.taughtDynamics === true && seed === model.origin.seed;
-  const rangesOf = (starts: WorldModel["starts"]): string => JSON.stringify(starts.map(({ range }) => range));
-  return rangesOf(fitStarts(model.structure, episodes)) === rangesOf(model.starts);
-}
 
 export function requireReadable({ model }: Dream, { episodes }: DataSet, path: string): void {
   if (model.perception || !episodes.some(lacksStates)) return;
@@ -41,7 +29,11 @@ export function prepareData(
     ...episode,
     observations: episode.observations.map(() => Number.NaN),
   });
-  const chosen = evenly(data.episodes, most);
+  // A few episodes that the model was fitted to are left out. If they are most of the data, that is what is compared.
+  const known = new Set(dream.model.digests);
+  const fresh = data.episodes.filter((episode) => !known.has(digestOf(episode)));
+  const isTrainingData = data.episodes.length - fresh.length >= Math.min(data.episodes.length / 2, MOST_DIGESTS);
+  const chosen = evenly(isTrainingData ? data.episodes : fresh, most);
   // An episode keeps its array of rewards when its frames are perceived.
   const numbers = new Map(data.episodes.map(({ rewards }, number) => [rewards, number]));
   const episodes = isExact ? chosen : withStates(chosen.map(blank), () => dream.perceive());
@@ -49,7 +41,7 @@ export function prepareData(
     recording: {
       path,
       steps: countSteps(data.episodes),
-      isTrainingData: isTrainingData(dream.model, data),
+      isTrainingData,
       states: isExact ? "exact" : "perceived",
     },
     sources: episodes.map((episode) => ({ episode, number: numbers.get(episode.rewards) ?? 0 })),

@@ -17,6 +17,7 @@ const DOUBTS = {
   /** A bias, as a share of the usual change. */
   bias: 0.05,
   coverage: 0.75,
+  firstCoverage: 0.5,
   rankCorrelation: 0.8,
   /** A gap in return, as a share of the range of the real returns. */
   gap: 0.15,
@@ -65,6 +66,10 @@ function* doubtsOfForecasts(findings: Findings): Generator<string> {
     .sort((a, b) => a.held - b.held);
   if (narrowest && narrowest.held < DOUBTS.coverage)
     yield `Its ${percent(level)} bands hold ${percent(narrowest.held)} of the real values after ${steps(narrowest.horizon)}.`;
+  const [first] = horizons;
+  const missed = variables.filter((_, i) => (first?.coverage.first?.byVariable[i] ?? 1) < DOUBTS.firstCoverage);
+  if (missed.length > 0 && (first.coverage.first?.forecasts ?? 0) >= FEWEST)
+    yield `From an episode's first step, its bands mostly miss ${listed(missed.map(({ name }) => name))}.`;
   const { horizon, error, unchanged, noise, forecasts } = scoreUpTo(horizons);
   const useless = variables.filter(
     ({ kind }, i) => kind !== "flag" && error[i] > Math.max(1.2 * unchanged[i], 1.2 * (noise?.[i] ?? 0), 1e-6),

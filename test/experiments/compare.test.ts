@@ -181,6 +181,12 @@ describe("a comparison", () => {
     expect(other).to.include({ realSteps: 0, returns: null });
   });
 
+  it("knows part of the training data, and the same seed under other physics, for what they are", () => {
+    const dream = fitDream(pendulum, 300);
+    const recordings = [randomPlay(pendulum, 150), randomPlay(pendulum, 300, { settings: { gravity: 9 } })];
+    expect(recordings.map((each) => against(pendulum, dream, each).data.isTrainingData)).to.deep.equal([true, false]);
+  });
+
   it("allows a motion that was learned from frames a few percent, and an exact one none", () => {
     const { model } = pole.dream;
     const seen = { ...model, perception: { ...model.perception, taughtDynamics: true } };

@@ -21,6 +21,30 @@ describe("a forecast", () => {
     pole = fitDream(cartPole, 200);
   });
 
+  it("agrees with its own dream when the ensemble had too few steps to learn anything", () => {
+    const env = fitDream(cartPole, 4).make();
+    env.reset({ seed: 0, state: [0, 0, 0, 0] });
+    const { mean: expected, calibratedSteps } = env.forecast([1]);
+    expect(largestGap(expected, env.step([1]).observation)).to.be.below(1e-3);
+    expect(calibratedSteps).to.equal(0);
+  });
+
+  it("pays nothing more once the episode has terminated", () => {
+    const env = pole.make({ autoreset: "disabled" });
+    env.reset({ seed: 0 });
+    env.rollout(new Array(50).fill(0));
+    const { reward, survival } = env.forecast([1, 1]);
+    expect([...reward, ...survival]).to.deep.equal([0, 0, 0, 0]);
+  });
+
+  it("is calibrated from the first step on a handful of episodes, and wider at a higher level", () => {
+    const env = fitDream(pendulum, 1000, { settings: NOISY }).make();
+    env.reset({ seed: 0, state: [1, 0, 0] });
+    const [usual, high] = [0.9, 0.99].map((level) => env.forecast([0], { level, latent: true }));
+    expect(usual.calibratedSteps).to.equal(1);
+    expect(high.high[1] - high.low[1]).to.be.above(1.3 * (usual.high[1] - usual.low[1]));
+  });
+
   describe("of a noisy pendulum, on new episodes", () => {
     const [rows, steps, lead] = [400, 10, 30];
     let dream: BatchEnv;

@@ -1,5 +1,6 @@
 /** Recorded episodes: all that a world model ever learns from. */
 import type { Structure } from "../../envs/description.ts";
+import { sha256 } from "../../numerics/stored.ts";
 import type { Settings } from "../../protocol/spec.ts";
 
 /** The frames of an episode, and how exact its labels are. */
@@ -45,4 +46,13 @@ export interface DataSet {
 
 export function countSteps(episodes: readonly Episode[]): number {
   return episodes.reduce((sum, { rewards }) => sum + rewards.length, 0);
+}
+
+/** Tells an episode from others by how it begins, so that a recording which was cut off sooner is still the same one. */
+export function digestOf({ observations, actions, rewards, pictures }: Episode): string {
+  const steps = Math.min(rewards.length, 5);
+  const shown = pictures?.frames.slice(0, steps + 1) ?? [
+    observations.subarray(0, ((steps + 1) * observations.length) / (rewards.length + 1)),
+  ];
+  return sha256(...shown, actions.subarray(0, (steps * actions.length) / rewards.length)).slice(0, 10);
 }

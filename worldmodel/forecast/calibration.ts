@@ -5,7 +5,7 @@
 import { z } from "zod";
 import type { Description } from "../../envs/description.ts";
 import { Layout, wrapAngle } from "../../envs/layout.ts";
-import { mean } from "../../numerics/moments.ts";
+import { interpolate, mean } from "../../numerics/moments.ts";
 import type { Random } from "../../numerics/random.ts";
 import { DEFAULT_LEVEL, LEVEL_RANGE } from "../../protocol/forecast.ts";
 import type { Episode } from "../data/dataset.ts";
@@ -17,10 +17,13 @@ export const SITUATIONS = ["free", "first", "contact"] as const;
 export const HORIZONS = [1, 2, 3, 5, 7, 10, 15, 20, 30, 50];
 export const LEVELS = [LEVEL_RANGE[0], 0.7, 0.8, 0.9, 0.95, LEVEL_RANGE[1]];
 
+/** The half-width that a normal distribution needs at each. */
+export const NORMAL_WIDTHS = [0.674, 1.036, 1.282, 1.645, 1.96, 2.576];
+
 /** The most forecasts to score from first steps, and from later ones. */
 const [FIRSTS, LATER] = [1000, 2500];
-/** A situation needs this many scores at a horizon: with fewer, no score is large enough to stand for the usual level. */
-const FEWEST = 9;
+/** A situation needs this many scores at a horizon. */
+const FEWEST = 3;
 /** The floors to choose from, as shares of the errors' own size. */
 const FLOORS = Array.from({ length: 13 }, (_, i) => 10 ** (i / 2 - 5));
 
@@ -67,8 +70,11 @@ function bandOf(scores: readonly Score[], independent: number): Band {
     const sorted = Float64Array.from(scores, ({ error, deviation }) => error / (deviation + floor)).sort();
     // The rank allows for the one score that is yet to come, and for one standard error of bad luck in the others.
     const raised = (level: number): number => level + Math.sqrt((level * (1 - level)) / independent);
+    // Few scores cannot stand for a high level. The largest is then stretched as a normal distribution would be.
+    const [count, normal] = [sorted.length, (level: number): number => interpolate(LEVELS, NORMAL_WIDTHS, level)];
     const widthAt = (level: number): number =>
-      sorted[Math.min(Math.ceil((sorted.length + 1) * raised(level)), sorted.length) - 1];
+      sorted[Math.min(Math.ceil((count + 1) * raised(level)), count) - 1] *
+      Math.max(normal(level) / normal(count / (count + 1)), 1);
     const width = widthAt(DEFAULT_LEVEL);
     const losses = scores.map(({ error, deviation }) => {
       const over = error - width * (deviation + floor);

@@ -1,24 +1,27 @@
 /** A forecast: the particles' mean, and a band round it that is as wide as the calibration says. */
 import type { Task } from "../../envs/description.ts";
 import { Layout } from "../../envs/layout.ts";
+import { interpolate } from "../../numerics/moments.ts";
 import type { Situation as Standing } from "../../protocol/batch-env.ts";
 import type { Forecast, ForecastOptions } from "../../protocol/forecast.ts";
 import type { WorldModel } from "../model.ts";
-import { type Band, couldBeStart, HORIZONS, LEVELS, SITUATIONS, type Situation, situationOf } from "./calibration.ts";
+import {
+  type Band,
+  couldBeStart,
+  HORIZONS,
+  LEVELS,
+  NORMAL_WIDTHS,
+  SITUATIONS,
+  type Situation,
+  situationOf,
+} from "./calibration.ts";
 import { playParticles } from "./particles.ts";
 
-/** What a normal distribution would need at each of the `LEVELS`. It serves where nothing was calibrated. */
-const NORMAL: Band = { floor: 1e-9, widths: [0.674, 1.036, 1.282, 1.645, 1.96, 2.576] };
+/** It serves where nothing was calibrated. */
+const NORMAL: Band = { floor: 1e-9, widths: NORMAL_WIDTHS };
 
 /** Observations are float32, so each step adds this share of a variable's size to its band, or this much of its unit. */
 const ROUNDING = 2 ** -23;
-
-/** The value at `x` on the line through the points, which is level beyond the last of `ys`. */
-function interpolate(xs: readonly number[], ys: readonly number[], x: number): number {
-  const above = xs.findIndex((each, i) => each >= x && i < ys.length);
-  if (above <= 0) return ys[above === 0 ? 0 : ys.length - 1];
-  return ys[above] + ((ys[above - 1] - ys[above]) * (xs[above] - x)) / (xs[above] - xs[above - 1]);
-}
 
 /** [steps, variables]: the floor and the width that hold in one situation. One that was seldom met takes those of free motion. */
 function bandsFor(
@@ -69,7 +72,7 @@ function asObserved(latent: Bands, { variables, stateWidth, observationWidth }: 
 export function forecast(
   model: WorldModel,
   task: Task | undefined,
-  { state, scene, elapsed }: Standing,
+  { state, scene, elapsed, ending }: Standing,
   actions: ArrayLike<number>,
   { level, plans, latent }: Required<ForecastOptions>,
 ): Forecast {
@@ -83,6 +86,7 @@ export function forecast(
     return {
       state: own,
       scene: scene.subarray(row * sceneWidth, (row + 1) * sceneWidth),
+      hasEnded: ending[row] !== 0,
       isFirst: taken === 0 && couldBeStart(model, own),
     };
   });
@@ -99,13 +103,16 @@ export function forecast(
   const bands = Object.fromEntries(
     SITUATIONS.map((situation) => [situation, bandsFor(model, situation, level, steps)]),
   );
+  let calibratedSteps = steps;
   const [low, high] = [mean.slice(), mean.slice()];
   for (let place = 0; place < steps * count; place++) {
-    const own = bands[situationOf(touched[place], starts[Math.floor((place % count) / plans)].isFirst)];
+    const situation = situationOf(touched[place], starts[Math.floor((place % count) / plans)].isFirst);
+    const [own, step] = [bands[situation], Math.floor(place / count)];
+    const calibrated = HORIZONS[(model.calibration?.bands[situation].length ?? 0) - 1] ?? 0;
+    if (step >= calibrated) calibratedSteps = Math.min(calibratedSteps, step);
     for (let i = 0, at = place * stateWidth; i < stateWidth; i++, at++) {
-      const [floor, width] = own[Math.floor(place / count) * stateWidth + i];
-      const half =
-        width * (deviation[at] + floor) + ROUNDING * (1 + Math.floor(place / count)) * Math.max(Math.abs(mean[at]), 1);
+      const [floor, width] = own[step * stateWidth + i];
+      const half = width * (deviation[at] + floor) + ROUNDING * (1 + step) * Math.max(Math.abs(mean[at]), 1);
       low[at] -= half;
       high[at] += half;
       if (variables[i].kind !== "flag") continue;
@@ -114,7 +121,6 @@ export function forecast(
       [low[at], high[at]] = unlikely ? [Math.round(mean[at]), Math.round(mean[at])] : [0, 1];
     }
   }
-  const calibratedSteps = Math.min(HORIZONS[(model.calibration?.bands.free.length ?? 0) - 1] ?? 0, steps);
   return {
     ...(latent ? { mean, low, high } : asObserved({ mean, low, high }, layout)),
     reward,

@@ -21,8 +21,8 @@ const ROUNDING = 2 ** -24;
 export interface Sequences {
   readonly count: number;
   readonly steps: number;
-  /** Where a sequence starts: its state and then its scene. */
-  start(sequence: number): { readonly state: Float64Array; readonly scene: Float64Array };
+  /** Where a sequence starts, and whether its episode has terminated already. */
+  start(sequence: number): { readonly state: Float64Array; readonly scene: Float64Array; readonly hasEnded?: boolean };
   /** Component `i` of its action, within the action space. */
   action(step: number, sequence: number, i: number): number;
 }
@@ -38,6 +38,14 @@ export interface Spread {
   readonly touched: Uint8Array;
 }
 
+/** Half of a very few steps shows no motion at all. A member that found none would only drag the mean towards standing still. */
+function withoutBlanks(model: Dynamics): Dynamics {
+  const [best] = model.members;
+  const isBlank = (member: typeof best): boolean =>
+    Object.keys(best).some((name) => member[name].length === 0 && best[name].length > 0);
+  return { ...model, members: model.members.map((member) => (isBlank(member) ? best : member)) };
+}
+
 export function playParticles(model: Dynamics, task: Task | undefined, sequences: Sequences): Spread {
   const layout = new Layout(model.structure);
   const { variables, stateWidth, actionWidth } = layout;
@@ -48,7 +56,7 @@ export function playParticles(model: Dynamics, task: Task | undefined, sequences
   const batch = new Batch(layout, particles * chunk);
   // They come in pairs with opposite noise, which leaves far less chance in their mean.
   const signs = Int8Array.from(batch.moving, (_, row) => (Math.floor(row / chunk) % 2 === 0 ? 1 : -1));
-  const world = new ImaginedWorld(model, batch, [], { ensemble: true, signs });
+  const world = new ImaginedWorld(withoutBlanks(model), batch, [], { ensemble: true, signs });
   const referee = new Referee(task, layout);
   const seeds = Array.from({ length: particles }, (_, k) => {
     const words = new Uint32Array(Random.WORDS);
@@ -98,7 +106,7 @@ export function playParticles(model: Dynamics, task: Task | undefined, sequences
   for (let from = 0; from < count; from += chunk) {
     const sequenceOf = (row: number): number => Math.min(from + (row % chunk), count - 1);
     for (let row = 0; row < batch.rows; row++) {
-      const [{ state, scene }, { roundings, words }] = [
+      const [{ state, scene, hasEnded }, { roundings, words }] = [
         sequences.start(sequenceOf(row)),
         seeds[Math.floor(row / chunk)],
       ];
@@ -106,8 +114,8 @@ export function playParticles(model: Dynamics, task: Task | undefined, sequences
       batch.views.scene[row].set(scene);
       batch.randomWords.set(words, row * Random.WORDS);
       world.place(row);
+      alive[row] = hasEnded ? 0 : 1;
     }
-    alive.fill(1);
     batch.moving.fill(1);
     for (let step = 0; step < steps; step++) {
       for (let at = 0; at < chunk * actionWidth; at++) {

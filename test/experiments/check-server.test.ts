@@ -1,0 +1,118 @@
+import { once } from "node:events";
+import { expect } from "chai";
+import { pino } from "pino";
+import { WebSocketServer } from "ws";
+import { checkServer } from "../../experiments/check/server.ts";
+import { decode, encode, encodingOf } from "../../protocol/codec.ts";
+import { DEFAULT_LIMITS } from "../../protocol/limits.ts";
+import { Session } from "../../server/session.ts";
+import { rejectionOf, serversPerTest } from "../support/server.ts";
+import { testCatalogue } from "../support/server-catalogue.ts";
+
+const SMALL = {
+  messageBytes: 20_000,
+  messageValues: 4000,
+  replyBytes: 100_000,
+  rows: 8,
+  environments: 8,
+  connectionRows: 30,
+  frameRows: 2,
+  rolloutWork: 10_000,
+};
+
+/** The findings up to the first that `isLast` picks. */
+async function findingsOf(url, options, isLast = () => false) {
+  const findings = [];
+  for await (const finding of checkServer(url, options)) {
+    findings.push(finding);
+    if (isLast(finding)) break;
+  }
+  return findings;
+}
+
+const hasFailed = ({ status }) => status === "failed";
+
+describe("checking a server", () => {
+  const serve = serversPerTest();
+  const faulty = [];
+  afterEach(() => {
+    for (const server of faulty.splice(0)) server.close();
+  });
+
+  /** A server whose replies pass through `fault`, which returns the messages or frames to send in their place. */
+  async function serveWith(fault) {
+    const server = new WebSocketServer({ host: "127.0.0.1", port: 0, maxPayload: SMALL.messageBytes });
+    faulty.push(server);
+    server.on("connection", (socket) => {
+      const session = new Session(testCatalogue(), { ...DEFAULT_LIMITS, ...SMALL }, pino({ level: "silent" }));
+      socket.on("error", () => {});
+      socket.on("message", (data, isBinary) => {
+        const frame = isBinary ? data : data.toString();
+        for (const each of [fault(decode(session.answer(frame)), frame, session)].flat()) {
+          socket.send(typeof each === "string" ? each : encode(each, encodingOf(frame)));
+        }
+      });
+    });
+    await once(server, "listening");
+    return `ws://127.0.0.1:${server.address().port}`;
+  }
+
+  it("passes ours, and finds each limit that it can reach enforced", async () => {
+    const { url } = await serve({ limits: SMALL });
+    const findings = await findingsOf(url, { envs: ["CartPole-v1"] }, ({ subject }) => subject.startsWith("CartPole"));
+    const others = findings.filter(({ status }) => status !== "passed").map(({ name, status }) => `${status}: ${name}`);
+    expect(others).to.deep.equal(["skipped: forecastWork is enforced", "skipped: forecastSteps is enforced"]);
+  });
+
+  it("runs the contract in both encodings, leaves large limits alone, and frees what it made", async () => {
+    const { url, catalogue, close } = await serve();
+    const findings = await findingsOf(url, { envs: ["Drift-v0"] });
+    expect(findings.filter(hasFailed)).to.deep.equal([]);
+    expect(findings.map(({ subject }) => subject)).to.include.members(["Drift-v0, binary", "Drift-v0, json"]);
+    expect(findings.find(({ name }) => name.startsWith("rolloutWork")).detail).to.include("--heavy");
+    expect(Math.max(...catalogue.made.map(({ rows }) => rows))).to.be.below(10);
+    expect(catalogue.open.size).to.equal(0);
+    await close();
+  });
+
+  const recoded = (from, to) => (reply) =>
+    reply.error?.code === from ? { ...reply, error: { ...reply.error, code: to } } : reply;
+  const FAULTS = {
+    "answers in the wrong encoding": [(reply) => encode(reply, "json"), "in its request's encoding"],
+    "cuts ids to 16 bits": [(reply) => ({ ...reply, id: reply.id & 0xffff }), "to have the id 4294967295"],
+    "answers twice": [(reply) => (reply.error ? [reply, reply] : reply), "to have the id"],
+    "needs no hello": [(reply) => (reply.error ? { id: reply.id, result: {} } : reply), "refused with hello_needed"],
+    "confuses two codes": [recoded("unknown_env", "invalid_argument"), "the code unknown_env"],
+    "leaves out a field": [({ result: { limits, ...result }, id }) => ({ id, result }), "result.limits"],
+    "states a limit that it does not keep": [
+      (reply) =>
+        reply.result?.limits
+          ? { ...reply, result: { ...reply.result, limits: { ...reply.result.limits, rows: 7 } } }
+          : reply,
+      "past the rows limit of 7",
+    ],
+    "carries out a step that it refuses": [
+      (reply, frame, session) => {
+        if (reply.error?.field === "extra") session.answer(encode({ ...decode(frame), extra: undefined }, "binary"));
+        return reply;
+      },
+      "a step with an unknown field to change nothing",
+    ],
+  };
+  for (const [what, [fault, complaint]] of Object.entries(FAULTS)) {
+    it(`fails one that ${what}`, async () => {
+      expect((await findingsOf(await serveWith(fault), {}, hasFailed)).at(-1).detail).to.include(complaint);
+    });
+  }
+
+  it("stops at once when the server no longer answers", async () => {
+    const findings = await findingsOf(await serveWith((reply) => (reply.error ? [] : reply)), { timeoutMs: 400 });
+    expect(findings.map(({ status }) => status)).to.deep.equal(["passed", "failed", "skipped"]);
+    expect(findings[1].detail).to.include("no reply to list");
+  });
+
+  it("refuses an environment that the server lacks", async () => {
+    const error = await rejectionOf(findingsOf((await serve()).url, { envs: ["Nope-v0"] }));
+    expect(error.message).to.include('no environment "Nope-v0": choose from CartPole-v1');
+  });
+});
