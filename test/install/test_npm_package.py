@@ -1,0 +1,59 @@
+"""The npm package, from its tarball and from a git URL."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from urllib.parse import urljoin
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+#: The compiler and the types of Node are borrowed from the checkout.
+TOOLS = HERE.parents[1] / "node_modules"
+LUCIDGYM = "node_modules/.bin/lucidgym"
+REAL = ("CartPole-v1", "LunarLander-v3", "LunarLanderContinuous-v3")
+
+
+@pytest.fixture(scope="module", params=["from_tarball", "from_git"])
+def project(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="module")
+def url(project):
+    command = [LUCIDGYM, "serve", "--port", "0"]
+    with subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = server.stdout.readline().strip()
+            assert address.startswith("ws://")
+            yield address
+        finally:
+            server.kill()
+
+
+def test_it_serves_the_page_and_all_that_the_page_names(url):
+    fetch, address = build_opener(ProxyHandler({})).open, url.replace("ws:", "http:") + "/"
+    files = set(re.findall(r'(?:src|href)="([^":#]+)"', fetch(address).read().decode()))
+    assert {Path(name).suffix for name in files} >= {".js", ".css"}
+    for name in files:
+        assert fetch(urljoin(address, name)).read()
+
+
+def test_a_typed_program_compiles_and_uses_the_shipped_models(run, project, url):
+    shutil.copy(HERE / "consumer.mts", project)
+    node = ("--module", "nodenext", "--target", "es2023", "--types", "node", "--typeRoots", TOOLS / "@types")
+    run(project, TOOLS / ".bin" / "tsc", "--strict", "--skipDefaultLibCheck", *node, "consumer.mts")
+    result = json.loads(run(project, "node", "consumer.mjs", url))
+    assert result["shapes"] == {prefix + id: [1, 400, 600, 3] for id in REAL for prefix in ("", "dream/")}
+    # The shipped agent pushes the cart under the falling pole.
+    assert result["actions"] == [0, 1]
+    assert all(result["exported"])
+
+
+def test_it_learns_cartpole(run, project):
+    result = json.loads(run(project, LUCIDGYM, "learn", "CartPole-v1", "--real-steps", "200", "--json"))
+    assert result["realReturn"] >= 475
+    assert (project / "runs" / "CartPole-v1-1").is_dir()
