@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { messageOf } from "../protocol/errors.ts";
+import { check } from "./commands/check.ts";
 import { collect } from "./commands/collect.ts";
 import { compare } from "./commands/compare.ts";
 import { explain } from "./commands/explain.ts";
@@ -14,7 +15,7 @@ import { printable } from "./print.ts";
 const { version, description } = createRequire(import.meta.url)("#package.json");
 
 const program = new Command("lucidgym").description(`${description}.`).version(version);
-for (const command of [serve, learn, collect, fit, train, explain, compare]) {
+for (const command of [serve, learn, collect, fit, train, explain, compare, check]) {
   program.addCommand(command.showHelpAfterError(`Run "lucidgym ${command.name()} --help" for the usage.`));
 }
 

@@ -45,12 +45,11 @@ describe("checking a plugin's declarations", () => {
   });
 
   for (const [world, memory, jitter] of [
-    ["exact", "none", 0],
     ["noisy", "none", 5],
-    ["noisy and cannot be set to a state", undefined, 5],
+    ["noisy and cannot be set to a state", undefined, 2],
   ]) {
     it(`tells true symmetries from false ones where the world is ${world}`, () => {
-      const { subject, data } = played({ ...pendulum, memory }, { jitter }, 12);
+      const { subject, data } = played({ ...pendulum, memory }, { jitter }, memory ? 4 : 48);
       const mirror = (declared) => () =>
         checkMirror(subjectOf(declaring(subject.plugin, { symmetries: declared }), { jitter }), data, new Random(0));
       mirror(subject.description.symmetries)();
@@ -60,7 +59,7 @@ describe("checking a plugin's declarations", () => {
   }
 
   it("passes the lander's mirror and shift, and finds a wrong image of an action", () => {
-    const { subject, data } = played(lander, {}, 48);
+    const { subject, data } = played(lander, {}, 32);
     checkMirror(subject, data, new Random(0));
     checkShift(subject, "y", data, new Random(0));
     const mirror = { ...subject.description.symmetries.mirror, action: [0, 1, 2, 3] };

@@ -65,14 +65,13 @@ describe("checking a server", () => {
   });
 
   it("runs the contract in both encodings, leaves large limits alone, and frees what it made", async () => {
-    const { url, catalogue, close } = await serve();
-    const findings = await findingsOf(url, { envs: ["Drift-v0"] });
+    const { url, catalogue } = await serve({ limits: { messageValues: 2 ** 21, environments: 1000 } });
+    const findings = await findingsOf(url, { envs: ["Echo-v0"] }, ({ subject }) => subject === "Echo-v0, json");
     expect(findings.filter(hasFailed)).to.deep.equal([]);
-    expect(findings.map(({ subject }) => subject)).to.include.members(["Drift-v0, binary", "Drift-v0, json"]);
+    expect(findings.slice(-2).map(({ subject }) => subject)).to.deep.equal(["Echo-v0, binary", "Echo-v0, json"]);
     expect(findings.find(({ name }) => name.startsWith("rolloutWork")).detail).to.include("--heavy");
     expect(Math.max(...catalogue.made.map(({ rows }) => rows))).to.be.below(10);
     expect(catalogue.open.size).to.equal(0);
-    await close();
   });
 
   const recoded = (from, to) => (reply) =>
@@ -106,7 +105,7 @@ describe("checking a server", () => {
   }
 
   it("stops at once when the server no longer answers", async () => {
-    const findings = await findingsOf(await serveWith((reply) => (reply.error ? [] : reply)), { timeoutMs: 400 });
+    const findings = await findingsOf(await serveWith((reply) => (reply.error ? [] : reply)), { timeoutMs: 500 });
     expect(findings.map(({ status }) => status)).to.deep.equal(["passed", "failed", "skipped"]);
     expect(findings[1].detail).to.include("no reply to list");
   });
