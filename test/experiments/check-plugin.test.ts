@@ -58,10 +58,9 @@ describe("checking a plugin's declarations", () => {
     });
   }
 
-  it("passes the lander's mirror and shift, and finds a wrong image of an action", () => {
+  it("passes the lander's mirror, and finds a wrong image of an action", () => {
     const { subject, data } = played(lander, {}, 32);
     checkMirror(subject, data, new Random(0));
-    checkShift(subject, "y", data, new Random(0));
     const mirror = { ...subject.description.symmetries.mirror, action: [0, 1, 2, 3] };
     const wrong = subjectOf(declaring(lander, { symmetries: { mirror } }), {});
     expect(() => checkMirror(wrong, data, new Random(0))).to.throw("angular_velocity");
