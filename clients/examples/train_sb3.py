@@ -7,11 +7,12 @@ import argparse
 import json
 import time
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import EvalCallback, StopTrainingOnRewardThreshold
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 
@@ -32,19 +33,34 @@ _POLE = {
     "clip_range": lambda remaining: 0.2 * remaining,
 }
 _LANDER = {"n_steps": 1024, "n_epochs": 4, "gamma": 0.999, "gae_lambda": 0.98, "ent_coef": 0.01}
-#: The imagined steps, and PPO's settings.
-RECIPES: dict[str, tuple[int, dict[str, Any]]] = {
-    "CartPole-v1": (100_000, _POLE),
-    "LunarLander-v3": (1_000_000, _LANDER),
-    "LunarLanderContinuous-v3": (1_000_000, _LANDER),
+
+
+class Recipe(NamedTuple):
+    ppo: dict[str, Any]
+    most_steps: int
+    #: Training stops once the greedy policy averages `goal` in the dream. It is tried every `trial_steps` steps.
+    goal: float
+    trial_steps: int
+
+
+RECIPES = {
+    "CartPole-v1": Recipe(_POLE, most_steps=200_000, goal=500, trial_steps=10_240),
+    "LunarLander-v3": Recipe(_LANDER, most_steps=2_000_000, goal=240, trial_steps=49_152),
+    "LunarLanderContinuous-v3": Recipe(_LANDER, most_steps=2_000_000, goal=240, trial_steps=49_152),
 }
 
 
-def train(id: str, url: str | None, seed: int, steps: int | None) -> PPO:
-    """No real step is taken: the last policy is the result."""
-    usual_steps, settings = RECIPES[id]
-    with closing(lucidgym.sb3.make_vec_env(f"dream/{id}", ROWS, url=url, seed=seed, outputs=())) as dreams:
-        return PPO("MlpPolicy", dreams, seed=seed, device="cpu", **settings).learn(steps or usual_steps)
+def train(id: str, url: str | None, seed: int, most_steps: int | None) -> PPO:
+    """No real step is taken, not even to decide when to stop."""
+    recipe = RECIPES[id]
+    with (
+        closing(lucidgym.sb3.make_vec_env(f"dream/{id}", ROWS, url=url, seed=seed, outputs=())) as dreams,
+        closing(lucidgym.sb3.make_vec_env(f"dream/{id}", EPISODES, url=url, seed=seed + ROWS, outputs=())) as trials,
+    ):
+        stop = StopTrainingOnRewardThreshold(recipe.goal)
+        trial = EvalCallback(trials, stop, n_eval_episodes=EPISODES, eval_freq=recipe.trial_steps // ROWS, verbose=0)
+        model = PPO("MlpPolicy", dreams, seed=seed, device="cpu", **recipe.ppo)
+        return model.learn(most_steps or recipe.most_steps, trial)
 
 
 def score(id: str, model: PPO) -> float:
@@ -58,7 +74,7 @@ if __name__ == "__main__":
     parser.add_argument("id", choices=RECIPES)
     parser.add_argument("--url", help="a running server (default: a private one)")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--steps", type=int, help="imagined steps (default: 100,000 for CartPole, else a million)")
+    parser.add_argument("--steps", type=int, help="the most steps to train on (default: the recipe's)")
     arguments = parser.parse_args()
     if arguments.steps is not None and arguments.steps < 1:
         parser.error(f"--steps must be 1 or more, not {arguments.steps}")
@@ -66,5 +82,5 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     began = time.process_time()
     model = train(arguments.id, arguments.url, arguments.seed, arguments.steps)
-    result = {"imaginedSteps": model.num_timesteps, "clientCpuSeconds": round(time.process_time() - began)}
+    result = {"trainingSteps": model.num_timesteps, "clientCpuSeconds": round(time.process_time() - began)}
     print(json.dumps(result | {"gymnasiumReturn": score(arguments.id, model)}))
