@@ -99,29 +99,37 @@ export class Inspector {
   /** The excess that the placed `layer` would leave if it were there and were not decoded. */
   contrastOf(layer: Layer): number {
     let sum = 0;
-    this.compare(layer, (at, without) => {
-      sum += excessOf(this.decoded[at] - without);
+    this.eachContrast(layer, (_, contrast) => {
+      sum += contrast;
     });
     return sum;
   }
 
+  /** No pixel counts for more than its own contrast, so that what passes over a faint part does not make it go missing. */
   private lacks(frame: Uint8Array, layer: Layer): boolean {
-    let [contrast, miss] = [0, 0];
-    this.compare(layer, (at, without) => {
-      contrast += excessOf(this.decoded[at] - without);
-      miss += excessOf((frame[at] - 255 * this.explained[this.blockOf[at]]) / this.gain - this.decoded[at]);
+    const { decoded, explained, blockOf, gain } = this;
+    let [whole, missed] = [0, 0];
+    this.eachContrast(layer, (first, contrast) => {
+      let miss = 0;
+      for (let at = first; at < first + 3; at++)
+        miss += excessOf((frame[at] - 255 * explained[blockOf[at]]) / gain - decoded[at]);
+      whole += Math.sqrt(contrast);
+      missed += Math.sqrt(Math.min(miss, contrast));
     });
-    return contrast > 0 && miss > MISSING * contrast;
+    return missed > MISSING * whole;
   }
 
-  /** Visits each channel of the pixels that `layer` shows in, with the level that it would have without the layer. */
-  private compare(layer: Layer, visit: (at: number, without: number) => void): void {
-    const { decoder } = this;
+  /** Visits the pixels that `layer` shows in, with each one's place in the frame and how much the layer changes it. */
+  private eachContrast(layer: Layer, visit: (at: number, contrast: number) => void): void {
+    const { decoder, decoded } = this;
     const others = decoder.layers.filter((each) => each !== layer);
     eachPixel("small", layer.box(), (x, y, pixel) => {
       if (!layer.look(x, y) || layer.colour[3] < 0.15) return;
       decoder.shade(x, y, others);
-      for (let c = 0; c < 3; c++) visit(3 * pixel + c, 255 * decoder.colour[c]);
+      visit(
+        3 * pixel,
+        decoder.colour.reduce((sum, without, c) => sum + excessOf(decoded[3 * pixel + c] - 255 * without), 0),
+      );
     });
   }
 

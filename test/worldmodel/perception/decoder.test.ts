@@ -1,13 +1,15 @@
 import { expect } from "chai";
 import cartPole from "../../../envs/builtin/cartpole.ts";
 import lander, { continuousLander } from "../../../envs/builtin/lander/index.ts";
+import { describe as describePlugin, makeReal } from "../../../envs/real.ts";
 import { decoding, scorePictures, shownIn, ssim } from "../../../experiments/principles/pictures.ts";
 import { mixedPlay } from "../../../experiments/shipped-play.ts";
 import { Random } from "../../../numerics/random.ts";
 import { Camera, FRAME_BYTES, HEIGHT, pixelAt, WIDTH } from "../../../worldmodel/perception/camera.ts";
 import { Decoder } from "../../../worldmodel/perception/decoder/decoder.ts";
 import { DecodedPainter } from "../../../worldmodel/perception/decoder/painter.ts";
-import { DecoderLoss } from "../../../worldmodel/perception/decoder/train-decoder.ts";
+import { DecoderLoss, fitDecoder } from "../../../worldmodel/perception/decoder/train-decoder.ts";
+import { fitResidual, Inspector } from "../../../worldmodel/perception/leftover.ts";
 import { shippedDream } from "../../support/frames.ts";
 import { largestGap } from "../../support/models.ts";
 
@@ -216,3 +218,23 @@ for (const [plugin, leastSimilarity, variablesOf] of [
     });
   });
 }
+
+describe("decoders that saw the cart in one place only", () => {
+  it("draw no copy of it once it has moved away, and find that frame familiar", () => {
+    const camera = new Camera(describePlugin(cartPole));
+    const env = makeReal(cartPole, { outputs: ["frame", "masks"] });
+    const sampleAt = (x, theta) => {
+      const { frame, masks } = env.reset({ seed: 0, state: [x, 0, theta, 0] }).info;
+      return { frame: frame.slice(), masks: masks.slice(), quantities: Float64Array.of(x, 0, theta, 0) };
+    };
+    const random = new Random(0);
+    const samples = Array.from({ length: 40 }, () => sampleAt(random.uniform(-0.1, 0.1), random.uniform(-0.2, 0.2)));
+    const seen = samples.map((sample, i) => (i < 8 ? sample : { ...sample, masks: undefined }));
+    const decoder = fitDecoder(camera, seen, 300, random);
+    const { frame, quantities } = sampleAt(1.5, 0.1);
+    const middle = (picture) => picture.filter((_, at) => Math.abs((Math.floor(at / 3) % WIDTH) - WIDTH / 2) < 10);
+    // The track that was never seen is missing, and it is a fifth darker than the background.
+    expect(largestGap(middle(decoding(decoder)(quantities)), middle(frame))).to.be.at.most(52);
+    expect(new Inspector(decoder, fitResidual(decoder, seen, random)).isFamiliar(frame, quantities, 0)).to.equal(true);
+  });
+});

@@ -7,7 +7,7 @@ import { median } from "../../../numerics/moments.ts";
 import type { Random } from "../../../numerics/random.ts";
 import { type Camera, HEIGHT, WIDTH } from "../camera.ts";
 import { drawFrom } from "../clips.ts";
-import { Decoder } from "./decoder.ts";
+import { Decoder, eachPixel } from "./decoder.ts";
 import type { Layer } from "./layer.ts";
 import { type Sample, shapesFor } from "./shapes.ts";
 
@@ -107,13 +107,34 @@ function addSmoothness({ texels, shape }: Layer, gradient: Float32Array): void {
   }
 }
 
-/** Opacity stays from 0 to 1, and no colour exceeds it. */
-function keepValid(parameters: Float32Array): void {
+/**
+ * For each texel, the most opacity that it may have. A fixed part gets no more than its masks ever showed there. Otherwise
+ * it would learn to draw whatever always covers it, and the copy would show once that moved away.
+ */
+function ceilingsOf({ layers, parameters }: Decoder, masked: readonly Sample[]): Float32Array {
+  const ceilings = new Float32Array((parameters.length - 3) / 4).fill(1);
+  for (const [i, layer] of layers.entries()) {
+    if (layer.part.kind !== "fixed") continue;
+    const first = (layer.texels.byteOffset / 4 - 3) / 4;
+    const own = ceilings.subarray(first, first + layer.texels.length / 4).fill(0);
+    layer.place([]);
+    eachPixel("small", layer.box(), (x, y, pixel) => {
+      if (!layer.look(x, y)) return;
+      const most = masked.reduce((sofar, { masks = [] }) => Math.max(sofar, masks[i * WIDTH * HEIGHT + pixel]), 0);
+      const nearest = layer.corner / 4 + Math.round(layer.fu) + Math.round(layer.fv) * layer.shape.columns;
+      own[nearest] = Math.max(own[nearest], most / 255);
+    });
+  }
+  return ceilings;
+}
+
+/** Opacity stays from 0 to its ceiling, and no colour exceeds it. */
+function keepValid(parameters: Float32Array, ceilings: Float32Array): void {
   for (let c = 0; c < 3; c++) parameters[c] = Math.min(Math.max(parameters[c], 0), 1);
   for (let at = 3; at < parameters.length; at += 4) {
     const opacity = Math.min(
       Math.max(parameters[at + 3], parameters[at], parameters[at + 1], parameters[at + 2], 0),
-      1,
+      ceilings[(at - 3) / 4],
     );
     parameters[at + 3] = opacity;
     for (let c = at; c < at + 3; c++) parameters[c] = Math.min(Math.max(parameters[c], 0), opacity);
@@ -137,6 +158,7 @@ export function fitDecoder(camera: Camera, samples: readonly Sample[], steps: nu
   if (masked.length === 0) throw new Error("no labelled frame shows every part in a known place: label more frames");
   const decoder = new Decoder(camera, shapesFor(camera, masked.slice(0, 200)));
   decoder.parameters.set(backgroundOf(masked, random));
+  const ceilings = ceilingsOf(decoder, masked);
   const adam = new Adam(decoder.parameters);
   const loss = new DecoderLoss(decoder, adam.gradient);
   for (let step = 0; step < steps; step++) {
@@ -160,7 +182,7 @@ export function fitDecoder(camera: Camera, samples: readonly Sample[], steps: nu
     }
     for (const layer of decoder.layers) addSmoothness(layer, adam.gradient);
     adam.step(TRAINING.rate * (1 - step / steps) ** 2, Infinity);
-    keepValid(decoder.parameters);
+    keepValid(decoder.parameters, ceilings);
   }
   return decoder;
 }
