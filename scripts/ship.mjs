@@ -17,8 +17,8 @@ import { loadModel, saveModel } from "../dist/worldmodel/model-file.js";
 /** The real steps for the dynamics, those with frames for perception, and those for calibration. */
 const STEPS = {
   "CartPole-v1": { states: 1500, frames: 5000, heldOut: 5000 },
-  "LunarLander-v3": { states: 50_000, frames: 15_000, heldOut: 20_000 },
-  "LunarLanderContinuous-v3": { states: 50_000, frames: 15_000, heldOut: 20_000 },
+  "LunarLander-v3": { states: 50_000, frames: 15_000, heldOut: 16_000 },
+  "LunarLanderContinuous-v3": { states: 50_000, frames: 15_000, heldOut: 16_000 },
 };
 const OPENINGS = 600;
 
