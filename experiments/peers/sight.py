@@ -46,7 +46,7 @@ def eye_of(model: str) -> Iterator[lucidgym.Perceiver]:
 def play(
     env: gymnasium.Env[Any, Any], eye: lucidgym.Perceiver, seed: int, act: Callable[[Any, Any], Any], small: bool = True
 ) -> Iterator[tuple[Any, Any, dict[str, Any], float]]:
-    """For each step: the truth, the estimate and its info, and the reward. `act` is given the truth and the estimate."""
+    """For each step: the truth, the estimate, its info and the reward. `act` gets the truth and the estimate."""
 
     def frame() -> Any:
         full: Any = env.render()
@@ -81,7 +81,7 @@ def is_in_flight(env: gymnasium.Env[Any, Any], state: Any) -> bool:
 
 
 def errors_of(env_id: str, eye: lucidgym.Perceiver, episodes: int, small: bool = True) -> dict[str, Any]:
-    """Root mean square errors in SI units, and in deviations. The episodes take turns: random, mixed, the shipped agent's."""
+    """Root mean square errors in SI units and in deviations, over random, mixed and skilled episodes in turn."""
     env = gymnasium.make(env_id, render_mode="rgb_array")
     policy, chance = lucidgym.load_policy(ROOT / "worldmodel" / "shipped" / env_id), np.random.default_rng(0)
     env.action_space.seed(0)
