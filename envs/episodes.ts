@@ -12,7 +12,7 @@ import type {
 import { LucidError, messageOf } from "../protocol/errors.ts";
 import type { Forecast, ForecastOptions } from "../protocol/forecast.ts";
 import type { Rendered, RenderOptions } from "../protocol/frames.ts";
-import type { Capability, EnvSpec, NumberArray, Settings } from "../protocol/spec.ts";
+import { type Capability, clipped, type EnvSpec, type NumberArray, type Settings } from "../protocol/spec.ts";
 import {
   checkActions,
   checkFinite,
@@ -261,10 +261,7 @@ export class Episodes implements BatchEnv {
     if (actions.length === action.length) action.set(actions);
     else for (let i = 0; i < action.length; i++) action[i] = actions[offset + i];
     if (space.type === "discrete") return;
-    const { low, high } = space;
-    for (let i = 0; i < action.length; i++) {
-      action[i] = Math.min(Math.max(action[i], low[i % low.length]), high[i % low.length]);
-    }
+    for (let i = 0; i < action.length; i++) action[i] = clipped(space, i % space.low.length, action[i]);
   }
 
   private resetEnded(final: Observed): void {

@@ -20,6 +20,11 @@ export function widthOf(space: Space): number {
   return space.type === "box" ? space.low.length : 1;
 }
 
+/** Component `i` of an action, within the space's bounds if it has any. */
+export function clipped(space: Space, i: number, value: number): number {
+  return space.type === "box" ? Math.min(Math.max(value, space.low[i]), space.high[i]) : value;
+}
+
 export type Settings = Readonly<Record<string, number | boolean>>;
 
 /** Values for a dream's learned constants, by the names and in the units that `explain` gives. */

@@ -7,7 +7,7 @@ import { randomActor } from "../../clients/agent/policy.ts";
 import cartPole from "../../envs/builtin/cartpole.ts";
 import lander, { continuousLander } from "../../envs/builtin/lander/index.ts";
 import { describe, makeReal } from "../../envs/real.ts";
-import { quantile } from "../../numerics/moments.ts";
+import { median } from "../../numerics/moments.ts";
 import { Random } from "../../numerics/random.ts";
 import type { BatchEnv } from "../../protocol/batch-env.ts";
 import { Dream } from "../../worldmodel/dream.ts";
@@ -51,8 +51,6 @@ function timeGymnasium({ kind, plugin, policy, rows, steps }: Case): number {
   const env = { ...process.env, SDL_VIDEODRIVER: "dummy", SDL_AUDIODRIVER: "dummy", PYGAME_HIDE_SUPPORT_PROMPT: "1" };
   return Number(execFileSync("python", args, { encoding: "utf8", env }));
 }
-
-const median = (values: readonly number[]): number => quantile(Float64Array.from(values).sort(), 0.5);
 
 const kinds = process.argv.length > 2 ? process.argv.slice(2) : KINDS;
 const unknown = kinds.find((kind) => !KINDS.includes(kind));

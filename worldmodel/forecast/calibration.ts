@@ -94,11 +94,12 @@ export function calibrate(
   random: Random,
   openings: readonly Episode[] = [],
 ): Omit<Calibration, "ownSteps"> {
-  const { variables, stateWidth, actionWidth } = new Layout(model.structure);
+  const layout = new Layout(model.structure);
+  const { variables, stateWidth, actionWidth } = layout;
   const played = [...episodes, ...openings].map((episode, number) => ({
     ...episode,
     number,
-    states: new Layout(model.structure).statesOf(episode.observations),
+    states: layout.statesOf(episode.observations),
   }));
   // A long episode counts by the root of its length, so that one hover does not outweigh many short flights.
   const later = played

@@ -4,6 +4,7 @@ import { Layout } from "../../envs/layout.ts";
 import { interpolate } from "../../numerics/moments.ts";
 import type { Situation as Standing } from "../../protocol/batch-env.ts";
 import type { Forecast, ForecastOptions } from "../../protocol/forecast.ts";
+import { clipped } from "../../protocol/spec.ts";
 import type { WorldModel } from "../model.ts";
 import {
   type Band,
@@ -94,10 +95,7 @@ export function forecast(
     count,
     steps,
     start: (sequence) => starts[Math.floor(sequence / plans)],
-    action(step, sequence, i) {
-      const given = actions[(step * count + sequence) * actionWidth + i];
-      return space.type === "box" ? Math.min(Math.max(given, space.low[i]), space.high[i]) : given;
-    },
+    action: (step, sequence, i) => clipped(space, i, actions[(step * count + sequence) * actionWidth + i]),
   });
 
   const bands = Object.fromEntries(

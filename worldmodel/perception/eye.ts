@@ -7,7 +7,7 @@ import type { Observed } from "../../protocol/batch-env.ts";
 import { LucidError } from "../../protocol/errors.ts";
 import { type FrameSizeName, sizeOf } from "../../protocol/frames.ts";
 import type { PerceiveOptions, Perceiver } from "../../protocol/perceiver.ts";
-import type { EnvSpec } from "../../protocol/spec.ts";
+import { clipped, type EnvSpec } from "../../protocol/spec.ts";
 import type { WorldModel } from "../model.ts";
 import { type Camera, FRAME_BYTES } from "./camera.ts";
 import { blankEstimates, type Estimates, SCENE_READINGS } from "./encoder/branch.ts";
@@ -101,13 +101,10 @@ export class Eye implements Perceiver {
     const size = sizeOf(frames, rows);
     checkActions(actions, spec.actionSpace, rows);
     if (starts !== undefined) checkMask(starts, rows, "starts");
-    const space = spec.actionSpace;
     const action = new Float64Array(actions.length / rows);
     for (let row = 0; row < rows; row++) {
-      for (let i = 0; i < action.length; i++) {
-        const given = actions[row * action.length + i];
-        action[i] = space.type === "box" ? Math.min(Math.max(given, space.low[i]), space.high[i]) : given;
-      }
+      for (let i = 0; i < action.length; i++)
+        action[i] = clipped(spec.actionSpace, i, actions[row * action.length + i]);
       if (starts?.[row]) this.begin(row);
       else this.filter.predict(this.beliefs[row], action, GAP_SLACK / this.camera.pixelsPerMetre);
     }

@@ -55,6 +55,7 @@ function quantitiesOf(paths: Trajectories, clip: number): Float64Array {
 /** Smoothing carries an angle on past a half turn. Where the labels show that the environment does not, it is wrapped again. */
 function rewrap({ layout, width }: Camera, clips: readonly Clip[], quantities: readonly Float64Array[]): void {
   for (const [i, { kind }] of layout.variables.entries()) {
+    if (kind !== "angle") continue;
     const pairs = clips.flatMap(({ labels, length }, clip) =>
       Array.from({ length }, (_, t) => [labels[t * width + i], quantities[clip][t * width + i]]).filter(
         ([label]) => !Number.isNaN(label),
@@ -63,7 +64,7 @@ function rewrap({ layout, width }: Camera, clips: readonly Clip[], quantities: r
     const misses = (shown: (angle: number) => number): number =>
       pairs.filter(([label, angle]) => Math.abs(label - shown(angle)) > Math.PI).length;
     const from = [-Math.PI, 0].find(
-      (start) => kind === "angle" && 4 * misses((angle) => wrapAngle(angle, start)) < misses((angle) => angle),
+      (start) => 4 * misses((angle) => wrapAngle(angle, start)) < misses((angle) => angle),
     );
     if (from === undefined) continue;
     for (const each of quantities) for (let at = i; at < each.length; at += width) each[at] = wrapAngle(each[at], from);

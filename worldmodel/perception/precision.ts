@@ -1,4 +1,5 @@
 /** How well frames can be trusted, and so how well a state can be known from them. */
+import { clipped } from "../../protocol/spec.ts";
 import type { WorldModel } from "../model.ts";
 import { ANGLE, Camera } from "./camera.ts";
 import { Belief, Filter } from "./filter.ts";
@@ -31,9 +32,7 @@ export function usualErrors(model: WorldModel): number[] {
   const start = belief.mean.slice();
   for (let step = 0; step < SETTLING_STEPS; step++) {
     const actionAt = (i: number): number =>
-      space.type === "discrete"
-        ? step % space.n
-        : Math.min(Math.max(((step + i) % 3) - 1, space.low[i]), space.high[i]);
+      space.type === "discrete" ? step % space.n : clipped(space, i, ((step + i) % 3) - 1);
     filter.predict(
       belief,
       Float64Array.from({ length: actionWidth }, (_, i) => actionAt(i)),
