@@ -15,6 +15,7 @@ dependencies:
   - websockets
   - msgpack-python
   - pyarrow
+  - pandas
   - safetensors
   - pip
   - setuptools

@@ -24,6 +24,8 @@ export const readableSchema = z.object({
     seed: storedSeedSchema,
     /** The real steps behind an agent from elsewhere that collected the data. */
     agentSteps: z.int().min(0),
+    /** What had to be assumed because the data do not say, as sentences for the user. */
+    assumed: z.array(z.string()).optional(),
   }),
   realSteps: z.int().min(1),
   episodes: z.int().min(1),

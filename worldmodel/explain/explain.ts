@@ -130,6 +130,7 @@ export function explain(model: WorldModel, description: Description): Explanatio
     ],
     learned: [...learnedOf(model, alphabet), ...sight.learned],
     warnings: [
+      ...(model.origin.assumed ?? []),
       ...sight.warnings,
       ...declared
         .filter((_, i) => !estimates[i])
