@@ -8,7 +8,6 @@ import { enoughFor, type LabelShares } from "../../experiments/labels.ts";
 import { Random } from "../../numerics/random.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import { saveDataSet } from "../../worldmodel/data/dataset-file.ts";
-import { folderOf } from "../catalogue.ts";
 import { toNewFile } from "../destination.ts";
 import {
   jsonFlag,
@@ -20,6 +19,7 @@ import {
   seedFlag,
   setFlag,
 } from "../flags.ts";
+import { folderOf } from "../models.ts";
 import { loadPlugins, pluginNamed } from "../plugins.ts";
 import { count, report } from "../print.ts";
 import { withProgress } from "../progress.ts";

@@ -1,6 +1,6 @@
 import { Command } from "commander";
-import { folderOf, openDream } from "../catalogue.ts";
 import { jsonFlag, pluginFlag, type SharedFlags } from "../flags.ts";
+import { folderOf, openDream } from "../models.ts";
 import { loadPlugins } from "../plugins.ts";
 import { explanationLines, report } from "../print.ts";
 

@@ -7,9 +7,9 @@ import { DATA_FILE, loadDataSetOf } from "../../worldmodel/data/dataset-file.ts"
 import { explain } from "../../worldmodel/explain/explain.ts";
 import { addPerception, fitModel } from "../../worldmodel/fit.ts";
 import { saveModel } from "../../worldmodel/model-file.ts";
-import { folderOf, openDream } from "../catalogue.ts";
 import { inNewFolder, nextRunFolder } from "../destination.ts";
 import { equationsFlag, jsonFlag, nonEmpty, pluginFlag, type SharedFlags, seedFlag } from "../flags.ts";
+import { folderOf, openDream } from "../models.ts";
 import { loadPlugins, pluginNamed } from "../plugins.ts";
 import { count, report } from "../print.ts";
 import { withProgress } from "../progress.ts";
