@@ -3,7 +3,7 @@ import { decode, type Encoding, encode, type Frame } from "../../protocol/codec.
 import { LucidError, messageOf } from "../../protocol/errors.ts";
 import { enforce, type Limits } from "../../protocol/limits.ts";
 import { MAX_ID, type Op, PROTOCOL_VERSION, type Reply, type Results } from "../../protocol/messages.ts";
-import { ConnectionError, deadline } from "./socket.ts";
+import { ConnectionError, deadline, drop, shown } from "./socket.ts";
 
 interface Call {
   readonly id: number;
@@ -12,13 +12,18 @@ interface Call {
   cancelDeadline(): void;
 }
 
+/** How long a server has to acknowledge that the client is closing. */
+const FAREWELL_MS = 1000;
+
 function bytesIn(frame: Frame): number {
   return typeof frame === "string" ? new TextEncoder().encode(frame).length : frame.length;
 }
 
 export class Channel {
   readonly encoding: Encoding;
-  private readonly socket: WebSocket;
+  private readonly url: string;
+  /** Private to the language too, so that printing an environment never reaches the handshake's token. */
+  readonly #socket: WebSocket;
   private readonly timeoutMs: number;
   /** Oldest first, as replies come. A call that timed out keeps its place, so its late reply goes to no other. */
   private readonly calls: Call[] = [];
@@ -26,17 +31,18 @@ export class Channel {
   private limits: Limits | undefined;
   private nextId = 0;
   private failure: ConnectionError | undefined;
+  private cancelFarewell = (): void => {};
 
   constructor(socket: WebSocket, encoding: Encoding, timeoutMs: number) {
-    this.socket = socket;
+    this.url = shown(socket.url);
+    this.#socket = socket;
     this.encoding = encoding;
     this.timeoutMs = timeoutMs;
     socket.onmessage = ({ data }) => this.receive(typeof data === "string" ? data : new Uint8Array(data));
     this.closed = new Promise((resolve) => {
       socket.onclose = ({ code, reason }) => {
-        this.fail(
-          `the connection to ${socket.url} was lost (${reason || `code ${code}`}), and its environments with it`,
-        );
+        this.fail(`the connection to ${this.url} was lost (${reason || `code ${code}`}), and its environments with it`);
+        this.cancelFarewell();
         resolve();
       };
     });
@@ -60,7 +66,7 @@ export class Channel {
       // The server could only answer an oversized frame by closing the connection.
       if (this.limits) enforce(this.limits, "messageBytes", bytesIn(frame));
       this.nextId = id === MAX_ID ? 0 : id + 1;
-      this.socket.send(frame as string | Uint8Array<ArrayBuffer>);
+      this.#socket.send(frame as string | Uint8Array<ArrayBuffer>);
       const cancelDeadline = deadline(this.timeoutMs, () => {
         const problem = `no reply to ${op} within ${this.timeoutMs} ms. The server may still carry it out`;
         reject(new ConnectionError("timeout", problem));
@@ -86,7 +92,7 @@ export class Channel {
       call.cancelDeadline();
       this.calls.shift();
     } catch (error) {
-      this.fail(`${this.socket.url} does not speak the Lucid Gym protocol: ${messageOf(error)}`);
+      this.fail(`${this.url} does not speak the Lucid Gym protocol: ${messageOf(error)}`);
     }
   }
 
@@ -97,6 +103,7 @@ export class Channel {
       call.cancelDeadline();
       call.reject(this.failure);
     }
-    this.socket.close();
+    this.#socket.close();
+    this.cancelFarewell = deadline(FAREWELL_MS, () => drop(this.#socket));
   }
 }

@@ -13,9 +13,9 @@ import { type CompareOptions, type Comparison, compare } from "./comparison.ts";
 import { carried } from "./handle.ts";
 import { RemoteEnv } from "./remote-env.ts";
 import { remotePerceiver } from "./remote-perceiver.ts";
-import { openSocket } from "./socket.ts";
+import { type Credentials, openSocket } from "./socket.ts";
 
-export interface ConnectOptions {
+export interface ConnectOptions extends Credentials {
   /** Default `binary`. `json` is slower, and readable in a browser's network panel. */
   readonly encoding?: Encoding;
   /** How long to wait for the connection, and for each reply. Default 120,000. It may be `Infinity`. */
@@ -43,7 +43,7 @@ export async function connect(url = `ws://127.0.0.1:${DEFAULT_PORT}`, options: C
     throw invalid("encoding", `must be binary or json, not ${encoding}`);
   if (!(timeoutMs > 0)) throw invalid("timeoutMs", `must be above 0, not ${timeoutMs}`);
 
-  const channel = new Channel(await openSocket(url, timeoutMs), encoding, timeoutMs);
+  const channel = new Channel(await openSocket(url, timeoutMs, options), encoding, timeoutMs);
   const limits = await channel.greet().catch((error) => {
     void channel.close();
     throw error;
