@@ -10,6 +10,7 @@ import { fitStillness } from "./contact/stillness.ts";
 import { recordedSurroundings, type Surroundings } from "./contact/surroundings.ts";
 import { countSteps, digestOf, type Episode } from "./data/dataset.ts";
 import { withReflections } from "./data/reflection.ts";
+import { sampleEpisodes } from "./data/sample.ts";
 import { columnOf, filterTransitions, type Transitions, transitionsOf } from "./data/transitions.ts";
 import { Regimes } from "./equations/regimes.ts";
 import { cuesFor } from "./events/cues.ts";
@@ -68,7 +69,7 @@ function fitDynamics(
   const random = new Random(deriveSeed(seed, "fit"));
   const structure = structureOf(description);
   const endings = endingsOf(description.task);
-  const recorded = transitionsOf(episodes, description);
+  const recorded = transitionsOf(sampleEpisodes(structure, episodes, random), description);
   // The recorded steps come first in this, so a row number means the same in both.
   const mirrored = withReflections(structure, recorded);
   const copies = mirrored.rows / recorded.rows;
@@ -82,9 +83,11 @@ function fitDynamics(
   const contact = around && { ...fitContact(structure, flight, recorded, around, random), stillness };
   onProgress?.(0.8);
 
+  const realSteps = countSteps(episodes);
   const split = splitRows(recorded.rows, copies, random);
   return {
-    realSteps: recorded.rows,
+    realSteps,
+    ...(recorded.rows < realSteps && { sampledSteps: recorded.rows }),
     episodes: episodes.length,
     structure,
     hasEquations: equations,
@@ -114,10 +117,8 @@ function crossCalibration(
   if (heldOut.length === 0) return undefined;
   try {
     const twin = fitDynamics(description, kept, options, known);
-    return {
-      ...calibrate(twin, description, heldOut, new Random(deriveSeed(options.seed, "calibration"))),
-      ownSteps: 0,
-    };
+    const random = new Random(deriveSeed(options.seed, "calibration"));
+    return { ...calibrate(twin, description, sampleEpisodes(twin.structure, heldOut, random), random), ownSteps: 0 };
   } catch (error) {
     if (error instanceof NeverInFlight) return undefined;
     throw error;

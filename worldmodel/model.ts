@@ -28,6 +28,8 @@ export const readableSchema = z.object({
     assumed: z.array(z.string()).optional(),
   }),
   realSteps: z.int().min(1),
+  /** Of a long recording: how many of them were drawn for the fit. */
+  sampledSteps: z.int().min(1).optional(),
   episodes: z.int().min(1),
   /** Of its first episodes, so that they are not taken for held-out ones. */
   digests: z.array(z.string()).default([]),

@@ -101,6 +101,8 @@ function learnedOf(model: WorldModel, { layout }: Alphabet): string[] {
     endings.length > 0 && `The endings ${endings.join(", ")}.`,
     model.reward && "The reward.",
     `Where episodes start, from ${model.episodes} of them.`,
+    model.sampledSteps !== undefined &&
+      `All but the starts from a sample of ${model.sampledSteps} steps, with rare endings, actions and flags kept. The standard errors are the sample's.`,
   );
 }
 

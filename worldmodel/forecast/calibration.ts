@@ -110,13 +110,14 @@ export function calibrate(
   const trials = [...played.slice(0, FIRSTS).map((episode) => ({ episode, first: 0 })), ...later.slice(0, LATER)];
   const stateOf = ({ episode, first }: (typeof trials)[number], steps = 0): Float64Array =>
     episode.states.subarray((first + steps) * stateWidth, (first + steps + 1) * stateWidth);
+  const longest = episodes.reduce((most, { rewards }) => Math.max(most, rewards.length), 0);
   const {
     mean: expected,
     deviation,
     touched,
   } = playParticles(model, task, {
     count: trials.length,
-    steps: Math.min(HORIZONS[HORIZONS.length - 1], Math.max(...episodes.map(({ rewards }) => rewards.length))),
+    steps: Math.min(HORIZONS[HORIZONS.length - 1], longest),
     start: (i) => ({ state: stateOf(trials[i]), scene: trials[i].episode.scene }),
     action: (step, i, k) => trials[i].episode.actions[(trials[i].first + step) * actionWidth + k] ?? 0,
   });

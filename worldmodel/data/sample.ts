@@ -1,0 +1,66 @@
+/** The part of a long recording that a fit works on. More steps would cost time and memory, and change next to nothing. */
+import type { Structure } from "../../envs/description.ts";
+import { Layout } from "../../envs/layout.ts";
+import type { Random } from "../../numerics/random.ts";
+import { countSteps, type Episode } from "./dataset.ts";
+
+export const MOST_STEPS = 150_000;
+/** An episode is sampled in pieces of at most this many steps. */
+const LONGEST = 2000;
+/** Whatever the sample shows in fewer pieces than this is rare. Pieces are added for it, up to this share more steps. */
+const [RARE, EXTRA] = [30, 0.5];
+
+/** Only the last piece has the episode's ending. */
+function piecesOf(episode: Episode, { observationWidth, actionWidth }: Layout): Episode[] {
+  const steps = episode.rewards.length;
+  if (steps <= LONGEST) return [episode];
+  return Array.from({ length: Math.ceil(steps / LONGEST) }, (_, piece) => {
+    const [first, end] = [piece * LONGEST, Math.min((piece + 1) * LONGEST, steps)];
+    return {
+      observations: episode.observations.subarray(first * observationWidth, (end + 1) * observationWidth),
+      actions: episode.actions.subarray(first * actionWidth, end * actionWidth),
+      rewards: episode.rewards.subarray(first, end),
+      scene: episode.scene,
+      ending: end === steps ? episode.ending : undefined,
+      truncated: end === steps && episode.truncated,
+    };
+  });
+}
+
+/** Its ending, the discrete actions that it takes, and the values that its flags have. */
+function eventsIn({ observations, actions, ending }: Episode, structure: Structure, layout: Layout): string[] {
+  const events = [`ending ${ending}`];
+  if (structure.actionSpace.type === "discrete") for (const action of new Set(actions)) events.push(`action ${action}`);
+  const flags = layout.variables.flatMap(({ kind }, i) => (kind === "flag" ? [i] : []));
+  const states = flags.length > 0 ? layout.statesOf(observations) : [];
+  for (const i of flags) {
+    const values = new Set<boolean>();
+    for (let at = i; at < states.length; at += layout.stateWidth) values.add(states[at] >= 0.5);
+    for (const value of values) events.push(`flag ${i} ${value}`);
+  }
+  return events;
+}
+
+/** All of `episodes` if they hold at most `most` steps. Otherwise a random sample of that size, and the rare events. */
+export function sampleEpisodes(
+  structure: Structure,
+  episodes: readonly Episode[],
+  random: Random,
+  most = MOST_STEPS,
+): readonly Episode[] {
+  if (countSteps(episodes) <= most) return episodes;
+  const layout = new Layout(structure);
+  const pieces = episodes.flatMap((episode) => piecesOf(episode, layout));
+  const taken = new Uint8Array(pieces.length);
+  const seen = new Map<string, number>();
+  let steps = 0;
+  for (const i of random.shuffle(Int32Array.from(pieces.keys()))) {
+    if (steps >= (1 + EXTRA) * most) break;
+    const events = eventsIn(pieces[i], structure, layout);
+    if (steps >= most && events.every((event) => (seen.get(event) ?? 0) >= RARE)) continue;
+    taken[i] = 1;
+    steps += pieces[i].rewards.length;
+    for (const event of events) seen.set(event, (seen.get(event) ?? 0) + 1);
+  }
+  return pieces.filter((_, i) => taken[i]);
+}
