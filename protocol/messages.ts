@@ -8,6 +8,8 @@ import type { EnvSpec } from "./spec.ts";
 
 export const PROTOCOL_VERSION = 1;
 export const DEFAULT_PORT = 8765;
+/** A browser cannot set headers, so it offers this subprotocol, and its token as `lucidgym.token.<base64url>`. */
+export const SUBPROTOCOL = "lucidgym";
 /** Request ids run from 0 to this. */
 export const MAX_ID = 2 ** 32 - 1;
 

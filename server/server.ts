@@ -1,24 +1,30 @@
 /** Serves a catalogue over WebSocket, and a page on the same port. */
+import { lookup } from "node:dns/promises";
 import { once } from "node:events";
-import { createServer, type Server } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { Server } from "node:http";
 import { type Logger, pino } from "pino";
 import { WebSocketServer } from "ws";
 import type { Catalogue } from "../protocol/batch-env.ts";
-import { invalid, messageOf } from "../protocol/errors.ts";
+import { invalid } from "../protocol/errors.ts";
 import { DEFAULT_LIMITS, type Limits } from "../protocol/limits.ts";
-import { DEFAULT_PORT } from "../protocol/messages.ts";
-import { isLoopback, objectionTo } from "./access.ts";
+import { DEFAULT_PORT, SUBPROTOCOL } from "../protocol/messages.ts";
+import { accessAt, objectionToHandshake } from "./access.ts";
 import { attend } from "./connection.ts";
-import { answerHttp, type Page, PLAIN_TEXT } from "./page.ts";
+import { answerHttp, headersOf } from "./http.ts";
+import { createListener, listen, type Tls } from "./listener.ts";
+import { Metrics } from "./metrics.ts";
+import type { Page } from "./page.ts";
 import { Session } from "./session.ts";
 
 export interface ServerOptions {
   readonly catalogue: Catalogue;
-  /** Default 127.0.0.1. There is no authentication, so whoever can reach the address can use the server. */
+  /** Default 127.0.0.1. Any address beyond loopback needs a `token`. */
   readonly host?: string;
   /** Default `DEFAULT_PORT`. With 0, a free one is picked. */
   readonly port?: number;
+  readonly token?: string;
+  readonly tls?: Tls;
+  readonly hosts?: readonly string[];
   readonly limits?: Partial<Limits>;
   /** Origins such as `http://localhost:5173` whose pages may connect, besides the server's own. */
   readonly origins?: readonly string[];
@@ -34,29 +40,35 @@ export interface RunningServer {
   close(): Promise<void>;
 }
 
-/** The peer's kernel answers TCP's probes, so they find a dead machine and spare a client that is only busy. */
-const KEEP_ALIVE_MS = 60_000;
 /** How long a client has to acknowledge that the server is closing. */
 const FAREWELL_MS = 1000;
 const GOING_AWAY = 1001;
 
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
-  const { catalogue, host = "127.0.0.1", port = DEFAULT_PORT, origins = [], logger = pino(process.stderr) } = options;
+  const { catalogue, host = "127.0.0.1", port = DEFAULT_PORT, logger = pino(process.stderr) } = options;
   const limits = limitsOf(options.limits ?? {});
 
-  const http = createServer({ keepAlive: true, keepAliveInitialDelay: KEEP_ALIVE_MS });
-  const bound = await listen(http, host, port);
-  const access = { loopback: isLoopback(bound.address), origins };
-  if (!access.loopback) logger.warn(`listening on ${bound.address}, where anyone who can reach it may connect`);
-  http.on("request", answerHttp(options.page, access));
+  const { address } = await lookup(host);
+  const access = accessAt(address, options);
+  const http = createListener(options.tls);
+  const bound = await listen(http, address, port, 2048);
+  const none = () => 0;
+  const metrics = new Metrics({
+    connections: () => sockets.clients.size,
+    environments: none,
+    rows: none,
+    workers: none,
+    memory_reserved_bytes: none,
+  });
+  http.on("request", answerHttp({ page: options.page, access, metrics, isDraining: () => closing !== undefined }));
 
-  const sockets = new WebSocketServer({
+  const sockets: WebSocketServer = new WebSocketServer({
     server: http,
     maxPayload: limits.messageBytes,
+    handleProtocols: (offered) => offered.has(SUBPROTOCOL) && SUBPROTOCOL,
     verifyClient({ req: { headers } }, decide) {
-      const objection = objectionTo(headers, access);
-      if (objection) logger.warn({ host: headers.host, origin: headers.origin }, "refused a handshake");
-      decide(objection === undefined, 403, objection, PLAIN_TEXT);
+      const objection = objectionToHandshake(headers, access);
+      decide(!objection, objection?.status, objection?.text, objection && headersOf(objection));
     },
   });
   let connections = 0;
@@ -68,7 +80,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
 
   let closing: Promise<void> | undefined;
   return {
-    url: `ws://${bound.family === "IPv6" ? `[${bound.address}]` : bound.address}:${bound.port}`,
+    url: `${options.tls ? "wss" : "ws"}://${bound}`,
     close: () => (closing ??= shutDown(http, sockets)),
   };
 }
@@ -82,21 +94,6 @@ function limitsOf(given: Partial<Limits>): Limits {
     }
   }
   return Object.freeze({ ...DEFAULT_LIMITS, ...given });
-}
-
-async function listen(http: Server, host: string, port: number): Promise<AddressInfo> {
-  try {
-    await once(http.listen(port, host), "listening");
-    return http.address() as AddressInfo;
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "EADDRINUSE") {
-      throw invalid(
-        "port",
-        `${port} on ${host} is in use: stop what is using it, or choose another (0 picks a free one)`,
-      );
-    }
-    throw new Error(`cannot listen on ${host}, port ${port}: ${messageOf(error)}`, { cause: error });
-  }
 }
 
 async function shutDown(http: Server, sockets: WebSocketServer): Promise<void> {

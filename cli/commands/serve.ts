@@ -2,8 +2,11 @@ import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { finished } from "node:stream";
 import { fileURLToPath } from "node:url";
-import { Command } from "commander";
+import { Command, Option } from "commander";
+import { pino } from "pino";
+import { readStored } from "../../numerics/stored.ts";
 import { DEFAULT_PORT } from "../../protocol/messages.ts";
+import type { Tls } from "../../server/listener.ts";
 import { readPage } from "../../server/page.ts";
 import { startServer } from "../../server/server.ts";
 import { createCatalogue } from "../catalogue.ts";
@@ -13,6 +16,11 @@ interface Flags {
   readonly host: string;
   readonly port: number;
   readonly origin?: string[];
+  readonly allowHost?: string[];
+  readonly tokenFile?: string;
+  readonly tlsCert?: string;
+  readonly tlsKey?: string;
+  readonly logLevel: string;
   readonly model?: Record<string, string>;
   readonly plugin?: string[];
   readonly untilStdinEnds?: boolean;
@@ -22,7 +30,25 @@ const PAGE = fileURLToPath(import.meta.resolve("#page.html"));
 
 /** An address that stands for every interface is not one that a browser can open. */
 function pageAddress(socketUrl: string): string {
-  return `${socketUrl.replace(/^ws:/, "http:").replace(/\/\/(0\.0\.0\.0|\[::\]):/, "//localhost:")}/`;
+  return `${socketUrl.replace(/^ws/, "http").replace(/\/\/(0\.0\.0\.0|\[::\]):/, "//localhost:")}/`;
+}
+
+const readText = async (file: string): Promise<string> => new TextDecoder().decode(await readStored(file));
+
+/** Never from the command line, which every user of the machine can read. */
+async function tokenOf({ tokenFile }: Flags): Promise<string | undefined> {
+  if (tokenFile === undefined) return process.env.LUCIDGYM_TOKEN?.trim() || undefined;
+  const token = (await readText(tokenFile)).trim();
+  if (!token) throw new Error(`${tokenFile} is empty, and should hold the token`);
+  return token;
+}
+
+async function tlsOf({ tlsCert, tlsKey }: Flags): Promise<Tls | undefined> {
+  if (!tlsCert && !tlsKey) return undefined;
+  if (!tlsCert || !tlsKey) throw new Error("--tls-cert and --tls-key go together: give both");
+  const [cert, key] = [await readText(tlsCert), await readText(tlsKey)];
+  if (!cert || !key) throw new Error(`${cert ? tlsKey : tlsCert} is empty, and should be a PEM file`);
+  return { cert, key };
 }
 
 export const serve = new Command("serve")
@@ -31,12 +57,11 @@ export const serve = new Command("serve")
     "Serve every real environment and dream over WebSocket, and on the same port a page that shows them. Prints the ws:// URL on stdout when ready.",
   )
   .option("--port <N>", "the port; 0 picks a free one", wholeNumber(0, 65535), DEFAULT_PORT)
-  .option(
-    "--host <ADDRESS>",
-    "the address to listen on; anyone who can reach it can use the server",
-    nonEmpty,
-    "127.0.0.1",
-  )
+  .option("--host <ADDRESS>", "the address to listen on; beyond loopback it needs a token", nonEmpty, "127.0.0.1")
+  .option("--token-file <FILE>", "clients must give the token in FILE (default: $LUCIDGYM_TOKEN, if set)", nonEmpty)
+  .option("--tls-cert <FILE>", "serve wss:// and https:// with this certificate chain, in PEM", nonEmpty)
+  .option("--tls-key <FILE>", "the certificate's private key, in PEM", nonEmpty)
+  .option("--allow-host <NAME>", "answer to NAME, as a proxy passes it on; it needs a token (repeatable)", repeated)
   .option(
     "--origin <ORIGIN>",
     "let web pages from ORIGIN, such as http://localhost:5173, connect (repeatable)",
@@ -48,12 +73,28 @@ export const serve = new Command("serve")
     assignments("NAME=DIR", (folder) => folder),
   )
   .addOption(pluginFlag())
+  .addOption(
+    new Option("--log-level <LEVEL>", "the least that is logged, as JSON lines on stderr")
+      .choices(["debug", "info", "warn", "error", "silent"])
+      .default("info"),
+  )
   .option("--until-stdin-ends", "stop when stdin ends, so as never to outlive the program that holds it")
   .addHelpText("after", "\nExample:\n  lucidgym serve --port 0 --model mine=runs/CartPole-v1-1")
-  .action(async ({ host, port, origin, model = {}, plugin, untilStdinEnds }: Flags) => {
+  .action(async (flags: Flags) => {
+    const { host, port, origin, model = {}, plugin, untilStdinEnds } = flags;
     const catalogue = await createCatalogue({ plugins: plugin, models: Object.entries(model) });
     const page = existsSync(PAGE) ? await readPage(dirname(PAGE)) : undefined;
-    const server = await startServer({ catalogue, page, host, port, origins: origin });
+    const server = await startServer({
+      catalogue,
+      page,
+      host,
+      port,
+      origins: origin,
+      hosts: flags.allowHost,
+      token: await tokenOf(flags),
+      tls: await tlsOf(flags),
+      logger: pino({ level: flags.logLevel }, process.stderr),
+    });
     for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => server.close());
     if (untilStdinEnds) {
       // Exiting outright, since a plugin's timer would keep the process alive with nobody left to end it.

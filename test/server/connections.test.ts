@@ -1,7 +1,6 @@
 import { once } from "node:events";
 import { mock } from "node:test";
 import { expect } from "chai";
-import { objectionTo } from "../../server/access.ts";
 import { openPeer, rejectionOf, serversPerTest, until } from "../support/server.ts";
 
 describe("the server's connections", () => {
@@ -46,12 +45,6 @@ describe("the server's connections", () => {
     ]) {
       expect(await (await openPeer(url, { headers })).ask("list")).to.have.property("result");
     }
-  });
-
-  it("take any Host beyond loopback, but still no foreign Origin", () => {
-    const access = { loopback: false, origins: [] };
-    expect(objectionTo({ host: "lab.example", origin: "https://lab.example" }, access)).to.equal(undefined);
-    expect(objectionTo({ host: "lab.example", origin: "https://foreign.example" }, access)).to.include("Origin");
   });
 
   it("free their environments, however they end", async () => {
