@@ -36,6 +36,7 @@ export function checkCoherent(model: z.infer<typeof readableSchema>): void {
       noise.every(({ sources, gains }) => [...sources, gains ?? errors].every(({ length }) => length === stateWidth)) &&
       noise.every(({ gains = [] }) => gains.every(({ length }) => length === 1 + regimes.levels)),
     wraps: model.wraps.every(({ name }) => alphabet.layout.indexOf(name) >= 0),
+    stops: (model.stops ?? []).every(({ name }) => alphabet.layout.indexOf(name) >= 0),
     contact:
       (contact?.responses.length ?? 0) === (geometry ? members.length : 0) &&
       contact?.deepest.length === geometry?.parts.length &&

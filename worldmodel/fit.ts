@@ -16,6 +16,7 @@ import { Regimes } from "./equations/regimes.ts";
 import { cuesFor } from "./events/cues.ts";
 import { fitEvents } from "./events/events.ts";
 import { fitExperience } from "./events/experience.ts";
+import { fitStops, unstopped } from "./events/stops.ts";
 import { type Flight, fitFlight } from "./fit-flight.ts";
 import { type Calibration, calibrate } from "./forecast/calibration.ts";
 import { type Dynamics, MOST_DIGESTS, type WorldModel } from "./model.ts";
@@ -77,9 +78,12 @@ function fitDynamics(
   const geometry = Geometry.of(structure);
   const stillness = geometry ? fitStillness(geometry, recorded, endings.length, structure.dt ?? 1) : 0;
   const around = geometry && recordedSurroundings(geometry, mirrored, stillness);
+  const stops = fitStops(structure, recorded);
   const flight =
     known ??
-    fitFlight(structure, stepsInFlight(recorded, around), equations, random, (done) => onProgress?.(0.6 * done));
+    fitFlight(structure, unstopped(structure, stepsInFlight(recorded, around), stops), equations, random, (done) =>
+      onProgress?.(0.6 * done),
+    );
   const contact = around && { ...fitContact(structure, flight, recorded, around, random), stillness };
   onProgress?.(0.8);
 
@@ -93,6 +97,7 @@ function fitDynamics(
     hasEquations: equations,
     ...flight,
     wraps: wrapsOf(structure, recorded),
+    ...(stops.length > 0 && { stops }),
     contact,
     events: fitEvents(structure, endings, mirrored, copies, cuesFor(structure, mirrored, around)),
     experience: fitExperience(structure, new Regimes(structure.actionSpace, flight.controls), mirrored, around),

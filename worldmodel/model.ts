@@ -7,6 +7,7 @@ import { controlSchema } from "./equations/controls.ts";
 import { equationsSchema } from "./equations/motion.ts";
 import { eventsSchema } from "./events/events.ts";
 import { experienceSchema } from "./events/experience.ts";
+import { stopsSchema } from "./events/stops.ts";
 import { calibrationSchema } from "./forecast/calibration.ts";
 import type { Head } from "./networks/head.ts";
 import { noiseSchema } from "./noise.ts";
@@ -26,6 +27,8 @@ export const readableSchema = z.object({
     agentSteps: z.int().min(0),
     /** What had to be assumed because the data do not say, as sentences for the user. */
     assumed: z.array(z.string()).optional(),
+    /** For an environment without a simulator: what its JSON description holds beyond the structure. */
+    described: z.object({ maxEpisodeSteps: z.int().min(1), rewardThreshold: z.number().optional() }).optional(),
   }),
   realSteps: z.int().min(1),
   /** Of a long recording: how many of them were drawn for the fit. */
@@ -47,6 +50,8 @@ export const readableSchema = z.object({
   noise: noiseSchema,
   /** The angles that the environment keeps within one turn, and where that turn begins. */
   wraps: z.array(z.object({ name: z.string(), from: z.number() })),
+  /** The values at which the environment holds a rate, where there are any. */
+  stops: stopsSchema.optional(),
   contact: contactSchema.optional(),
   events: eventsSchema,
   experience: experienceSchema,

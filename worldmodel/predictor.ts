@@ -6,14 +6,16 @@ import { ContactSolver } from "./contact/response.ts";
 import type { Transitions } from "./data/transitions.ts";
 import { Alphabet } from "./equations/alphabet.ts";
 import { Motion } from "./equations/motion.ts";
+import { holdAtStops, type Stops } from "./events/stops.ts";
 import type { WorldModel } from "./model.ts";
 
-type Parts = Pick<WorldModel, "structure" | "controls" | "members" | "limits" | "residuals" | "contact">;
+type Parts = Pick<WorldModel, "structure" | "controls" | "members" | "limits" | "residuals" | "stops" | "contact">;
 
 export class Predictor {
   private readonly alphabet: Alphabet;
   private readonly step: Transitions;
   private readonly limits: readonly number[];
+  private readonly stops: Stops;
   private readonly motion: Motion;
   private readonly residual: (() => Float32Array) | undefined;
   private readonly contact: { readonly pose: Pose; readonly solver: ContactSolver } | undefined;
@@ -24,6 +26,7 @@ export class Predictor {
     this.alphabet = new Alphabet(model.structure, model.controls);
     this.step = step;
     this.limits = model.limits;
+    this.stops = model.stops ?? [];
     this.motion = new Motion(this.alphabet, model.members[member], step.rows);
     this.residual = model.residuals[member]?.predictor(step);
     const pose = poseOf(model.structure);
@@ -45,6 +48,7 @@ export class Predictor {
       // What holds a body still holds its position too.
       if (push) for (const i of alphabet.followers) push[i][row] = 0;
     }
+    holdAtStops(this.stops, alphabet.layout, step.state, motion.derivative);
     motion.addFollowers();
     for (const i of alphabet.followers) this.finish(i, correction, push);
     return motion.derivative;

@@ -63,9 +63,17 @@ function contactRules({ contact, structure }: WorldModel): string[] {
   ];
 }
 
+function stopRules({ stops = [], structure }: WorldModel): string[] {
+  return stops.map(({ name, side, at }) => {
+    const unit = structure.variables?.find((each) => each.name === name)?.unit;
+    return `${name} never ${side > 0 ? "rises above" : "falls below"} ${`${short(at)} ${unit}`.trimEnd()}.`;
+  });
+}
+
 export function rulesOf(model: WorldModel): string[] {
   const { flags, endings, cues } = model.events;
   return [
+    ...stopRules(model),
     ...contactRules(model),
     ...[...endings, ...flags].filter(({ seen }) => seen > 0).map((event) => eventRule(event, cues)),
   ];
