@@ -1,9 +1,10 @@
-/** Where a network's gradients come from. */
+/** Where a small dense network's gradients come from. */
+import type { Layers } from "./layers.ts";
 import type { LossSlope, Network } from "./network.ts";
-import { loadTensorFlow } from "./tensorflow.ts";
+import { type Engine, loadTensorFlow, type Tensor } from "./tensorflow.ts";
 
-/** `simd` is our own kernels. `wasm` is TensorFlow.js on its WASM back end, which is slower on small networks. */
-export const BACKENDS = ["simd", "wasm"] as const;
+/** `simd` is our own kernels. The others are TensorFlow.js's back ends, which are slower on small networks. */
+export const BACKENDS = ["simd", "wasm", "native"] as const;
 
 export type BackendName = (typeof BACKENDS)[number];
 
@@ -13,6 +14,32 @@ export interface Backend {
   gradient(network: Network, input: Float32Array, rows: number, loss: LossSlope, gradient: Float32Array): void;
 }
 
+function backendOn(engine: Engine): Backend {
+  const gradient: Backend["gradient"] = (network, input, rows, loss, result) => {
+    const { parameters, architecture } = network;
+    const named = Object.fromEntries(
+      network.layers.flatMap(({ inputs, outputs, weight, bias }, i) => [
+        [`${i}.weight`, { shape: [inputs, outputs], data: parameters.subarray(weight, bias) }],
+        [`${i}.bias`, { shape: [outputs], data: parameters.subarray(bias, bias + outputs) }],
+      ]),
+    );
+    // The output times the loss's slope, held constant, has the same gradient as the loss.
+    const surrogate = (layers: Layers): Tensor => {
+      const { tf } = layers;
+      let x = tf.tensor(input.slice(0, rows * network.inputs), [rows, network.inputs]);
+      for (const i of network.layers.keys()) {
+        x = layers.dense(`${i}`, i === 0 ? x : tf[architecture.activation](x), { isFirst: i === 0 });
+      }
+      const slope = new Float32Array(x.size);
+      loss(x.dataSync<"float32">(), slope, 0);
+      return tf.sum(tf.mul(x, tf.tensor(slope, x.shape)));
+    };
+    engine.gradient({ named }, surrogate, result);
+  };
+  return { name: engine.name, gradient };
+}
+
 export async function loadBackend(name: BackendName = "simd"): Promise<Backend> {
-  return name === "simd" ? { name, gradient: (network, ...rest) => network.gradient(...rest) } : loadTensorFlow();
+  if (name === "simd") return { name, gradient: (network, ...rest) => network.gradient(...rest) };
+  return backendOn(await loadTensorFlow(name));
 }

@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import fc from "fast-check";
 import { Adam } from "../../numerics/adam.ts";
+import { loadBackend } from "../../numerics/backend.ts";
 import { Scaler } from "../../numerics/moments.ts";
 import { Network } from "../../numerics/network.ts";
 import { Random } from "../../numerics/random.ts";
@@ -26,7 +27,7 @@ function build({ sizes, activation, rows, seed }) {
 
 describe("networks", () => {
   it("give the same outputs and gradients on the SIMD kernel as on TensorFlow.js's WASM back end", async () => {
-    const backend = await loadTensorFlow();
+    const backend = await loadBackend("wasm");
     expect(backend.name).to.equal("wasm");
     const property = fc.property(cases, (each) => {
       const { network, input, output, gradient } = build(each);
@@ -65,11 +66,12 @@ describe("networks", () => {
   });
 
   it("get the gradient that finite differences give, and leak no tensor", async () => {
-    const backend = await loadTensorFlow();
+    const backend = await loadBackend("wasm");
     const { network, input, output, gradient } = build({ sizes: [3, 9, 5, 2], activation: "tanh", rows: 7, seed: 4 });
-    const alive = backend.tensors();
+    const engine = await loadTensorFlow();
+    const alive = engine.tensors();
     backend.gradient(network, input, 7, (seen, slope) => slope.set(seen), gradient);
-    expect(backend.tensors()).to.equal(alive);
+    expect(engine.tensors()).to.equal(alive);
     const lossWith = (i, value) => {
       network.parameters[i] = value;
       network.forward(input, 7, output);

@@ -1,0 +1,88 @@
+// Installs TensorFlow.js's native back end into .native, where `npm ci` leaves it alone. docs/backends.md has the options.
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
+
+const HOME = fileURLToPath(new URL("../.native", import.meta.url));
+const STAMP = join(HOME, "installed.json");
+/** The binding does not load against 2.19. */
+const LIBRARY = "libtensorflow=2.15.0=cpu*";
+
+function fail(message) {
+  console.error(`error: ${message}`);
+  process.exit(1);
+}
+
+function flags() {
+  try {
+    return parseArgs({ options: { conda: { type: "boolean" }, gpu: { type: "boolean" } } }).values;
+  } catch (error) {
+    fail(`${error.message}. The options are --conda and --gpu.`);
+  }
+}
+
+function succeeds(program, ...args) {
+  const { status, error } = spawnSync(program, args, { cwd: HOME, stdio: ["ignore", 2, 2] });
+  if (error?.code === "ENOENT") fail(`${program} is needed, and is not on the PATH: install it first`);
+  return status === 0;
+}
+
+function run(program, ...args) {
+  if (!succeeds(program, ...args)) fail(`${program} failed, for the reason above`);
+}
+
+function buildOnConda(peer) {
+  if (process.platform !== "linux") fail("the build on conda-forge's libtensorflow is for Linux alone");
+  const [prefix, output] = [join(HOME, "tensorflow"), join(peer, "lib/napi-v8")];
+  const headers = join(dirname(process.execPath), "../include/node");
+  if (!existsSync(join(headers, "node_api.h"))) fail(`Node's headers are needed, and are not in ${headers}`);
+  console.error("Building the binding against conda-forge's libtensorflow.");
+  run(
+    "micromamba",
+    "create",
+    "--yes",
+    "--quiet",
+    "--prefix",
+    prefix,
+    "--override-channels",
+    "-c",
+    "conda-forge",
+    LIBRARY,
+  );
+  mkdirSync(output, { recursive: true });
+  run(
+    "g++",
+    ...["-std=c++17", "-O2", "-w", "-shared", "-fPIC", "-DNAPI_VERSION=8", `-I${headers}`, `-I${prefix}/include`],
+    ...["tfjs_backend.cc", "tfjs_binding.cc"].map((file) => join(peer, "binding", file)),
+    // The path is relative to the binding, so the project's folder may move.
+    ...[`-L${prefix}/lib`, "-ltensorflow", "-Wl,-rpath,$ORIGIN/../../../../../tensorflow/lib"],
+    ...["-o", join(output, "tfjs_binding.node")],
+  );
+}
+
+const { conda = false, gpu = false } = flags();
+if (conda && gpu) fail("--conda builds for the CPU alone, so it cannot be given with --gpu");
+const name = gpu ? "@tensorflow/tfjs-node-gpu" : "@tensorflow/tfjs-node";
+const { version } = createRequire(import.meta.url)("@tensorflow/tfjs/package.json");
+const wanted = JSON.stringify({ name, version, conda });
+
+if (!existsSync(STAMP) || readFileSync(STAMP, "utf8") !== wanted) {
+  rmSync(HOME, { recursive: true, force: true });
+  mkdirSync(HOME);
+  writeFileSync(join(HOME, "package.json"), JSON.stringify({ private: true, dependencies: { [name]: version } }));
+  run("npm", "install", "--prefix", HOME, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error");
+  if (conda || !succeeds("npm", "rebuild", "--prefix", HOME, name)) {
+    if (gpu) fail(`${name} could not download libtensorflow, for the reason above`);
+    buildOnConda(join(HOME, "node_modules", name));
+  }
+  // Without a copy of its own, the peer finds ours, and both back ends share one engine.
+  rmSync(join(HOME, "node_modules/@tensorflow/tfjs"), { recursive: true });
+  for (const part of ["core", "layers", "converter", "data", "backend-cpu", "backend-webgl"]) {
+    rmSync(join(HOME, `node_modules/@tensorflow/tfjs-${part}`), { recursive: true, force: true });
+  }
+  writeFileSync(STAMP, wanted);
+}
+console.error(`${name} is in ${HOME}. "lucidgym doctor" says whether it loads.`);
