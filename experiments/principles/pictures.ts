@@ -1,5 +1,6 @@
 /** How close drawn frames come to real ones. */
 import { mean } from "../../numerics/moments.ts";
+import { FRAME_SIZES, type FrameSize } from "../../protocol/frames.ts";
 import type { Episode } from "../../worldmodel/data/dataset.ts";
 import { type Camera, FRAME_BYTES, HEIGHT, WIDTH } from "../../worldmodel/perception/camera.ts";
 import { clipOf, stillsOf } from "../../worldmodel/perception/clips.ts";
@@ -34,14 +35,14 @@ export function shownIn(episodes: readonly Episode[], camera: Camera, count: num
 }
 
 /** Structural similarity (Wang and others, 2004), over every whole 7×7 window of each channel, with sample covariances. */
-export function ssim(a: Uint8Array, b: Uint8Array): number {
+export function ssim(a: Uint8Array, b: Uint8Array, { height, width }: FrameSize = FRAME_SIZES.small): number {
   const n = WINDOW * WINDOW;
   let [total, windows] = [0, 0];
-  for (let top = 0; top + WINDOW <= HEIGHT; top++) {
-    for (let left = 0; left < 3 * (WIDTH - WINDOW + 1); left++, windows++) {
+  for (let top = 0; top + WINDOW <= height; top++) {
+    for (let left = 0; left < 3 * (width - WINDOW + 1); left++, windows++) {
       let [x, y, xx, yy, xy] = [0, 0, 0, 0, 0];
       for (let row = top; row < top + WINDOW; row++) {
-        for (let at = 3 * row * WIDTH + left, end = at + 3 * WINDOW; at < end; at += 3) {
+        for (let at = 3 * row * width + left, end = at + 3 * WINDOW; at < end; at += 3) {
           x += a[at];
           y += b[at];
           xx += a[at] * a[at];
@@ -59,12 +60,16 @@ export function ssim(a: Uint8Array, b: Uint8Array): number {
 export type Draw = (quantities: Float64Array) => Uint8Array;
 
 /** `movingError` is the mean squared error on the moving parts' pixels, with white as 1. */
-export function scorePictures(shown: readonly Shown[], draw: Draw): { ssim: number; movingError: number } {
+export function scorePictures(
+  shown: readonly Shown[],
+  draw: Draw,
+  size?: FrameSize,
+): { ssim: number; movingError: number } {
   const drawn = shown.map(({ quantities }) => draw(quantities));
   const squares = shown.flatMap(({ frame, moving }, i) =>
     moving.flatMap((pixel) => [0, 1, 2].map((c) => ((frame[3 * pixel + c] - drawn[i][3 * pixel + c]) / 255) ** 2)),
   );
-  return { ssim: mean(shown.map(({ frame }, i) => ssim(frame, drawn[i]))), movingError: mean(squares) };
+  return { ssim: mean(shown.map(({ frame }, i) => ssim(frame, drawn[i], size))), movingError: mean(squares) };
 }
 
 export function decoding(decoder: Decoder, withMoving = true): Draw {
@@ -78,7 +83,7 @@ export function decoding(decoder: Decoder, withMoving = true): Draw {
 }
 
 export function meanFrame(shown: readonly Shown[]): Draw {
-  const frame = Uint8Array.from({ length: FRAME_BYTES }, (_, at) =>
+  const frame = Uint8Array.from({ length: shown[0].frame.length }, (_, at) =>
     Math.round(mean(shown.map((each) => each.frame[at]))),
   );
   return () => frame;
