@@ -8,6 +8,7 @@ import numpy as np
 from .connection import Connection
 from .errors import invalid
 from .handle import Handle
+from .handshake import Authority
 from .values import (
     Array,
     numeric_array,
@@ -46,6 +47,8 @@ class Batch(Handle):
         *,
         url: str | None,
         timeout: float | None,
+        token: str | None,
+        ca: Authority | None,
         rows: int,
         autoreset: str,
         outputs: Sequence[str] | None,
@@ -64,7 +67,7 @@ class Batch(Handle):
             "settings": write_settings(settings, "settings"),
             "whatIf": write_named(what_if, "whatIf"),
         }
-        connection = Connection(url, timeout)
+        connection = Connection(url, timeout, token, ca)
         try:
             chosen = write_names(outputs)
             if chosen is None or view.pixels or view.render_mode:
@@ -81,9 +84,8 @@ class Batch(Handle):
 
     def arguments(self) -> dict[str, Any]:
         """The keywords with which `make` gives one more such environment, but for its id and its time limit."""
-        connection, view = self.connection, self.view
-        arguments = {"url": connection.given_url, "timeout": connection.timeout, "outputs": self.outputs}
-        arguments.update(obs=view.obs, render_mode=view.render_mode)
+        arguments = {**self.connection.arguments, "outputs": self.outputs}
+        arguments.update(obs=self.view.obs, render_mode=self.view.render_mode)
         if "whatIf" in self.spec:
             arguments["what_if"] = self.spec["whatIf"]
         return {**arguments, **self.spec["settings"]}

@@ -12,6 +12,7 @@ from .connection import DEFAULT_TIMEOUT, Connection
 from .env import RemoteEnv
 from .errors import invalid, refusal
 from .forecast import Forecast
+from .handshake import Authority
 from .remote_policy import RemotePolicy
 from .results import Rollout
 from .values import Array, numeric_array, write_named, write_number, write_settings
@@ -82,6 +83,8 @@ def compare(
     horizon: int = 30,
     what_if: Mapping[str, float] | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
+    token: str | None = None,
+    ca: Authority | None = None,
     **settings: Any,
 ) -> Comparison:
     """Plays one episode of the real environment `id`, for at most `steps`, and then the same actions in its dream.
@@ -99,7 +102,7 @@ def compare(
         raise invalid("policy", f"must be a function or 'random', not {policy!r}")
 
     # Closing the connection frees both environments.
-    with closing(Connection(url, timeout)) as connection:
+    with closing(Connection(url, timeout, token, ca)) as connection:
         specs = {spec["id"]: spec for spec in connection.request("list")["envs"]}
         if specs.get(id, {}).get("kind") == "dream":
             raise invalid("id", f"must name a real environment, not {id}: give that as dream")

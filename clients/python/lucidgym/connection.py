@@ -1,81 +1,66 @@
-"""One WebSocket to a server: a request, then its reply."""
+"""One connection to a server: a request, then its reply."""
 
 import contextlib
-import ipaddress
+import itertools
+import numbers
 import os
-import socket
 import threading
 import time
-import weakref
 from collections import deque
+from collections.abc import Callable
 from typing import Any
-from urllib.parse import urlsplit
 
 import msgpack  # type: ignore[import-untyped]
-from websockets.exceptions import ConnectionClosed, WebSocketException
-from websockets.sync.client import connect
+from websockets.exceptions import ConnectionClosed
 
 from .errors import ConnectionLost, ReplyTimeout, invalid, refusal
+from .handshake import Authority, shown
 from .private_server import private_server
+from .tokens import concealed, token_to_send
+from .transport import Transport
 
 PROTOCOL_VERSION = 1
 DEFAULT_TIMEOUT = 120.0
-_ID_COUNT = 2**32
-_CLOSE_TIMEOUT = 1.0
+#: One request is under way at a time, so its id can stay within one byte, and its reply keeps one layout.
+_SHORT_IDS = 2**7
 
-
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def _drop(sock: socket.socket, owner: int) -> None:
-    """Ends a connection that was never closed. A finalizer must not wait, and a fork must not end its parent's."""
-    if os.getpid() == owner:
-        with contextlib.suppress(OSError):
-            sock.shutdown(socket.SHUT_RDWR)
+#: From a frame to its reply.
+Decode = Callable[[Any], Any]
+unpack: Decode = msgpack.unpackb
 
 
 class Connection:
     """Threads may share one. `timeout` is in seconds, for connecting and for each reply; None waits for ever."""
 
-    def __init__(self, url: str | None, timeout: float | None) -> None:
-        if timeout is not None and not 0 < timeout <= threading.TIMEOUT_MAX:
-            raise invalid("timeout", f"must be a finite number of seconds above 0, or None, not {timeout}")
-        #: What the caller gave: None stands for the private server, whose address means nothing to another process.
-        self.given_url = url
-        self.url = private_server.url(timeout) if url is None else url
-        self.timeout = timeout
+    def __init__(
+        self, url: str | None, timeout: float | None, token: str | None = None, ca: Authority | None = None
+    ) -> None:
+        if timeout is not None and not (isinstance(timeout, numbers.Real) and 0 < timeout <= threading.TIMEOUT_MAX):
+            raise invalid("timeout", f"must be a finite number of seconds above 0, or None, not {timeout!r}")
+        if not isinstance(url, str | None):
+            raise invalid("url", f"must be a string such as 'ws://127.0.0.1:8765', not {type(url).__name__}")
+        self._timeout = None if timeout is None else float(timeout)
+        address, secret = private_server.access(self._timeout) if url is None else (url, token_to_send(token))
+        self.url = shown(address)
+        self._transport = Transport(address, self._timeout, secret, ca)
+        #: The keywords that give another such connection. They hold no token, and no address of a private server.
+        self.arguments: dict[str, Any] = {"url": url, "timeout": self._timeout}
+        if url is not None and token is not None:
+            self.arguments["token"] = concealed(token)
+        if ca is not None:
+            self.arguments["ca"] = os.path.abspath(ca)
         #: The handles of environments that are open.
         self.handles: set[int] = set()
         #: Those among them that were garbage-collected. They are closed before the next request.
         self.abandoned: deque[int] = deque()
         self._owner = os.getpid()
         self._lock = threading.Lock()
-        self._packer = msgpack.Packer()
-        self._last_sent = self._last_answered = 0
+        self._pack = msgpack.Packer().pack
+        self._last_id = 0
+        self._long_ids = itertools.count(_SHORT_IDS)
+        #: False once a call has timed out or been interrupted, when its reply may or may not be still to come.
+        self._in_step = True
         self._message_bytes = float("inf")
-        self._exit = contextlib.ExitStack()
-        try:
-            self._socket = self._exit.enter_context(
-                connect(
-                    self.url,
-                    compression=None,
-                    proxy=None if _is_loopback(self.url) else True,
-                    open_timeout=timeout,
-                    close_timeout=_CLOSE_TIMEOUT,
-                    # A server in a long rollout answers no pings, and it bounds its own replies.
-                    ping_interval=None,
-                    max_size=None,
-                )
-            )
-        except (OSError, ValueError, WebSocketException) as error:
-            advice = "Check the address, or start a server with `lucidgym serve`"
-            raise ConnectionLost("unreachable", f"cannot connect to {self.url}: {error}. {advice}") from error
-        weakref.finalize(self, _drop, self._socket.socket, self._owner)
         try:
             self._message_bytes = self.request("hello", protocol=PROTOCOL_VERSION)["limits"]["messageBytes"]
         except BaseException:
@@ -83,6 +68,11 @@ class Connection:
             raise
 
     def request(self, op: str, **fields: Any) -> dict[str, Any]:
+        result: dict[str, Any] = self.call({"op": op, **fields})
+        return result
+
+    def call(self, request: dict[str, Any], decode: Decode = unpack) -> Any:
+        """The result of `request`, to which it adds the id."""
         if os.getpid() != self._owner:
             raise ConnectionLost(
                 "disconnected", "this environment belongs to another process: make one in this process"
@@ -91,8 +81,8 @@ class Connection:
             while self.abandoned:
                 handle = self.abandoned.popleft()
                 self.handles.discard(handle)
-                self._exchange({"op": "close", "env": handle})
-            return self._exchange({"op": op, **fields})
+                self._exchange({"op": "close", "env": handle}, unpack)
+            return self._exchange(request, decode)
 
     def release(self, handle: int) -> None:
         """Closes an environment, and the connection with its last one."""
@@ -105,44 +95,58 @@ class Connection:
 
     def close(self) -> None:
         if os.getpid() == self._owner:
-            self._exit.close()
+            self._transport.close()
 
-    def _exchange(self, request: dict[str, Any]) -> dict[str, Any]:
-        request["id"] = (self._last_sent + 1) % _ID_COUNT
-        frame = self._packer.pack(request)
-        # The server could only answer an oversized frame by closing the connection.
-        if len(frame) > self._message_bytes:
-            problem = f"allows {self._message_bytes} bytes in one request, and this needs {len(frame)}"
-            raise refusal("limit_exceeded", f"the limit messageBytes {problem}: use fewer rows or steps")
-        self._last_sent = request["id"]
+    def _exchange(self, request: dict[str, Any], decode: Decode) -> Any:
+        fate = "It was not sent, since the server is still on an earlier request"
         try:
-            self._socket.send(frame)
-            reply = self._await_reply()
+            timeout = self._timeout if self._in_step else self._catch_up()
+            fate = "The server may still carry it out"
+            request["id"] = id = self._last_id = (self._last_id + 1) % _SHORT_IDS
+            frame = self._pack(request)
+            # The server could only answer an oversized frame by closing the connection.
+            if len(frame) > self._message_bytes:
+                problem = f"allows {self._message_bytes} bytes in one request, and this needs {len(frame)}"
+                raise refusal("limit_exceeded", f"the limit messageBytes {problem}: use fewer rows or steps")
+            self._in_step = False
+            reply = self._read(self._transport.exchange(frame, timeout), decode)
         except ConnectionClosed as error:
             problem = f"the connection to {self.url} has ended, and its environments with it: {error}"
             raise ConnectionLost("disconnected", problem) from error
         except TimeoutError:
-            problem = f"no reply to {request['op']} within {self.timeout} s. The server may still carry it out"
-            raise ReplyTimeout("timeout", problem) from None
+            raise ReplyTimeout("timeout", f"no reply to {request['op']} within {self._timeout} s. {fate}") from None
+        # The id is None where the request was too broken to yield it.
+        if reply["id"] != id and reply["id"] is not None:
+            raise self._foreign()
+        self._in_step = True
         if "error" in reply:
             raise refusal(reply["error"]["code"], reply["error"]["message"], reply["error"].get("field"))
-        result: dict[str, Any] = reply["result"]
-        return result
+        return reply["result"]
 
-    def _await_reply(self) -> dict[str, Any]:
-        """Skips the late replies of calls that timed out or were interrupted."""
-        deadline = None if self.timeout is None else time.monotonic() + self.timeout
-        while True:
-            reply = self._read(self._socket.recv(None if deadline is None else max(0, deadline - time.monotonic())))
-            # Replies come in order, which places one whose request was too broken to yield its id.
-            self._last_answered = (self._last_answered + 1) % _ID_COUNT if reply["id"] is None else reply["id"]
-            if self._last_answered == self._last_sent:
-                return reply
+    def _catch_up(self) -> float | None:
+        """Throws away every reply up to that of a new hello, which changes nothing. Gives the seconds that are left."""
+        began = time.monotonic()
 
-    def _read(self, frame: bytes | str) -> dict[str, Any]:
-        with contextlib.suppress(TypeError, ValueError):
-            reply = msgpack.unpackb(frame)
-            if isinstance(reply, dict) and "id" in reply and ("result" in reply or "error" in reply):
-                return reply
+        def left() -> float | None:
+            return None if self._timeout is None else max(0, began + self._timeout - time.monotonic())
+
+        self._transport.flush(left())
+        id = next(self._long_ids)
+        frame = self._pack({"id": id, "op": "hello", "protocol": PROTOCOL_VERSION})
+        while self._read(self._transport.exchange(frame, left()), unpack)["id"] != id:
+            frame = None
+        self._in_step = True
+        return left()
+
+    def _read(self, frame: bytes | str, decode: Decode) -> dict[str, Any]:
+        try:
+            reply = decode(frame)
+        except (LookupError, TypeError, ValueError):
+            raise self._foreign() from None
+        if isinstance(reply, dict) and "id" in reply and ("result" in reply or "error" in reply):
+            return reply
+        raise self._foreign()
+
+    def _foreign(self) -> ConnectionLost:
         self.close()
-        raise ConnectionLost("disconnected", f"{self.url} does not speak the Lucid Gym protocol")
+        return ConnectionLost("disconnected", f"{self.url} does not speak the Lucid Gym protocol")

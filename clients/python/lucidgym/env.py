@@ -11,8 +11,11 @@ from gymnasium.envs.registration import EnvSpec
 from .batch import Batch
 from .connection import DEFAULT_TIMEOUT
 from .forecast import Forecast, Scores, forecast, score
+from .handshake import Authority
 from .results import Info, Rollout, read_rollout, single_info
-from .values import Array, read_array, read_space, write_seed
+from .step_reader import Step, StepReader
+from .tokens import SpecWithoutToken
+from .values import Array, read_array, read_row, read_space, write_action, write_seed
 from .view import View, render_metadata
 
 
@@ -34,8 +37,11 @@ def gymnasium_spec(batch: Batch) -> EnvSpec | None:
 class RemoteEnv(gymnasium.Env[Array, Any]):
     """Made by `make` or `imagine`. The server applies the time limit, and refuses a step after an ending."""
 
+    spec = SpecWithoutToken()
+
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
+        self._decode_step = StepReader(batch).decode
         self.metadata = render_metadata(batch.spec)
         self.render_mode = batch.view.render_mode
         #: The names of the picture's parts, from back to front.
@@ -54,11 +60,9 @@ class RemoteEnv(gymnasium.Env[Array, Any]):
             super().reset(seed=plain)
         return self._observed(result)
 
-    def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
-        result = self._batch.step(action)
-        observation, info = self._observed(result)
-        terminated, truncated = result["terminated"]["data"][0] == 1, result["truncated"]["data"][0] == 1
-        return observation, read_array(result["reward"]).item(), terminated, truncated, info
+    def step(self, action: Any) -> Step:
+        step: Step = self._batch.call({"op": "step", "actions": write_action(action)}, self._decode_step)
+        return step
 
     def rollout(self, actions: Any) -> Rollout:
         """Takes a step for each action in one round trip, and stops early if the episode ends."""
@@ -122,7 +126,7 @@ class RemoteEnv(gymnasium.Env[Array, Any]):
         return again, (), {"spec": self.spec}
 
     def _observed(self, result: dict[str, Any]) -> tuple[Array, Info]:
-        return read_array(result["observation"])[0], single_info(result["info"], self._batch.labels)
+        return read_row(result["observation"]), single_info(result["info"], self._batch.labels)
 
 
 def make(
@@ -136,12 +140,15 @@ def make(
     outputs: Sequence[str] | None = None,
     what_if: Mapping[str, float] | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
+    token: str | None = None,
+    ca: Authority | None = None,
     **settings: Any,
 ) -> RemoteEnv:
     """Like `gymnasium.make`, on the server at `url`, or with none on a private server that this process starts.
 
     `obs="pixels"` makes each observation an 80x120x3 uint8 frame. `outputs` names what arrives in `info`. `what_if`
     changes a dream's learned constants, by the names that `explain` gives. `timeout` is in seconds for each reply.
+    `token` is the server's, by default `LUCIDGYM_TOKEN`. `ca` is a PEM file of the certificates to trust for `wss://`.
     Other keyword arguments are the environment's settings. `disable_env_checker` has no effect, since no checker is
     wrapped round the result.
     """
@@ -150,6 +157,8 @@ def make(
             id,
             url=url,
             timeout=timeout,
+            token=token,
+            ca=ca,
             rows=1,
             autoreset="disabled",
             outputs=outputs,

@@ -26,7 +26,7 @@ class ResetNeeded(LucidError, gymnasium.error.ResetNeeded):
 
 
 class ConnectionLost(LucidError, ConnectionError):
-    """The server cannot be reached (code `unreachable`), or the connection has ended (code `disconnected`)."""
+    """The codes are `unreachable`, `unauthorized`, `forbidden`, `unavailable` and `disconnected`."""
 
 
 class ReplyTimeout(LucidError, TimeoutError):

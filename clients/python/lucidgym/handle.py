@@ -3,7 +3,7 @@
 import weakref
 from typing import Any
 
-from .connection import Connection
+from .connection import Connection, Decode, unpack
 from .errors import refusal
 from .results import read_labels
 
@@ -22,9 +22,15 @@ class Handle:
         self._abandon = weakref.finalize(self, connection.abandoned.append, self._handle)
 
     def request(self, op: str, **fields: Any) -> dict[str, Any]:
+        result: dict[str, Any] = self.call({"op": op, **fields})
+        return result
+
+    def call(self, request: dict[str, Any], decode: Decode = unpack) -> Any:
+        """The result of `request`, to which it adds the handle."""
         if self._closed:
             raise refusal("unknown_handle", f"this {self.spec['id']} is closed", "env")
-        return self.connection.request(op, env=self._handle, **fields)
+        request["env"] = self._handle
+        return self.connection.call(request, decode)
 
     def close(self) -> None:
         if not self._closed:

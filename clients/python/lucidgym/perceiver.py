@@ -6,6 +6,7 @@ import numpy as np
 
 from .connection import DEFAULT_TIMEOUT, Connection
 from .handle import Handle
+from .handshake import Authority
 from .results import Info, batched_info, masked, single_info
 from .values import Array, read_array, read_space, write_array, write_frames, write_number
 
@@ -16,11 +17,9 @@ _Self = TypeVar("_Self", bound="_Estimator")
 class _Estimator:
     """What the single and the batched form share. Each has a connection of its own."""
 
-    def __init__(self, id: str, rows: int, url: str | None, timeout: float | None) -> None:
-        fields = {"name": id, "rows": write_number(rows, "rows")}
-        connection = Connection(url, timeout)
+    def __init__(self, connection: Connection, id: str, rows: int) -> None:
         try:
-            self._handle = Handle(connection, connection.request("perceive", **fields))
+            self._handle = Handle(connection, connection.request("perceive", name=id, rows=write_number(rows, "rows")))
         except BaseException:
             connection.close()
             raise
@@ -49,8 +48,8 @@ class _Estimator:
 class Perceiver(_Estimator):
     """Made by `perceive`. It follows one episode at a time. A frame is 400x600x3 or 80x120x3 uint8 RGB."""
 
-    def __init__(self, id: str, url: str | None, timeout: float | None) -> None:
-        super().__init__(id, 1, url, timeout)
+    def __init__(self, connection: Connection, id: str) -> None:
+        super().__init__(connection, id, 1)
         self.observation_space = read_space(self._handle.spec["observationSpace"])
         self.action_space = read_space(self._handle.spec["actionSpace"])
 
@@ -71,8 +70,8 @@ class Perceiver(_Estimator):
 class VectorPerceiver(_Estimator):
     """Made by `perceive_vec`. Each row follows an episode of its own, and each call is one round trip."""
 
-    def __init__(self, id: str, num_envs: int, url: str | None, timeout: float | None) -> None:
-        super().__init__(id, num_envs, url, timeout)
+    def __init__(self, connection: Connection, id: str, num_envs: int) -> None:
+        super().__init__(connection, id, num_envs)
         self.num_envs = self._handle.rows
         self.single_observation_space = read_space(self._handle.spec["observationSpace"])
         self.single_action_space = read_space(self._handle.spec["actionSpace"])
@@ -91,13 +90,26 @@ class VectorPerceiver(_Estimator):
         return read_array(result["observation"]), masked(info, np.ones(self.num_envs, np.bool_))
 
 
-def perceive(id: str, url: str | None = None, *, timeout: float | None = DEFAULT_TIMEOUT) -> Perceiver:
+def perceive(
+    id: str,
+    url: str | None = None,
+    *,
+    timeout: float | None = DEFAULT_TIMEOUT,
+    token: str | None = None,
+    ca: Authority | None = None,
+) -> Perceiver:
     """A state estimator from the dream `id`, on the server at `url`."""
-    return Perceiver(id, url, timeout)
+    return Perceiver(Connection(url, timeout, token, ca), id)
 
 
 def perceive_vec(
-    id: str, num_envs: int = 1, url: str | None = None, *, timeout: float | None = DEFAULT_TIMEOUT
+    id: str,
+    num_envs: int = 1,
+    url: str | None = None,
+    *,
+    timeout: float | None = DEFAULT_TIMEOUT,
+    token: str | None = None,
+    ca: Authority | None = None,
 ) -> VectorPerceiver:
     """Like `perceive`, for the frames of a vector environment."""
-    return VectorPerceiver(id, num_envs, url, timeout)
+    return VectorPerceiver(Connection(url, timeout, token, ca), id, num_envs)

@@ -3,6 +3,7 @@
 import atexit
 import json
 import os
+import secrets
 import shlex
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from .errors import ConnectionLost
+from .tokens import TOKEN_VARIABLE
 
 #: The environment variable that holds the command to run, such as `lucidgym serve --plugin spring.mjs`.
 COMMAND_VARIABLE = "LUCIDGYM_SERVE"
@@ -70,10 +72,10 @@ class _PrivateServer:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
-        self._url = ""
+        self._url = self._token = ""
 
-    def url(self, timeout: float | None) -> str:
-        """Starts the server on the first call, and again if it has ended. `timeout` is in seconds, for the start."""
+    def access(self, timeout: float | None) -> tuple[str, str]:
+        """Its URL and token. It starts on the first call, and again if it has ended, within `timeout` seconds."""
         with self._lock:
             if self._process is None or self._process.poll() is not None:
                 self.stop()
@@ -82,7 +84,7 @@ class _PrivateServer:
                 except BaseException:
                     self.stop()
                     raise
-            return self._url
+            return self._url, self._token
 
     def stop(self) -> None:
         process, self._process = self._process, None
@@ -99,12 +101,15 @@ class _PrivateServer:
 
     def _start(self, timeout: float | None) -> str:
         command = [*_serve_command(), *_FLAGS]
+        # Other users of the machine can reach the port and read the command line, but not the variables.
+        self._token = secrets.token_urlsafe()
         # A file never fills up, as a pipe that nobody reads would.
         with tempfile.TemporaryFile() as log:
             try:
                 # In a session of its own, the server outlives a Ctrl-C that this process survives.
                 process = self._process = subprocess.Popen(
                     command,
+                    env={**os.environ, TOKEN_VARIABLE: self._token},
                     # A buffer has a lock, which a fork would inherit while the listening thread holds it.
                     bufsize=0,
                     stdin=subprocess.PIPE,

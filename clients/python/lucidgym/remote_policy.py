@@ -6,6 +6,7 @@ import numpy as np
 
 from .connection import DEFAULT_TIMEOUT, Connection
 from .errors import invalid
+from .handshake import Authority
 from .values import numeric_array, read_array, write_array
 
 
@@ -39,9 +40,16 @@ class RemotePolicy:
         self.close()
 
 
-def served_policy(id: str, url: str | None = None, *, timeout: float | None = DEFAULT_TIMEOUT) -> RemotePolicy:
+def served_policy(
+    id: str,
+    url: str | None = None,
+    *,
+    timeout: float | None = DEFAULT_TIMEOUT,
+    token: str | None = None,
+    ca: Authority | None = None,
+) -> RemotePolicy:
     """The agent of the dream `id`, on a connection of its own. It is called as the result of `load_policy` is."""
-    connection = Connection(url, timeout)
+    connection = Connection(url, timeout, token, ca)
     try:
         widths = {spec["id"]: len(spec["observationSpace"]["low"]) for spec in connection.request("list")["envs"]}
         # So that an id without an agent is refused here, and not at the first call.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .values import Array, read_array
+from .values import Array, read_array, read_row, read_values
 
 Info = dict[str, Any]
 #: For each output that is a vector of quantities: their names. For one that is a choice: an array of its values.
@@ -47,13 +47,14 @@ def single_info(wire: Mapping[str, Any], labels: Labels) -> Info:
     """The outputs of a batch of one row, as Python values but for pictures. Quantities are under their names."""
     info: Info = {}
     for name, array in wire.items():
-        value, names = read_array(array)[0], labels.get(name)
+        names, axes = labels.get(name), len(array["shape"]) - 1
         if isinstance(names, list):
-            info[name] = dict(zip(names, value.tolist(), strict=True))
-        elif names is not None:
-            info[name] = names[value]
+            info[name] = dict(zip(names, read_values(array), strict=True))
+        elif axes == 0:
+            (value,) = read_values(array)
+            info[name] = value if names is None else names[value]
         else:
-            info[name] = value if value.ndim > 1 else value.tolist()
+            info[name] = read_row(array) if axes > 1 else list(read_values(array))
     return info
 
 

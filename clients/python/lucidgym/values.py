@@ -2,6 +2,7 @@
 
 import numbers
 import reprlib
+import struct
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,11 +22,24 @@ _DTYPES = {
     )
 }
 _NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+#: For each dtype of a reply: its letter in `struct`, and its bytes.
+STRUCT_CODES = {"uint8": ("B", 1), "int32": ("i", 4), "float32": ("f", 4), "float64": ("d", 8)}
 
 
 def read_array(wire: Mapping[str, Any]) -> Array:
     """A writable array with memory of its own."""
     return np.ndarray(wire["shape"], _DTYPES[wire["dtype"]], wire["data"]).copy()
+
+
+def read_values(wire: Mapping[str, Any]) -> tuple[Any, ...]:
+    """The flat values of a reply's array as Python numbers. For a few, this is quicker than NumPy."""
+    code, size = STRUCT_CODES[wire["dtype"]]
+    return struct.unpack(f"<{len(wire['data']) // size}{code}", wire["data"])
+
+
+def read_row(wire: Mapping[str, Any]) -> Array:
+    """The same for a batch of one row, without that axis."""
+    return np.ndarray(wire["shape"][1:], _DTYPES[wire["dtype"]], wire["data"]).copy()
 
 
 def numeric_array(values: Any, field: str) -> Array:
@@ -46,6 +60,13 @@ def numeric_array(values: Any, field: str) -> Array:
 def write_array(values: Any, field: str) -> dict[str, Any]:
     array = numeric_array(values, field)
     return {"dtype": _NAMES[array.dtype], "shape": array.shape, "data": array.tobytes()}
+
+
+def write_action(action: Any) -> dict[str, Any] | int:
+    """One row's. A discrete one goes as a number, which is less work at both ends."""
+    if type(action) in (int, np.int64) and 0 <= (number := int(action)) < 2**32:
+        return number
+    return write_array(action, "actions")
 
 
 def write_frames(frames: Any) -> dict[str, Any]:

@@ -13,7 +13,9 @@ from .connection import DEFAULT_TIMEOUT
 from .env import gymnasium_spec
 from .errors import invalid
 from .forecast import Forecast, Scores, forecast, score
+from .handshake import Authority
 from .results import Info, Rollout, batched_info, masked, read_flags, read_rollout
+from .tokens import SpecWithoutToken
 from .values import Array, read_array, read_space, write_seed
 from .view import View, render_metadata
 
@@ -26,6 +28,8 @@ _MODES = {
 
 class RemoteVectorEnv(VectorEnv[Array, Any, Array]):
     """Made by `make_vec` or `imagine`. Each call but `render` is one round trip, whatever the number of rows."""
+
+    spec = SpecWithoutToken()
 
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
@@ -143,6 +147,8 @@ def make_vec(
     outputs: Sequence[str] | None = None,
     what_if: Mapping[str, float] | None = None,
     timeout: float | None = DEFAULT_TIMEOUT,
+    token: str | None = None,
+    ca: Authority | None = None,
     **settings: Any,
 ) -> RemoteVectorEnv:
     """Like `gymnasium.make_vec`, on the server at `url`. The other arguments are those of `make`.
@@ -157,6 +163,8 @@ def make_vec(
             id,
             url=url,
             timeout=timeout,
+            token=token,
+            ca=ca,
             rows=num_envs,
             autoreset=autoreset,
             outputs=outputs,

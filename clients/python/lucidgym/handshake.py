@@ -1,0 +1,129 @@
+"""Opens a WebSocket to a server, or says why it cannot."""
+
+import ipaddress
+import logging
+import os
+import re
+import ssl
+from contextlib import ExitStack
+from typing import Any
+from urllib.parse import urlsplit
+
+from websockets.exceptions import InvalidStatus, WebSocketException
+from websockets.frames import Frame, Opcode
+from websockets.http11 import Response
+from websockets.protocol import Event
+from websockets.sync.client import ClientConnection, connect
+
+from .errors import ConnectionLost, invalid
+from .tokens import TOKEN_VARIABLE
+
+#: A PEM file with the certificates to trust.
+Authority = str | os.PathLike[str]
+
+_CLOSE_TIMEOUT = 1.0
+_MAX_REASON = 300
+_START_ONE = "Check the address, or start a server with `lucidgym serve`"
+#: Outside the tree of loggers, since at the level DEBUG websockets would log the token with the other headers.
+_LOGGER = logging.Logger("lucidgym.websockets", logging.INFO)
+
+
+class _Refused(Exception):
+    def __init__(self, response: Response) -> None:
+        self.response = response
+
+
+class _Socket(ClientConnection):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self._fragments: list[Frame] = []
+        super().__init__(*args, **kwargs)
+
+    def process_event(self, event: Event) -> None:
+        """Joins a message's fragments in the reading thread, where no Ctrl-C can lose some of them."""
+        if isinstance(event, Frame) and (not event.fin or event.opcode is Opcode.CONT):
+            self._fragments.append(event)
+            if not event.fin:
+                return
+            event = Frame(self._fragments[0].opcode, b"".join(each.data for each in self._fragments))
+            self._fragments.clear()
+        super().process_event(event)
+
+    def handshake(self, *args: Any, **kwargs: Any) -> None:
+        """websockets follows a redirect when it sees an `InvalidStatus`, so it is shown none."""
+        try:
+            super().handshake(*args, **kwargs)
+        except InvalidStatus as error:
+            raise _Refused(error.response) from None
+
+
+def shown(url: str) -> str:
+    """`url` for a message: without a password or a query, which may hold secrets."""
+    return re.split("[?#]", re.sub(r"^([^/]*//)[^/]*@", r"\1", url))[0]
+
+
+def _is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _trusting(ca: Authority, url: str) -> ssl.SSLContext:
+    if not url.lower().startswith("wss:"):
+        raise invalid("ca", "is for a wss:// address")
+    try:
+        return ssl.create_default_context(cafile=os.path.abspath(ca))
+    except (OSError, TypeError, ValueError) as error:
+        raise invalid("ca", f"must be the path of a PEM file of certificates: {error}") from None
+
+
+def _refusal(response: Response, token: str) -> tuple[str, str, str]:
+    """Its code, its reason and advice."""
+    status = response.status_code
+    plain = any(kind.startswith("text/plain") for kind in response.headers.get_all("Content-Type"))
+    said = response.body.decode(errors="replace") if plain else ""
+    words = " ".join((said.replace(token, "[token]") if token else said).split()).rstrip(".")[:_MAX_REASON]
+    reason = f"HTTP {status} ({words})" if words else f"HTTP {status}"
+    if status == 401:
+        fault = "The server did not accept the token" if token else "The server needs a token"
+        return "unauthorized", reason, f"{fault}: give its own as token, or in {TOKEN_VARIABLE} in each process"
+    if status == 403:
+        return "forbidden", reason, "The server does not allow this Host or Origin"
+    if status == 503:
+        return "unavailable", reason, "The server is full or shutting down: try again later"
+    if 300 <= status < 400:
+        return "unreachable", reason, "Redirects are not followed: give the server's own address"
+    return "unreachable", reason, _START_ONE
+
+
+def open_socket(
+    url: str, timeout: float | None, token: str, ca: Authority | None, owner: ExitStack
+) -> ClientConnection:
+    """Closing `owner` closes it."""
+    context = None if ca is None else _trusting(ca, url)
+    try:
+        return owner.enter_context(
+            connect(
+                url,
+                ssl=context,
+                additional_headers={"Authorization": f"Bearer {token}"} if token else None,
+                compression=None,
+                proxy=None if _is_loopback(url) else True,
+                open_timeout=timeout,
+                close_timeout=_CLOSE_TIMEOUT,
+                # A busy server may answer no pings, and it bounds its own replies.
+                ping_interval=None,
+                max_size=None,
+                logger=_LOGGER,
+                create_connection=_Socket,
+            )
+        )
+    except _Refused as refused:
+        code, reason, advice = _refusal(refused.response, token)
+    except ssl.SSLCertVerificationError as error:
+        code, reason = "unreachable", f"its certificate is not trusted ({error.verify_message})"
+        advice = "The certificate must be for this host, and a private authority's must be given as ca"
+    except (OSError, ValueError, WebSocketException) as error:
+        code, reason, advice = "unreachable", str(error).replace(url, shown(url)), _START_ONE
+    raise ConnectionLost(code, f"cannot connect to {shown(url)}: {reason}. {advice}")
