@@ -6,8 +6,9 @@ import os
 import re
 import ssl
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
+from urllib.request import getproxies
 
 from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.frames import Frame, Opcode
@@ -102,14 +103,16 @@ def open_socket(
 ) -> ClientConnection:
     """Closing `owner` closes it."""
     context = None if ca is None else _trusting(ca, url)
+    proxy: Literal[True] | None = None
     try:
+        proxy = None if _is_loopback(url) else True
         return owner.enter_context(
             connect(
                 url,
                 ssl=context,
                 additional_headers={"Authorization": f"Bearer {token}"} if token else None,
                 compression=None,
-                proxy=None if _is_loopback(url) else True,
+                proxy=proxy,
                 open_timeout=timeout,
                 close_timeout=_CLOSE_TIMEOUT,
                 # A busy server may answer no pings, and it bounds its own replies.
@@ -126,4 +129,6 @@ def open_socket(
         advice = "The certificate must be for this host, and a private authority's must be given as ca"
     except (OSError, ValueError, WebSocketException) as error:
         code, reason, advice = "unreachable", str(error).replace(url, shown(url)), _START_ONE
+        if proxy and getproxies().keys() - {"no"}:
+            advice += ". A proxy is set: if this server is reached without it, add its host to no_proxy"
     raise ConnectionLost(code, f"cannot connect to {shown(url)}: {reason}. {advice}")

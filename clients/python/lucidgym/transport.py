@@ -1,9 +1,10 @@
 """Frames to a server and back, within a time-out. A call that is interrupted leaves no frame half sent."""
 
+import _thread
 import contextlib
 import os
 import socket
-import threading
+import time
 import traceback
 import weakref
 
@@ -30,7 +31,10 @@ class Transport:
     def __init__(self, url: str, timeout: float | None, token: str = "", ca: Authority | None = None) -> None:
         self._exit = contextlib.ExitStack()
         self._socket = open_socket(url, timeout, token, ca, self._exit)
-        self._sender: threading.Thread | None = None
+        #: A large frame that no thread has taken yet, and the threads that are sending one. An interrupt can break
+        #: the locks and the `start` and `join` of `threading`, so these stand in for them.
+        self._unsent: list[bytes] = []
+        self._senders: set[int] = set()
         sock = self._socket.socket
         self._drop = weakref.finalize(self, _drop, sock, os.getpid())
         # The server may have gone already, which the first exchange reports.
@@ -47,8 +51,8 @@ class Transport:
                 self._socket.send(frame)
             elif frame is not None:
                 # A send cannot time out or be taken up again, so a thread sees it through whatever becomes of the call.
-                self._sender = threading.Thread(target=self._send, args=(frame,), daemon=True)
-                self._sender.start()
+                self._unsent.append(frame)
+                _thread.start_new_thread(self._send, ())
             return self._socket.recv(timeout)
         except BaseException as error:
             # An interrupt can catch websockets with a lock taken, which the traceback would hold, or with a flag set.
@@ -57,18 +61,24 @@ class Transport:
             raise
 
     def flush(self, timeout: float | None) -> None:
-        """Waits until the last frame has been sent."""
-        if self._sender and self._sender.is_alive():
-            self._sender.join(timeout)
-            if self._sender.is_alive():
+        """Waits until the last frame has been sent, or withdraws it if none of it has."""
+        self._unsent.clear()
+        began = time.monotonic()
+        while self._senders:
+            if timeout is not None and time.monotonic() - began > timeout:
                 raise TimeoutError
+            time.sleep(0.001)
 
     def close(self) -> None:
-        if self._sender and self._sender.is_alive():
+        if self._senders:
             self._drop()
         self._exit.close()
 
-    def _send(self, frame: bytes) -> None:
-        # Whoever waits for the reply learns of the end too.
-        with contextlib.suppress(ConnectionClosed):
-            self._socket.send(frame)
+    def _send(self) -> None:
+        self._senders.add(_thread.get_ident())
+        try:
+            # The frame may have been withdrawn. If the connection has ended, whoever waits for the reply learns so too.
+            with contextlib.suppress(IndexError, ConnectionClosed):
+                self._socket.send(self._unsent.pop())
+        finally:
+            self._senders.remove(_thread.get_ident())

@@ -1,5 +1,6 @@
 """Puts the client on the path, and runs a real server for the tests."""
 
+import os
 import re
 import subprocess
 import sys
@@ -13,16 +14,18 @@ ROOT = Path(__file__).resolve().parents[3]
 sys.path.insert(0, str(ROOT / "clients" / "python"))
 
 STARTUP_SECONDS = 60
+os.environ.pop("LUCIDGYM_TOKEN", None)
 
 
 @contextmanager
-def running(*arguments):
+def running(*arguments, **variables):
     """Runs a Node program that prints its ws:// URL when it is ready. Gives that URL and the process."""
-    with subprocess.Popen(["node", *arguments], cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
+    command, environment = ["node", *arguments], {**os.environ, **variables}
+    with subprocess.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True) as process:
         watchdog = threading.Timer(STARTUP_SECONDS, process.kill)
         watchdog.start()
         try:
-            found = next(filter(None, (re.search(r"ws://\S+", line) for line in process.stdout)), None)
+            found = next(filter(None, (re.search(r"wss?://\S+", line) for line in process.stdout)), None)
             watchdog.cancel()
             assert found, f"`node {' '.join(arguments)}` printed no URL: has `npm run build` been run?"
             yield found.group(), process

@@ -6,10 +6,13 @@ import os
 import signal
 import socket
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from conftest import running
 
 import lucidgym
 
@@ -22,6 +25,14 @@ def dead_port():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield held.getsockname()[1]
+
+
+@contextmanager
+def stopped(process):
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)
+    yield
+    process.send_signal(signal.SIGCONT)
 
 
 def test_a_proxy_is_not_used_for_loopback(url, dead_port, monkeypatch, closed_later):
@@ -45,20 +56,57 @@ def test_a_late_reply_is_never_taken_for_a_new_call(spare_server, closed_later):
     url, process = spare_server
     env = closed_later(lucidgym.make("Echo-v0", url=url, timeout=1))
     env.reset()
-    process.send_signal(signal.SIGSTOP)
-    os.waitpid(process.pid, os.WUNTRACED)
-    with pytest.raises(TimeoutError) as failure:
-        env.step([1])
-    process.send_signal(signal.SIGCONT)
+    with stopped(process):
+        with pytest.raises(TimeoutError, match="may still carry it out") as failure:
+            env.step([1])
+        with pytest.raises(TimeoutError, match="was not sent"):
+            env.step([9])
     assert failure.value.code == "timeout"
     assert [env.step([value])[1] for value in (2, 3)] == [2, 3]
 
 
-def test_a_lost_server_is_reported_without_a_time_out(spare_server):
+@posix_only
+def test_a_request_that_overflows_the_networks_buffers_times_out_too(closed_later):
+    with running("dist/cli/main.js", "serve", "--port", "0") as (url, process):
+        env, other = (closed_later(lucidgym.make("CartPole-v1", url=url)) for _ in range(2))
+        start = env.reset(seed=0)[0]
+        with stopped(process):
+            for each in (env, other):
+                each._batch.connection._timeout = 0.2
+                with pytest.raises(lucidgym.ReplyTimeout):
+                    each.restore(bytes(2**24))
+            other.close()
+        env._batch.connection._timeout = 60
+        assert (env.reset(seed=0)[0] == start).all()
+
+
+@posix_only
+@pytest.mark.parametrize(("rows", "interrupts", "longest"), [(1, 600, 3e-4), (20_000, 60, 3e-3)])
+def test_ctrl_c_at_any_moment_leaves_the_next_call_its_own_reply(url, closed_later, rows, interrupts, longest):
+    envs = closed_later(lucidgym.make_vec("CartPole-v1", rows, url=url, timeout=30))
+    # A notebook keeps the last traceback, and so whatever its frames hold.
+    kept = []
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        for count, delay in enumerate(np.random.default_rng(0).uniform(1e-5, longest, interrupts)):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, delay)
+                while True:
+                    envs.reset(options={"state": [-1, 0, 0, 0]})
+            except KeyboardInterrupt as interrupt:
+                kept.append(interrupt)
+            assert envs.reset(options={"state": [count, 0, 0, 0]})[0][-1, 0] == count
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+@posix_only
+def test_a_lost_server_is_reported_without_a_time_out_in_mid_call_and_afterwards(spare_server):
     url, process = spare_server
     env = lucidgym.make("CartPole-v1", url=url, timeout=None)
-    process.kill()
-    process.wait()
+    process.send_signal(signal.SIGSTOP)
+    threading.Timer(0.2, process.kill).start()
     for _ in range(2):
         with pytest.raises(ConnectionError) as failure:
             env.reset()
@@ -88,7 +136,7 @@ def test_threads_may_share_a_connection(url, closed_later):
 
 def test_a_dropped_environment_ends_its_connection(url):
     envs = lucidgym.make_vec("CartPole-v1", 2, url=url)
-    reader = envs._batch.connection._socket.recv_events_thread
+    reader = envs._batch.connection._transport._socket.recv_events_thread
     del envs
     gc.collect()
     reader.join(10)

@@ -62,7 +62,7 @@ def test_an_import_starts_nothing_and_loads_no_extra():
     assert "pip install stable-baselines3" in second
 
 
-def test_one_server_is_shared_survives_ctrl_c_and_ends_on_exit():
+def test_one_server_is_shared_shuts_others_out_survives_ctrl_c_and_ends_on_exit():
     code = """
         from concurrent.futures import ThreadPoolExecutor
         envs = list(ThreadPoolExecutor(3).map(gymnasium.make, ["lucidgym/CartPole-v1"] * 3))
@@ -72,6 +72,11 @@ def test_one_server_is_shared_survives_ctrl_c_and_ends_on_exit():
         except KeyboardInterrupt:
             time.sleep(0.2)
         envs[0].reset()
+        try:
+            lucidgym.list_envs(address(envs[0]))
+            print("open to all")
+        except lucidgym.ConnectionLost as error:
+            assert error.code == "unauthorized"
         print(*{address(env) for env in [*envs, lucidgym.make_vec("dream/CartPole-v1", 2)]})
     """
     (url,) = output_of(code).split()
