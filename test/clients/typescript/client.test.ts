@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "chai";
 import { WebSocket, WebSocketServer } from "ws";
 import { ConnectionError, connect, LucidError } from "../../../clients/typescript/index.ts";
@@ -134,6 +135,14 @@ describe("the TypeScript client", () => {
       expect(error.code).to.equal("unreachable");
       expect(error.message).to.include(url).and.include("lucidgym serve");
     }
+  });
+
+  it("closes without waiting long for a server that has stopped answering", async () => {
+    const relay = await relayTo((await serve()).url);
+    const client = await connect(relay.url);
+    relay.near.pause();
+    // ws alone would wait for 30 s.
+    expect(await Promise.race([client.close(), sleep(20_000, "still waiting", { ref: false })])).to.equal(undefined);
   });
 
   it("frees its environments when it closes", async () => {
