@@ -70,10 +70,8 @@ export const labelsFlag = (byDefault: string): Option =>
     `label this share of the frames, and at least ${FEWEST_LABELS} in all; KIND is one of ${LABEL_KINDS.join(", ")}, and pose if left out (repeatable; default: ${byDefault})`,
   ).argParser(labelShares);
 
-export const setFlag = (): Option =>
-  new Option("--set <KEY=VALUE>", "a setting of the real environment, such as gravity=5 (repeatable)").argParser(
-    assignments("KEY=VALUE", settingValue),
-  );
+export const setFlag = (meaning = "a setting of the real environment, such as gravity=5"): Option =>
+  new Option("--set <KEY=VALUE>", `${meaning} (repeatable)`).argParser(assignments("KEY=VALUE", settingValue));
 
 export const seedFlag = (): Option =>
   new Option("--seed <S>", "the same seed gives the same result").argParser(seedValue).default(0n, "0");

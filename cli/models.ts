@@ -2,8 +2,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { AGENT_FILE } from "../clients/agent/agent-file.ts";
+import { withoutSimulator } from "../envs/described.ts";
+import type { Plugin } from "../envs/plugin.ts";
 import { describe } from "../envs/real.ts";
 import { Dream } from "../worldmodel/dream.ts";
+import type { WorldModel } from "../worldmodel/model.ts";
 import { loadModel } from "../worldmodel/model-file.ts";
 import { shippedModels } from "../worldmodel/shipped.ts";
 import type { Plugins } from "./plugins.ts";
@@ -21,13 +24,19 @@ export function folderOf(model: string): { folder: string; shipped: boolean } {
   throw new Error(`${model} is not a shipped dream: choose from ${ids}, or write a folder as ./${model}`);
 }
 
+/** The environment that a model is of. One that was only described lives on in the model itself. */
+export function pluginOf(plugins: Plugins, { origin, structure }: WorldModel, folder: string): Plugin {
+  const { env, described } = origin;
+  const plugin = described ? withoutSimulator(env, { ...structure, ...described }) : plugins.get(env);
+  if (!plugin) throw new Error(`${folder} is a model of ${env}: name that environment's file with --plugin`);
+  return plugin;
+}
+
 /** The model in `folder`, as `dream/<name>`. The name is by default its real environment's id. */
 export async function openDream(plugins: Plugins, folder: string, name?: string): Promise<Dream> {
   const model = await loadModel(folder);
   const { env, settings } = model.origin;
-  const plugin = plugins.get(env);
-  if (!plugin) throw new Error(`${folder} is a model of ${env}: name that environment's file with --plugin`);
-  return new Dream(PREFIX + (name ?? env), model, describe(plugin, settings), {
+  return new Dream(PREFIX + (name ?? env), model, describe(pluginOf(plugins, model, folder), settings), {
     hasAgent: existsSync(join(folder, AGENT_FILE)),
   });
 }

@@ -4,13 +4,22 @@ import { pathToFileURL } from "node:url";
 import cartPole from "../envs/builtin/cartpole.ts";
 import lander, { continuousLander } from "../envs/builtin/lander/index.ts";
 import { checkPlugin } from "../envs/check-plugin.ts";
+import { loadDescribed } from "../envs/described.ts";
 import type { Plugin } from "../envs/plugin.ts";
 import { readStored } from "../numerics/stored.ts";
 import { LucidError, messageOf } from "../protocol/errors.ts";
 
 export type Plugins = ReadonlyMap<string, Plugin>;
 
+const isDescriptionFile = (name: string): boolean => /\.json$/i.test(name);
+
+const notSimulated = (file: string): Error =>
+  new Error(
+    `${file} can only describe an environment, and has no simulator: use it as \`lucidgym fit ${file} --data LOG\``,
+  );
+
 async function importPlugin(file: string): Promise<Plugin> {
+  if (isDescriptionFile(file)) throw notSimulated(file);
   // Node's own message for a missing module would name the importer, and not the user's path.
   await readStored(file);
   try {
@@ -37,6 +46,16 @@ export function unknownEnv(id: string, known: Iterable<string>, field = "id"): L
 
 export function pluginNamed(plugins: Plugins, id: string): Plugin {
   const plugin = plugins.get(id);
-  if (!plugin) throw unknownEnv(id, plugins.keys());
+  if (!plugin) throw isDescriptionFile(id) ? notSimulated(id) : unknownEnv(id, plugins.keys());
   return plugin;
+}
+
+/** The environment with this id, or the one that this JSON file describes. */
+export async function pluginOrDescribed(plugins: Plugins, name: string): Promise<Plugin> {
+  if (plugins.has(name) || !isDescriptionFile(name)) return pluginNamed(plugins, name);
+  const plugin = await loadDescribed(name);
+  if (!plugins.has(plugin.id)) return plugin;
+  throw new Error(
+    `${name} has the id ${plugin.id}, which is taken: choose another, or give that id in the file's place`,
+  );
 }

@@ -101,22 +101,20 @@ function* problemsWithView(structure: Structure): Generator<string> {
 
 const CHECKS = [problemsWithVariables, problemsWithSymmetries, problemsWithActions, problemsWithBody, problemsWithView];
 
+export const variableSchema = quantitySchema.extend({
+  kind: z.enum(["position", "angle", "rate", "flag", "other"]),
+  of: name.optional(),
+  scale: z.number().positive().optional(),
+  observedAs: z.literal("cos-sin").optional(),
+});
+
 /** Parsing keeps the plain data of a description, and drops the rest. */
 export const structureSchema: z.ZodType<Structure> = z
   .object({
     observationSpace: storedBoxSchema,
     actionSpace: storedSpaceSchema,
     dt: z.number().positive().optional(),
-    variables: z
-      .array(
-        quantitySchema.extend({
-          kind: z.enum(["position", "angle", "rate", "flag", "other"]),
-          of: name.optional(),
-          scale: z.number().positive().optional(),
-          observedAs: z.literal("cos-sin").optional(),
-        }),
-      )
-      .optional(),
+    variables: z.array(variableSchema).optional(),
     actions: z.array(name).optional(),
     scene: z.array(quantitySchema).optional(),
     symmetries: z

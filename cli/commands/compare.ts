@@ -2,8 +2,8 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Command, Option } from "commander";
 import { AGENT_FILE, loadAgent } from "../../clients/agent/agent-file.ts";
+import { Layout } from "../../envs/layout.ts";
 import type { Plugin } from "../../envs/plugin.ts";
-import { describe } from "../../envs/real.ts";
 import {
   type CompareOptions,
   compareLive,
@@ -13,12 +13,12 @@ import {
 import { type Comparison, saveComparison, storedForm } from "../../experiments/compare/comparison.ts";
 import type { NamedActor } from "../../experiments/compare/policies.ts";
 import { requireReadable } from "../../experiments/compare/recorded.ts";
-import { DATA_FILE, loadDataSetOf } from "../../worldmodel/data/dataset-file.ts";
 import type { Dream } from "../../worldmodel/dream.ts";
+import { loadData } from "../data.ts";
 import { inNewFolder, nextRunFolder } from "../destination.ts";
 import { jsonFlag, nonEmpty, pluginFlag, type SharedFlags, seedFlag, setFlag } from "../flags.ts";
-import { folderOf, openDream } from "../models.ts";
-import { loadPlugins, pluginNamed } from "../plugins.ts";
+import { folderOf, openDream, pluginOf } from "../models.ts";
+import { loadPlugins } from "../plugins.ts";
 import { count, report } from "../print.ts";
 import { comparisonLines } from "../print-comparison.ts";
 import { withProgress } from "../progress.ts";
@@ -54,12 +54,17 @@ async function prepare(
   { data: given, set }: Flags,
 ): Promise<(options: CompareOptions) => Comparison> {
   if (given !== undefined) {
-    const path = statSync(given, { throwIfNoEntry: false })?.isDirectory() ? join(given, DATA_FILE) : given;
-    const data = await loadDataSetOf(path, plugin.id, (settings) => describe(plugin, settings));
+    const { origin, starts } = dream.model;
+    const options = Object.entries(origin.settings).filter(([name]) => Object.hasOwn(plugin.options ?? {}, name));
+    const sceneRanges = starts.slice(new Layout(dream.model.structure).stateWidth).map(({ range }) => range);
+    const data = await loadData(given, plugin, { settings: Object.fromEntries(options), sceneRanges });
+    const { path } = data;
     settingsBeside(plugin, dream, data.settings);
     requireReadable(dream, data, path);
     return (options) => compareRecorded(plugin, dream, data, { ...options, path });
   }
+  if (dream.model.origin.described)
+    throw new Error(`${plugin.id} was only described, and has no simulator to compare with: give --data a log of it`);
   const settings = settingsBeside(plugin, dream, set);
   const agent = dream.spec.capabilities.includes("act") ? await actorIn(folder, "agent", dream) : undefined;
   const others = await keptAgents(folder, dream);
@@ -76,7 +81,10 @@ export const compare = new Command("compare")
   .argument("<MODEL>", "a model's folder, or a shipped dream such as dream/CartPole-v1")
   .addOption(setFlag())
   .addOption(
-    new Option("--data <PATH>", "in place of the real environment: a file from `collect`, or a folder from `learn`")
+    new Option(
+      "--data <PATH>",
+      "in place of the real environment: your own log, a file from `collect`, or a folder from `learn`",
+    )
       .argParser(nonEmpty)
       .conflicts("set"),
   )
@@ -89,7 +97,7 @@ export const compare = new Command("compare")
     const plugins = await loadPlugins(flags.plugin);
     const { folder } = folderOf(model);
     const dream = await openDream(plugins, folder);
-    const plugin = pluginNamed(plugins, dream.model.origin.env);
+    const plugin = pluginOf(plugins, dream.model, folder);
     const run = await prepare(plugin, dream, folder, flags);
     // No other command should wait for the plotting libraries to load.
     const { saveReport } = await import("../../experiments/compare/report/page.ts");

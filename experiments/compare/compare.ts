@@ -9,14 +9,13 @@ import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import type { Seed } from "../../protocol/batch-env.ts";
 import { DEFAULT_LEVEL } from "../../protocol/forecast.ts";
 import type { Settings } from "../../protocol/spec.ts";
-import type { DataSet } from "../../worldmodel/data/dataset.ts";
 import type { Dream } from "../../worldmodel/dream.ts";
 import { measureBias } from "./bias.ts";
 import type { Comparison, Findings } from "./comparison.ts";
 import { compareEndings } from "./endings.ts";
 import { DreamPlayer, RealPlayer } from "./players.ts";
 import { ladderOf, linearRules, type NamedActor } from "./policies.ts";
-import { prepareData } from "./recorded.ts";
+import { prepareData, type Recorded } from "./recorded.ts";
 import { compareReturns } from "./returns.ts";
 import { scoreHorizons, scoreModes, scoreRewards, scoreUpTo } from "./scores.ts";
 import { drawMoments, evenly, type Sourced, trackOf } from "./tracks.ts";
@@ -81,7 +80,8 @@ function assess(plugin: Plugin, dream: Dream, reference: Reference, options: Com
   const random = new Random(deriveSeed(seed, "comparison", "moments"));
   const description = describe(plugin, settings);
   const tracks = sources.map((source) => trackOf(source, model, description));
-  const notes = [...reference.notes];
+  const assumed = model.origin.assumed?.filter((sentence) => !reference.notes.includes(sentence)) ?? [];
+  const notes = [...reference.notes, ...assumed.map((sentence) => `When the model was fitted: ${sentence}`)];
 
   onProgress?.(0.6, "forecasting");
   const moments = [
@@ -166,14 +166,16 @@ export function compareLive(plugin: Plugin, dream: Dream, options: LiveOptions):
 export function compareRecorded(
   plugin: Plugin,
   dream: Dream,
-  data: DataSet,
+  data: Recorded,
   options: CompareOptions & { readonly path: string },
 ): Comparison {
   const { path, sizes = SIZES, onProgress } = options;
-  const settings = settingsBeside(plugin, dream, data.settings);
+  // The physics that a log was made with is not known.
+  const settings = data.log ? data.settings : settingsBeside(plugin, dream, data.settings);
   onProgress?.(0, "reading the data");
   const { recording, sources } = prepareData(dream, data, path, sizes.tracks);
   const notes = [
+    ...(data.log?.notes ?? []),
     ...(recording.isTrainingData ? ["This is the model's own training data, so every figure flatters it."] : []),
     ...(recording.states === "perceived"
       ? [

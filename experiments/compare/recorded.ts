@@ -1,15 +1,21 @@
 /** A recorded data set, made ready to stand in for the real environment. */
 import { countSteps, type DataSet, digestOf, type Episode } from "../../worldmodel/data/dataset.ts";
+import type { Log } from "../../worldmodel/data/log/log.ts";
 import type { Dream } from "../../worldmodel/dream.ts";
 import { MOST_DIGESTS } from "../../worldmodel/model.ts";
 import { withStates } from "../../worldmodel/perception/replay.ts";
 import type { Recording } from "./comparison.ts";
 import { evenly, type Sourced } from "./tracks.ts";
 
+/** A data set, or the episodes of a user's `log`. */
+export interface Recorded extends Pick<DataSet, "settings" | "episodes"> {
+  readonly log?: Omit<Log, "episodes">;
+}
+
 const lacksStates = ({ observations, pictures }: Episode): boolean =>
   observations.some(Number.isNaN) || (pictures?.within.some((within) => within > 0) ?? false);
 
-export function requireReadable({ model }: Dream, { episodes }: DataSet, path: string): void {
+export function requireReadable({ model }: Dream, { episodes }: Recorded, path: string): void {
   if (model.perception || !episodes.some(lacksStates)) return;
   const remedy = "compare it with data that was collected without --labels";
   throw new Error(`${path} lacks the exact state of some frames, and the model cannot read frames: ${remedy}`);
@@ -18,7 +24,7 @@ export function requireReadable({ model }: Dream, { episodes }: DataSet, path: s
 /** At most `most` of the episodes, from all along the data set, each with every state. */
 export function prepareData(
   dream: Dream,
-  data: DataSet,
+  data: Recorded,
   path: string,
   most: number,
 ): { recording: Recording; sources: Sourced[] } {
@@ -40,7 +46,7 @@ export function prepareData(
   return {
     recording: {
       path,
-      steps: countSteps(data.episodes),
+      steps: data.log?.steps ?? countSteps(data.episodes),
       isTrainingData,
       states: isExact ? "exact" : "perceived",
     },

@@ -21,11 +21,11 @@ export const withUnit = (number: string, unit: string): string => `${number} ${u
 
 export const listed = (items: readonly string[]): string => new Intl.ListFormat("en-GB").format(items);
 
-/** What the dream was held against, with any settings that it was not fitted on. */
+/** What the dream was held against, with any settings that it was not fitted on, or that its log did not state. */
 export function referenceOf({ env, data, settings, fittedSettings }: Findings): string {
   const changes = Object.entries(settings)
     .filter(([key, value]) => value !== fittedSettings[key])
-    .map(([key, value]) => `${key}=${value} (fitted on ${fittedSettings[key]})`);
+    .map(([key, value]) => `${key}=${value}${key in fittedSettings ? ` (fitted on ${fittedSettings[key]})` : ""}`);
   const source = data ? `${count(data.steps)} recorded steps of ${env} in ${data.path}` : `the real ${env}`;
   return changes.length > 0 ? `${source}, at ${listed(changes)}` : source;
 }

@@ -22,7 +22,8 @@ import type { DataSet, Episode, Pictures } from "./dataset.ts";
 export const DATA_FILE = "data.parquet";
 
 const FORMAT = { format: "lucidgym-data", version: 1 };
-const KEY = "lucidgym";
+/** A Parquet file without this key in its metadata is a user's log. */
+export const METADATA_KEY = "lucidgym";
 
 const schema = z.object({
   env: z.string(),
@@ -118,7 +119,7 @@ export async function saveDataSet(path: string, data: DataSet): Promise<void> {
       atEnd("truncated", "BOOLEAN", (e) => e.truncated, false),
       atEnd("ending", "STRING", (e) => e.ending ?? null, null),
     ],
-    kvMetadata: [{ key: KEY, value: JSON.stringify({ ...FORMAT, ...origin, sha256: checksumOf(data) }) }],
+    kvMetadata: [{ key: METADATA_KEY, value: JSON.stringify({ ...FORMAT, ...origin, sha256: checksumOf(data) }) }],
   });
   await writeFileAtomic(path, Buffer.from(file));
 }
@@ -156,7 +157,7 @@ export async function loadDataSet(path: string): Promise<DataSet> {
   const file = new Uint8Array(await readStored(path)).buffer;
   try {
     const metadata = parquetMetadata(file);
-    const text = metadata.key_value_metadata?.find(({ key }) => key === KEY)?.value;
+    const text = metadata.key_value_metadata?.find(({ key }) => key === METADATA_KEY)?.value;
     if (text === undefined) throw new FileError(path, `is not a ${FORMAT.format} file: \`lucidgym collect\` makes one`);
     const { sha256: checksum, ...origin } = parseStored(path, text, FORMAT, schema);
     const data = {

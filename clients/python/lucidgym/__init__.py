@@ -10,6 +10,7 @@ from .errors import ConnectionLost, InvalidRequest, LucidError, ReplyTimeout, Re
 from .forecast import Forecast, Scores
 from .perceiver import Perceiver, VectorPerceiver, perceive, perceive_vec
 from .policy import load_policy
+from .recording import RecordLog, RecordVectorLog
 from .registration import register_envs
 from .remote_policy import RemotePolicy, served_policy
 from .results import Rollout
@@ -23,6 +24,8 @@ __all__ = [
     "InvalidRequest",
     "LucidError",
     "Perceiver",
+    "RecordLog",
+    "RecordVectorLog",
     "RemoteEnv",
     "RemotePolicy",
     "RemoteVectorEnv",

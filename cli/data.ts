@@ -1,0 +1,44 @@
+/** What `--data` names: a user's log, a file from `collect`, or a folder from `learn`. */
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import type { Plugin } from "../envs/plugin.ts";
+import { describe, settingsOf } from "../envs/real.ts";
+import type { Recorded } from "../experiments/compare/recorded.ts";
+import type { Settings } from "../protocol/spec.ts";
+import { DATA_FILE, loadDataSetOf } from "../worldmodel/data/dataset-file.ts";
+import { openLog, readLog } from "../worldmodel/data/log/log.ts";
+import type { SceneRanges } from "../worldmodel/data/log/scene.ts";
+
+export interface Data extends Recorded {
+  readonly path: string;
+  readonly agentSteps: number;
+}
+
+/** What stands in for the things that a log does not state. */
+export interface LogContext {
+  readonly settings?: Settings;
+  readonly sceneRanges?: SceneRanges;
+}
+
+/** A log's settings are every option, and only such physics as is given: it may have been made with any. */
+export async function loadData(given: string, plugin: Plugin, context: LogContext = {}): Promise<Data> {
+  const path = statSync(given, { throwIfNoEntry: false })?.isDirectory() ? join(given, DATA_FILE) : given;
+  const table = await openLog(path);
+  if (!table) return { path, ...(await loadDataSetOf(path, plugin.id, (settings) => describe(plugin, settings))) };
+  const { settings: stated = {}, sceneRanges } = context;
+  const settings = Object.fromEntries(
+    Object.entries(settingsOf(plugin, stated)).filter(
+      ([name]) => Object.hasOwn(stated, name) || !Object.hasOwn(plugin.physics ?? {}, name),
+    ),
+  );
+  const { episodes, ...log } = await readLog(table, plugin.id, describe(plugin, settings), sceneRanges);
+  return { path, settings, agentSteps: 0, episodes, log };
+}
+
+export function physicsNotes({ id, physics = {} }: Plugin, settings: Settings): string[] {
+  const unstated = Object.keys(physics).filter((name) => !Object.hasOwn(settings, name));
+  if (unstated.length === 0) return [];
+  return [
+    `The log does not state ${unstated.join(", ")}. The dream has the log's physics, which need not be ${id}'s default.`,
+  ];
+}

@@ -1,0 +1,126 @@
+/** Reads the cells of a log as numbers, flags and names, in the spellings that spreadsheets and data frames give them. */
+import type { Column } from "./columns.ts";
+import { faultAt, quoted, type Table } from "./table.ts";
+
+const EMPTY = /^(|nan|na|n\/a|#n\/a|#nv|<na>|none|null)$/i;
+const TRUE = /^(true|t|yes|y|wahr|vrai|verdadero|verdadeiro|vero|waar|sant|prawda|истина)$/i;
+const FALSE = /^(false|f|no|n|falsch|faux|falso|onwaar|falskt|fałsz|ложь)$/i;
+
+/** The first group is the decimal mark. */
+const PLAIN = /^[+-]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:e[+-]?\d+)?$/i;
+/** Thousands that cannot be taken for decimals, since a decimal mark follows or their separator is never one. */
+const GROUPED = /^[+-]?[1-9]\d{0,2}(?:(?:,\d{3})+\.\d*|(?:\.\d{3})+,\d*|(?:[\s'’]\d{3})+(?:[.,]\d*)?)$/;
+const THOUSANDS_OR_DECIMALS = /^[+-]?[1-9]\d{0,2}[.,]\d{3}$/;
+
+interface Sighting {
+  readonly mark: string;
+  readonly text: string;
+  readonly row: number;
+  readonly place: number;
+}
+
+const markName = ({ mark }: Pick<Sighting, "mark">): string => (mark === "." ? "point" : "comma");
+
+/** Stands on one row at a time. An empty cell reads as NaN, or as the empty name. */
+export class Cells {
+  row = 0;
+  private cells: readonly unknown[] = [];
+  private readonly table: Table;
+  /** The first number with a decimal mark. A file has one such mark, which is what tells 1,234 from 1.234. */
+  private first: Sighting | undefined;
+  private isMarkSure = false;
+
+  constructor(table: Table) {
+    this.table = table;
+  }
+
+  moveTo(cells: readonly unknown[], row: number): void {
+    this.cells = cells;
+    this.row = row;
+  }
+
+  fault([place]: Column, problem: string, row = this.row): Error {
+    return faultAt(this.table.path, row, this.table.header[place].trim(), problem);
+  }
+
+  /** Rounded to float32, as Gymnasium's observations are, so that it does not matter with how many more digits it was saved. */
+  number(column: Column): number {
+    return this.agreed(column, this.numberAt);
+  }
+
+  /** 0 or 1. */
+  flag(column: Column): number {
+    return this.agreed(column, this.flagAt);
+  }
+
+  name(column: Column): string {
+    return column.length === 0 ? "" : this.agreed(column, this.nameAt);
+  }
+
+  /** Call it after the last row. */
+  requireSureMark(): void {
+    const { first, isMarkSure, table } = this;
+    if (!first || isMarkSure || (first.mark === "." && !table.mayGroupWithPoints)) return;
+    const problem = `nothing shows whether the ${markName(first)} in ${quoted(first.text)} marks decimals or thousands`;
+    throw this.fault([first.place], `${problem}. Save it with decimal points, and commas between the cells`, first.row);
+  }
+
+  private agreed<T>(column: Column, read: (place: number) => T): T {
+    const value = read.call(this, column[0]);
+    for (let i = 1; i < column.length; i++) {
+      const other = read.call(this, column[i]);
+      if (other === value || Object.is(other, value)) continue;
+      const twin = `column ${column[i] + 1}, ${this.table.header[column[i]]}, which stands for the same`;
+      throw this.fault(column, `is ${quoted(value)}, but ${quoted(other)} in ${twin}. Keep one of the two`);
+    }
+    return value;
+  }
+
+  private nameAt(place: number): string {
+    const text = String(this.cells[place] ?? "").trim();
+    return EMPTY.test(text) ? "" : text;
+  }
+
+  private flagAt(place: number): number {
+    const text = this.nameAt(place);
+    if (FALSE.test(text) || /^0([.,]0*)?$/.test(text)) return 0;
+    if (TRUE.test(text) || /^1([.,]0*)?$/.test(text)) return 1;
+    if (text === "") return Number.NaN;
+    throw this.fault([place], `${quoted(text)} is neither true nor false. Write True, False, 1 or 0`);
+  }
+
+  private numberAt(place: number): number {
+    const cell = this.cells[place];
+    const value = Math.fround(typeof cell === "number" ? cell : this.parse(place));
+    if (Math.abs(value) === Infinity) throw this.fault([place], `${quoted(cell)} is not a finite 32-bit number`);
+    // Spreadsheets drop the sign of a zero.
+    return value + 0;
+  }
+
+  private parse(place: number): number {
+    const cell = this.cells[place];
+    if (Array.isArray(cell)) throw this.fault([place], "holds a list. Give each number a column of its own");
+    let text = typeof cell === "string" ? cell : this.nameAt(place);
+    let match = PLAIN.exec(text);
+    if (!match) {
+      text = this.nameAt(place).replace("−", "-");
+      if (text === "") return Number.NaN;
+      match = PLAIN.exec(GROUPED.test(text) ? text.replace(/[\s'’]|[.,](?=.*[.,])/g, "") : text);
+      if (!match) throw this.fault([place], `${quoted(text)} is not a number`);
+    }
+    const mark = match[1] ?? match[2];
+    if (mark && !(this.isMarkSure && mark === this.first?.mark)) this.noteMark({ mark, text, row: this.row, place });
+    return Number(mark === "," ? match[0].replace(",", ".") : match[0]);
+  }
+
+  private noteMark(sighting: Sighting): void {
+    this.first ??= sighting;
+    const { first } = this;
+    if (sighting.mark !== first.mark) {
+      const conflict = `has a ${markName(sighting)} where ${quoted(first.text)} in row ${first.row} has a ${markName(first)}`;
+      const remedy = "Use one decimal mark, and no thousands separators";
+      throw this.fault([sighting.place], `${quoted(sighting.text)} ${conflict}. ${remedy}`);
+    }
+    this.isMarkSure ||= !THOUSANDS_OR_DECIMALS.test(sighting.text);
+  }
+}

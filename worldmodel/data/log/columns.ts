@@ -1,0 +1,73 @@
+/** Finds which column of a log holds what. */
+import type { Structure } from "../../../envs/description.ts";
+import { Layout } from "../../../envs/layout.ts";
+import { FileError } from "../../../numerics/stored.ts";
+import { plainName, quoted, type Table } from "./table.ts";
+
+/** The places in the header that hold one value. Where there are several, they must agree in every row. */
+export type Column = readonly number[];
+
+export interface Columns extends Readonly<Record<"episode" | "reward" | "terminated" | "truncated", Column>> {
+  readonly observation: readonly Column[];
+  readonly action: readonly Column[];
+  /** These are empty where the log lacks them. */
+  readonly scene: readonly Column[];
+  readonly ending: Column;
+}
+
+const RESERVED = ["episode", "action", "reward", "terminated", "truncated", "ending"];
+
+/** For each place in the observation, the names that it may go by apart from its number. */
+function observationNames({ variables }: Layout): string[][] {
+  return variables.flatMap(({ name, observedAs }) =>
+    observedAs ? ["cos", "sin"].map((part) => [`${part}_${name}`, `${name}_${part}`]) : [[name]],
+  );
+}
+
+export function columnsOf({ path, header }: Table, structure: Structure, env: string): Columns {
+  const layout = new Layout(structure);
+  const { actionSpace, actions = [] } = structure;
+  const own = [...observationNames(layout).flat(), ...layout.scene.map(({ name }) => name)];
+  const ofActions = actionSpace.type === "box" ? actions.filter((name) => !own.includes(name)) : [];
+  const free = (names: readonly string[]): string[] => names.filter((name) => !RESERVED.includes(plainName(name)));
+
+  const placesOf = (name: string): number[] => {
+    // Where variables differ only in their spelling, as m and M do, only that spelling will do.
+    const isShared = [...own, ...ofActions].some((other) => other !== name && plainName(other) === plainName(name));
+    const spelled = isShared ? (text: string) => text.trim() : plainName;
+    return [...header.keys()].filter((i) => spelled(header[i]) === spelled(name));
+  };
+  const optional = (names: readonly string[]): Column => [...new Set(names.flatMap(placesOf))];
+  const required = (names: readonly string[]): Column => {
+    const places = optional(names);
+    if (places.length > 0) return places;
+    const found = `${header.slice(0, 30).map(quoted).join(", ")}${header.length > 30 ? ", …" : ""}`;
+    throw new FileError(path, `has no column ${[...new Set(names)].join(" or ")}, which ${env} needs. It has ${found}`);
+  };
+
+  const sceneNames = layout.scene.map(({ name }, i) => [`scene_${i}`, ...free([name])]);
+  const columns = {
+    episode: required(["episode"]),
+    observation: observationNames(layout).map((names, i) => required([`obs_${i}`, `observation_${i}`, ...free(names)])),
+    action: Array.from({ length: layout.actionWidth }, (_, i) =>
+      required([
+        ...(layout.actionWidth === 1 ? ["action"] : []),
+        `action_${i}`,
+        ...free(ofActions.filter((name) => name === actions[i])),
+      ]),
+    ),
+    reward: required(["reward"]),
+    terminated: required(["terminated"]),
+    truncated: required(["truncated"]),
+    scene: sceneNames.some((names) => optional(names).length > 0) ? sceneNames.map(required) : [],
+    ending: optional(["ending"]),
+  };
+  const widths = { obs: layout.observationWidth, observation: layout.observationWidth, action: layout.actionWidth };
+  for (const [stem, width] of Object.entries(widths)) {
+    const [beyond] = placesOf(`${stem}_${width}`).filter((place) => !Object.values(columns).flat(2).includes(place));
+    if (beyond === undefined) continue;
+    const cause = `has the column ${header[beyond]}, but ${env} goes only up to ${stem}_${width - 1}`;
+    throw new FileError(path, `${cause}: is it a log of another environment?`);
+  }
+  return columns;
+}

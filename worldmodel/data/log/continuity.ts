@@ -1,0 +1,105 @@
+/**
+ * Holds each variable against its declared rate. That shows rows which are out of order, episodes which were joined, and
+ * columns in other units or at another time step, all of which would otherwise give a wrong model without a sign.
+ */
+import type { Structure } from "../../../envs/description.ts";
+import { Layout, wrapAngle } from "../../../envs/layout.ts";
+import { deviation, median, quantile } from "../../../numerics/moments.ts";
+import { countSteps } from "../dataset.ts";
+import type { LoggedEpisode } from "./rows.ts";
+
+/** With fewer steps, nothing is usual. */
+const FEWEST_STEPS = 10;
+/** A change goes with its rate above this correlation. It may then be this many times more or less than the rate gives. */
+const [CORRELATED, MOST_FACTOR] = [0.9, 1.4];
+/** A jump is this many times what nine steps in ten miss by, on top of twice the fastest step. */
+const JUMP = 10;
+
+export interface Break {
+  readonly row: number;
+  /** A place in the observation. */
+  readonly slot: number;
+  readonly problem: string;
+}
+
+/**
+ * For each step: the variable, its change, the change that the mean of the rates before and after gives, and by how much
+ * the change lies outside what those two rates span. That miss is about zero under any integrator.
+ */
+interface Course extends Readonly<Record<"values" | "changes" | "expected" | "misses", Float64Array>> {
+  readonly rows: Int32Array;
+}
+
+function courseOf(episodes: readonly LoggedEpisode[], layout: Layout, variable: number, rate: number): Course {
+  const { stateWidth: width, dt } = layout;
+  const steps = countSteps(episodes);
+  const [values, changes, expected, misses] = [0, 1, 2, 3].map(() => new Float64Array(steps));
+  const rows = new Int32Array(steps);
+  const isAngle = layout.variables[variable].kind === "angle";
+  let step = 0;
+  for (const episode of episodes) {
+    const states = layout.statesOf(episode.observations);
+    for (let t = 1, at = width; t < episode.rows.length; t++, at += width, step++) {
+      const change = states[at + variable] - states[at - width + variable];
+      const before = dt * states[at - width + rate];
+      const after = dt * states[at + rate];
+      expected[step] = (before + after) / 2;
+      changes[step] = isAngle ? expected[step] + wrapAngle(change - expected[step]) : change;
+      misses[step] = Math.max(Math.abs(changes[step] - expected[step]) - Math.abs(after - before) / 2, 0);
+      values[step] = states[at + variable];
+      rows[step] = episode.rows[t];
+    }
+  }
+  return { values, changes, expected, misses, rows };
+}
+
+const dot = (a: Float64Array, b: Float64Array): number => a.reduce((sum, value, i) => sum + value * b[i], 0);
+
+function wrongPace({ changes, expected, misses, rows }: Course, rate: string): Omit<Break, "slot"> | undefined {
+  const factor = dot(changes, expected) / dot(expected, expected);
+  const correlation = (Math.abs(factor) * deviation(expected, 0)) / deviation(changes, 0);
+  const isOff =
+    !(factor < MOST_FACTOR && factor > 1 / MOST_FACTOR) && deviation(misses, 0) > deviation(changes, 0) / 10;
+  if (!(correlation > CORRELATED && isOff)) return undefined;
+  const cause = `from here on it changes about ${factor.toPrecision(2)} times as fast as ${rate} says`;
+  const remedy = "A log holds every step, in order, at the declared time step and in the observation's own units";
+  return { row: rows[0], problem: `${cause}. ${remedy}` };
+}
+
+/** Whether successive rows are hardly more alike than any two. */
+function isJumbled({ values, expected, misses }: Course): boolean {
+  return median(misses) > Math.max(deviation(values) / 5, deviation(expected, 0));
+}
+
+function firstJump(
+  { expected, misses, rows }: Course,
+  rate: string,
+  isShuffled: boolean,
+): Omit<Break, "slot"> | undefined {
+  const fastest = expected.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
+  const allowed = isShuffled ? median(misses) : JUMP * quantile(misses.toSorted(), 0.9) + 2 * fastest;
+  const jump = allowed > 0 ? misses.findIndex((miss) => miss > allowed) : -1;
+  if (jump < 0) return undefined;
+  const remedy = "Are rows missing or out of order, or do two episodes have one name?";
+  return { row: rows[jump], problem: `jumps from the episode's previous row by more than ${rate} explains. ${remedy}` };
+}
+
+/** The earliest row at which a variable and its rate contradict each other. */
+export function firstBreak(episodes: readonly LoggedEpisode[], structure: Structure): Break | undefined {
+  if (countSteps(episodes) < FEWEST_STEPS) return undefined;
+  const layout = new Layout(structure);
+  const { variables } = layout;
+  const pairs = variables.flatMap(({ name, of }, rate) => {
+    if (of === undefined) return [];
+    const variable = layout.indexOf(of);
+    const slot = variable + variables.slice(0, variable).filter(({ observedAs }) => observedAs).length;
+    return [{ rate: name, slot, course: courseOf(episodes, layout, variable, rate) }];
+  });
+  // A noisy sensor on something that stands still looks jumbled too, so it takes most of the variables.
+  const isShuffled = pairs.filter(({ course }) => isJumbled(course)).length > pairs.length / 2;
+  const breaks = pairs.flatMap(({ rate, slot, course }) => {
+    const found = wrongPace(course, rate) ?? firstJump(course, rate, isShuffled);
+    return found ? [{ ...found, slot }] : [];
+  });
+  return breaks.sort((a, b) => a.row - b.row)[0];
+}

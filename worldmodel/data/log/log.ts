@@ -1,0 +1,92 @@
+/** A user's own log, as CSV or Parquet. docs/data.md has the layout. */
+import { open } from "node:fs/promises";
+import { type Description, endingNames } from "../../../envs/description.ts";
+import { FileError } from "../../../numerics/stored.ts";
+import { countSteps, type Episode } from "../dataset.ts";
+import { METADATA_KEY } from "../dataset-file.ts";
+import { columnsOf } from "./columns.ts";
+import { firstBreak } from "./continuity.ts";
+import { openCsv } from "./csv.ts";
+import { openParquet } from "./parquet.ts";
+import { readEpisodes } from "./rows.ts";
+import { type SceneRanges, withAssumedScene } from "./scene.ts";
+import { faultAt, quoted, type Table } from "./table.ts";
+import { underTask } from "./task.ts";
+
+/** How files begin that people may take for a log. */
+const OTHER_KINDS = {
+  "PK\x03\x04": "a workbook or a zip archive: save it as CSV",
+  "\xd0\xcf\x11\xe0": "an Excel workbook: save it as CSV",
+  "\x1f\x8b": "compressed with gzip: unpack it",
+};
+
+/** Numbers with more decimals than this are about as exact as float32. */
+const MOST_DECIMALS = 6;
+const SAMPLED_EPISODES = 200;
+
+export interface Log {
+  readonly episodes: readonly Episode[];
+  /** How many it holds. Those that were cut from the episodes have had their say in where to cut. */
+  readonly steps: number;
+  /** What was assumed or left out, and where the log disagrees with the description, as sentences. */
+  readonly notes: readonly string[];
+}
+
+/** Undefined for a data set that `collect` or `learn` wrote, and for a path that is no file: their loader has the say. */
+export async function openLog(path: string): Promise<Table | undefined> {
+  const file = await open(path).catch(() => undefined);
+  if (!file) return undefined;
+  try {
+    if (!(await file.stat()).isFile()) throw new FileError(path, "is not a plain file: save the log as one");
+    const start = (await file.read(Buffer.alloc(4))).buffer.toString("latin1");
+    const kind = Object.entries(OTHER_KINDS).find(([magic]) => start.startsWith(magic));
+    if (kind) throw new FileError(path, `is ${kind[1]}`);
+    if (start !== "PAR1") return await openCsv(path);
+    const table = await openParquet(path);
+    return table.keys.includes(METADATA_KEY) ? undefined : table;
+  } finally {
+    await file.close();
+  }
+}
+
+/** To how many decimals the observations were rounded, if to few. Whole numbers are taken to be counts. */
+function decimalsOf(episodes: readonly Episode[]): number | undefined {
+  const sample = episodes.slice(0, SAMPLED_EPISODES);
+  for (let decimals = 0; decimals <= MOST_DECIMALS; decimals++) {
+    const isRound = (value: number): boolean => Math.fround(Number(value.toFixed(decimals))) === value;
+    if (sample.every(({ observations }) => observations.every(isRound))) return decimals || undefined;
+  }
+  return undefined;
+}
+
+/** `env` is the name of what `description` describes. A missing scene is drawn from `ranges`, where a model offers them. */
+export async function readLog(table: Table, env: string, description: Description, ranges?: SceneRanges): Promise<Log> {
+  const { path, header } = table;
+  const columns = columnsOf(table, description, env);
+  const read = await readEpisodes(table, columns, description);
+
+  const broken = firstBreak(read.episodes, description);
+  if (broken) throw faultAt(path, broken.row, header[columns.observation[broken.slot][0]], broken.problem);
+  const endings = endingNames(description.task);
+  const misnamed = read.episodes.find(({ ending }) => !endings.includes(ending));
+  if (misnamed) {
+    const problem = `${quoted(misnamed.ending)} is not an ending of ${env}. It has ${endings.slice(1).join(", ")}`;
+    throw faultAt(path, misnamed.rows[misnamed.rows.length - 2], header[columns.ending[0]], problem);
+  }
+
+  const decimals = decimalsOf(read.episodes);
+  const judged = underTask(read.episodes, description, 0.5 * 10 ** -(decimals ?? MOST_DECIMALS));
+  const placed =
+    columns.scene.length < (description.scene?.length ?? 0)
+      ? withAssumedScene(judged.episodes, description, ranges)
+      : { episodes: judged.episodes, notes: [] };
+  const episodes = placed.episodes.filter(({ rewards }) => rewards.length > 0);
+  if (episodes.length === 0)
+    throw new FileError(path, "has no scene, and every step may have met the ground: add the scene's columns");
+  const rounded = `The observations are rounded to ${decimals} decimals, which acts as sensor noise: save them with all their digits.`;
+  return {
+    episodes,
+    steps: countSteps(read.episodes),
+    notes: [...read.notes, ...(decimals ? [rounded] : []), ...judged.notes, ...placed.notes],
+  };
+}

@@ -1,0 +1,101 @@
+/** Holds a log against the declared task. A log says only that an episode terminated, and the task shows how. */
+import { type Description, endingsOf, OUT_OF_BOUNDS } from "../../../envs/description.ts";
+import { Layout } from "../../../envs/layout.ts";
+import { countSteps, type Episode } from "../dataset.ts";
+import type { LoggedEpisode } from "./rows.ts";
+import { counted } from "./table.ts";
+
+/** The share of a value that float32 and a simulator's own arithmetic may have cost it. */
+const PRECISION = 1e-6;
+/** The share of a reward by which it may differ anyway. */
+const REWARD_SLACK = 1e-3;
+
+/** Counts the rows of which something holds. */
+class Tally {
+  count = 0;
+  private first = Infinity;
+
+  add(row: number): void {
+    this.count++;
+    this.first = Math.min(this.first, row);
+  }
+
+  sentence(what: string, consequence: string): string[] {
+    return this.count > 0 ? [`${what}: ${counted(this.count)}, first in row ${this.first}. ${consequence}`] : [];
+  }
+}
+
+/** `rounding` is the most that saving can have changed a number of the log. */
+export function underTask(
+  logged: readonly LoggedEpisode[],
+  description: Description,
+  rounding: number,
+): { episodes: Episode[]; notes: string[] } {
+  const { task } = description;
+  const layout = new Layout(description);
+  const { stateWidth, actionWidth, variables } = layout;
+  const bounds = Object.entries(task?.bounds ?? {}).map(([name, range]) => ({ i: layout.indexOf(name), range }));
+  const doubt = (state: Float64Array, i: number): number =>
+    variables[i].kind === "flag" ? 0 : rounding * (variables[i].scale ?? 1) + PRECISION * Math.abs(state[i]);
+  /** `side` is 1 for "certainly", and -1 for "possibly". */
+  const isOutside = (state: Float64Array, side: number): boolean =>
+    bounds.some(({ i, range: [low, high] }) => Math.max(low - state[i], state[i] - high) > side * doubt(state, i));
+  const [unexplained, guessed, overrun, misrewarded] = [0, 1, 2, 3].map(() => new Tally());
+  let [squares, firstGuess] = [0, ""];
+
+  const episodes = logged.map((episode) => {
+    const { observations, actions, rewards, scene, rows, terminated, truncated } = episode;
+    const states = layout.statesOf(observations);
+    const stateAt = (t: number): Float64Array => states.subarray(t * stateWidth, (t + 1) * stateWidth);
+    const missAt = (t: number, ending: string | undefined, after = stateAt(t + 1)): number => {
+      const action = actions.subarray(t * actionWidth, (t + 1) * actionWidth);
+      return task?.reward ? task.reward(stateAt(t), action, after, ending) - rewards[t] : 0;
+    };
+    const last = rewards.length - 1;
+
+    let { ending } = episode;
+    if (terminated && ending === undefined) {
+      const possible = [...(isOutside(stateAt(last + 1), -1) ? [OUT_OF_BOUNDS] : []), ...endingsOf(task)];
+      const misses = possible.map((name) => Math.abs(missAt(last, name)));
+      const likeliest = possible.filter((_, i) => misses[i] === Math.min(...misses));
+      [ending] = likeliest;
+      if (ending === undefined) unexplained.add(rows[last]);
+      else if (ending !== OUT_OF_BOUNDS && likeliest.length > 1) {
+        guessed.add(rows[last]);
+        firstGuess ||= ending;
+      }
+    }
+
+    for (let t = 0; t <= last; t++) {
+      const after = stateAt(t + 1);
+      const isEnd = t === last && terminated;
+      if (!isEnd && isOutside(after, 1)) overrun.add(rows[t]);
+      const outcome = isEnd ? ending : undefined;
+      const miss = missAt(t, outcome, after);
+      let slack = rounding + REWARD_SLACK * Math.abs(rewards[t]);
+      // The state's rounding moves the declared reward, once before the step and once after it.
+      for (let i = 0; i < stateWidth && Math.abs(miss) > slack; i++) {
+        slack += 3 * Math.abs(missAt(t, outcome, after.with(i, after[i] + doubt(after, i))) - miss);
+      }
+      if (Math.abs(miss) <= slack) continue;
+      misrewarded.add(rows[t]);
+      squares += miss ** 2;
+    }
+    return { observations, actions, rewards, scene, ending, truncated };
+  });
+
+  const size = Math.sqrt(squares / misrewarded.count).toPrecision(2);
+  const notes = [
+    ...unexplained.sentence("Episodes that terminate within the declared bounds", "The dream does not end there."),
+    ...overrun.sentence("Steps that leave the declared bounds and do not terminate", "The dream ends there."),
+    ...guessed.sentence(
+      "Terminations whose reward fits several declared endings",
+      `Each was taken for the first that fits, such as "${firstGuess}": add a column \`ending\` to say which.`,
+    ),
+    ...misrewarded.sentence(
+      `Of ${counted(countSteps(logged))} logged rewards, those that disagree with the declared task`,
+      `They are off by about ${size}. The dream pays the declared reward.`,
+    ),
+  ];
+  return { episodes, notes };
+}
