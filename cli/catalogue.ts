@@ -1,43 +1,33 @@
-/** Wires environments and models together. This is where a dream is handed its description, and nothing more. */
-
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+/** Wires environments and models together. */
 import { isDeepStrictEqual } from "node:util";
 import type { Agent } from "../clients/agent/agent.ts";
-import { AGENT_FILE, loadAgent } from "../clients/agent/agent-file.ts";
-import { checkFinite } from "../envs/arguments.ts";
+import { loadAgent } from "../clients/agent/agent-file.ts";
+import cartPole from "../envs/builtin/cartpole.ts";
+import lander, { continuousLander } from "../envs/builtin/lander/index.ts";
 import { Layout } from "../envs/layout.ts";
-import { describe, makeReal, realSpec } from "../envs/real.ts";
-import type { Catalogue, Situation } from "../protocol/batch-env.ts";
+import { makeReal, realSpec } from "../envs/real.ts";
+import { checkFinite } from "../protocol/arguments.ts";
+import type { Catalogue, Cost, Situation } from "../protocol/batch-env.ts";
 import { invalid, LucidError } from "../protocol/errors.ts";
 import type { Settings } from "../protocol/spec.ts";
-import { Dream } from "../worldmodel/dream.ts";
-import { loadModel } from "../worldmodel/model-file.ts";
+import type { Dream } from "../worldmodel/dream.ts";
 import { shippedModels } from "../worldmodel/shipped.ts";
-import { loadPlugins, type Plugins, unknownEnv } from "./plugins.ts";
+import { folderOf, openDream, PREFIX } from "./models.ts";
+import { loadPlugins, unknownEnv } from "./plugins.ts";
 
-const PREFIX = "dream/";
+/** Round figures from `npm run bench` and the heap. A dream of bodies in contact is the dearer kind. */
+const COSTS = {
+  cartPole: { stepMicroseconds: 0.1, rowBytes: 2 ** 9 },
+  lander: { stepMicroseconds: 5, rowBytes: 2 ** 14 },
+  dream: { stepMicroseconds: 0.3, rowBytes: 2 ** 10 },
+  contactDream: { stepMicroseconds: 1.2, rowBytes: 2 ** 11 },
+};
 
-/** The folder of a MODEL argument, which is a folder or the id of a shipped dream. */
-export function folderOf(model: string): { folder: string; shipped: boolean } {
-  if (!model.startsWith(PREFIX)) return { folder: model, shipped: false };
-  const shipped = shippedModels();
-  const folder = shipped.get(model.slice(PREFIX.length));
-  if (folder) return { folder, shipped: true };
-  const ids = [...shipped.keys()].map((id) => PREFIX + id).join(", ");
-  throw new Error(`${model} is not a shipped dream: choose from ${ids}, or write a folder as ./${model}`);
-}
-
-/** The model in `folder`, as `dream/<name>`. The name is by default its real environment's id. */
-export async function openDream(plugins: Plugins, folder: string, name?: string): Promise<Dream> {
-  const model = await loadModel(folder);
-  const { env, settings } = model.origin;
-  const plugin = plugins.get(env);
-  if (!plugin) throw new Error(`${folder} is a model of ${env}: name that environment's file with --plugin`);
-  return new Dream(PREFIX + (name ?? env), model, describe(plugin, settings), {
-    hasAgent: existsSync(join(folder, AGENT_FILE)),
-  });
-}
+const BUILT_IN = new Map([
+  [cartPole.id, COSTS.cartPole],
+  [lander.id, COSTS.lander],
+  [continuousLander.id, COSTS.lander],
+]);
 
 /** Every row of `situation`, with these variables changed. */
 function withLatent(situation: Situation, layout: Layout, latent: Readonly<Record<string, number>>): Situation {
@@ -108,18 +98,21 @@ export async function createCatalogue(options: CatalogueOptions = {}): Promise<C
       if (!dream) throw unknownEnv(id, [...plugins.keys(), ...dreams.keys()]);
       return dreamWith(dream, makeOptions?.settings).make(makeOptions);
     },
-    imagine(source, { dream: id, seed, outputs = source.outputs, whatIf = source.spec.whatIf, latent } = {}) {
+    imagine(source, { dream: id, seed, outputs = source.outputs, whatIf = source.spec.whatIf, latent, firstRow } = {}) {
       const { spec, rows, autoreset } = source;
       const named = dreamNamed(id ?? (spec.kind === "dream" ? spec.id : PREFIX + spec.id), "dream");
       if (familyOf(named.spec.id) !== familyOf(spec.id)) {
         throw invalid("dream", `names a model of ${named.model.origin.env}, but the source is ${spec.id}`);
       }
       const settings = Object.fromEntries(
-        Object.entries(spec.settings).filter(([name]) => !Object.hasOwn(whatIf ?? {}, name)),
+        Object.entries(spec.settings).filter(
+          ([name]) => Object.hasOwn(named.spec.settings, name) && !Object.hasOwn(whatIf ?? {}, name),
+        ),
       );
       const dream = dreamWith(named, settings);
       const situation = withLatent(source.situation(), new Layout(dream.model.structure), latent ?? {});
-      const env = dream.make({ rows, autoreset, outputs, settings, whatIf, maxEpisodeSteps: spec.maxEpisodeSteps });
+      const options = { rows, autoreset, outputs, settings, whatIf, maxEpisodeSteps: spec.maxEpisodeSteps, firstRow };
+      const env = dream.make(options);
       return { env, observed: env.enter(situation, seed) };
     },
     act(id, observations) {
@@ -137,6 +130,15 @@ export async function createCatalogue(options: CatalogueOptions = {}): Promise<C
     perceive(id, perceiveOptions) {
       if (!plugins.has(id)) return dreamNamed(id, "id").perceive(perceiveOptions);
       throw new LucidError("unsupported", `${id} is real: only a dream can perceive, such as ${PREFIX}${id}`, "id");
+    },
+    costOf(id): Cost | undefined {
+      const real = BUILT_IN.get(id);
+      if (real) return { ...real, trusted: true };
+      const model = dreams.get(id)?.model;
+      if (!model) return undefined;
+      // A dream runs its environment's reward, which a plugin may have written.
+      const trusted = BUILT_IN.has(model.origin.env) || !plugins.has(model.origin.env);
+      return { ...(model.contact ? COSTS.contactDream : COSTS.dream), trusted };
     },
     explain(id) {
       if (plugins.has(id)) throw new LucidError("unsupported", `${id} is real: only a dream can be explained`, "id");

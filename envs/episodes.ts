@@ -1,30 +1,36 @@
 /** Episode logic, written once for real and imagined worlds: seeding, time limits, autoreset and snapshots. */
-import type {
-  AutoresetMode,
-  BatchEnv,
-  MakeOptions,
-  Observed,
-  ResetOptions,
-  Rollout,
-  Situation,
-  Stepped,
-} from "../protocol/batch-env.ts";
-import { LucidError, messageOf } from "../protocol/errors.ts";
-import type { Forecast, ForecastOptions } from "../protocol/forecast.ts";
-import type { Rendered, RenderOptions } from "../protocol/frames.ts";
-import { type Capability, clipped, type EnvSpec, type NumberArray, type Settings } from "../protocol/spec.ts";
+
 import {
   checkActions,
   checkFinite,
   checkForecast,
   checkMakeOptions,
   checkMask,
+  checkRenderOptions,
   checkRolloutActions,
+  hasEnded,
+  notStarted,
   seedsOf,
-} from "./arguments.ts";
+} from "../protocol/arguments.ts";
+import type {
+  AutoresetMode,
+  BatchEnv,
+  MakeOptions,
+  Observed,
+  PieceOptions,
+  ResetOptions,
+  Rollout,
+  Situation,
+  Stepped,
+  Work,
+} from "../protocol/batch-env.ts";
+import { LucidError, messageOf } from "../protocol/errors.ts";
+import type { Forecast, ForecastOptions } from "../protocol/forecast.ts";
+import type { Rendered, RenderOptions } from "../protocol/frames.ts";
+import { type Capability, clipped, type EnvSpec, type NumberArray, type Settings } from "../protocol/spec.ts";
 import type { Description } from "./description.ts";
 import { Layout } from "./layout.ts";
-import { checkRenderOptions, Pictures } from "./pictures.ts";
+import { Pictures } from "./pictures.ts";
 import { Referee } from "./referee.ts";
 import { copyRow, observedArrays, observedLike, rolloutLike, steppedArrays } from "./results.ts";
 import { packSnapshot, unpackSnapshot } from "./snapshot.ts";
@@ -37,6 +43,7 @@ export class Episodes implements BatchEnv {
   readonly autoreset: AutoresetMode;
   readonly outputs: readonly string[];
 
+  private readonly firstRow: number;
   private readonly source: WorldSource;
   private readonly layout: Layout;
   private readonly referee: Referee;
@@ -49,13 +56,14 @@ export class Episodes implements BatchEnv {
   private readonly stepped: Stepped;
   private phase: "unstarted" | "running" | "closed" = "unstarted";
 
-  constructor(description: Description, source: WorldSource, options: MakeOptions = {}) {
+  constructor(description: Description, source: WorldSource, options: MakeOptions & PieceOptions = {}) {
     const spec = specOf(description, source);
     checkMakeOptions(options, spec);
     this.spec = { ...spec, maxEpisodeSteps: options.maxEpisodeSteps ?? spec.maxEpisodeSteps };
     this.rows = options.rows ?? 1;
     this.autoreset = options.autoreset ?? "next-step";
     this.outputs = [...new Set(options.outputs)];
+    this.firstRow = options.firstRow ?? 0;
     this.source = source;
     this.layout = new Layout(description);
     this.referee = new Referee(description.task, this.layout);
@@ -88,7 +96,7 @@ export class Episodes implements BatchEnv {
   reset({ seed, mask, state, scene, options = {} }: ResetOptions = {}): Observed {
     const { rows, layout, batch } = this;
     this.requireOpen();
-    const seeds = seedsOf(seed, rows);
+    const seeds = seedsOf(seed, rows, this.firstRow);
     const resolved = this.source.resetOptions(options);
     if (mask !== undefined) checkMask(mask, rows);
     if (mask !== undefined && Array.from(mask).includes(0)) this.requireRunning();
@@ -121,7 +129,15 @@ export class Episodes implements BatchEnv {
   }
 
   rollout(actions: ArrayLike<number>): Rollout {
-    const steps = checkRolloutActions(actions, this.spec.actionSpace, this.rows);
+    const work = this.rollOutSlowly(actions);
+    for (;;) {
+      const { done, value } = work.next();
+      if (done) return value;
+    }
+  }
+
+  *rollOutSlowly(actions: ArrayLike<number>): Work<Rollout> {
+    const steps = yield* checkRolloutActions(actions, this.spec.actionSpace, this.rows);
     this.requireSteppable();
     const rollout = rolloutLike(this.stepped, steps);
     const [from, to] = [steppedArrays(this.stepped), steppedArrays(rollout)];
@@ -131,6 +147,7 @@ export class Episodes implements BatchEnv {
       }
       this.guarded(() => this.advance(actions, step * this.batch.action.length));
       for (const [i, array] of from.entries()) to[i].set(array, step * array.length);
+      yield;
     }
     return rollout;
   }
@@ -245,7 +262,7 @@ export class Episodes implements BatchEnv {
         if (this.autoreset === "next-step") this.begin(row, this.defaultResetOptions);
         continue;
       }
-      if (!Number.isFinite(reward[row])) throw new Error(`the reward of row ${row} is ${reward[row]}`);
+      if (!Number.isFinite(reward[row])) throw new Error(`the reward of row ${this.firstRow + row} is ${reward[row]}`);
       const timeIsUp = ++elapsed[row] >= maxEpisodeSteps;
       if (timeIsUp || ending[row] !== NO_ENDING) {
         terminated[row] = ending[row] === NO_ENDING ? 0 : 1;
@@ -287,7 +304,9 @@ export class Episodes implements BatchEnv {
     layout.observe(this.batch.state, observation, from, to);
     for (let at = from * layout.observationWidth, end = to * layout.observationWidth; at < end; at++) {
       if (!Number.isFinite(observation[at])) {
-        throw new Error(`the observation of row ${Math.floor(at / layout.observationWidth)} holds ${observation[at]}`);
+        throw new Error(
+          `the observation of row ${this.firstRow + Math.floor(at / layout.observationWidth)} holds ${observation[at]}`,
+        );
       }
     }
     this.pictures.paint(from, to);
@@ -328,14 +347,13 @@ export class Episodes implements BatchEnv {
 
   private requireRunning(): void {
     this.requireOpen();
-    if (this.phase === "unstarted")
-      throw new LucidError("reset_needed", `reset every row of ${this.spec.id} first`, "env");
+    if (this.phase === "unstarted") throw notStarted(this.spec.id);
   }
 
   private requireSteppable(): void {
     this.requireRunning();
     const row = this.autoreset === "disabled" ? this.batch.moving.indexOf(0) : -1;
-    if (row >= 0) throw new LucidError("reset_needed", `the episode in row ${row} has ended: reset it first`, "env");
+    if (row >= 0) throw hasEnded(this.firstRow + row);
   }
 
   private requireCapability(capability: Capability, doing: string, field = "env"): void {

@@ -1,7 +1,6 @@
 /** The pictures of any world that has a painter: the outputs `frame` and `masks`, and what `render` returns. */
-import { invalid } from "../protocol/errors.ts";
 import { FRAME_SIZES, type Rendered, type RenderOptions } from "../protocol/frames.ts";
-import type { EnvSpec, OutputSpec } from "../protocol/spec.ts";
+import type { OutputSpec } from "../protocol/spec.ts";
 import type { Painter, World } from "./world.ts";
 
 export function pictureOutputs(parts: readonly string[]): OutputSpec[] {
@@ -10,19 +9,6 @@ export function pictureOutputs(parts: readonly string[]): OutputSpec[] {
     { name: "frame", dtype: "uint8", shape: [height, width, 3] },
     { name: "masks", dtype: "uint8", shape: [parts.length, height, width] },
   ];
-}
-
-export function checkRenderOptions({ size, part, masks, row }: RenderOptions, spec: EnvSpec, rows: number): void {
-  const sizes = Object.keys(FRAME_SIZES);
-  if (size !== undefined && !sizes.includes(size)) throw invalid("size", `must be ${sizes.join(" or ")}, not ${size}`);
-  if (part !== undefined && !spec.parts?.includes(part)) {
-    throw invalid("part", `is "${part}", but the parts of ${spec.id} are ${spec.parts?.join(", ")}`);
-  }
-  if (masks !== undefined && typeof masks !== "boolean") throw invalid("masks", `must be true or false, not ${masks}`);
-  if (masks && part !== undefined) throw invalid("masks", "covers every part, so it cannot be given with part");
-  if (row !== undefined && !(Number.isInteger(row) && row >= 0 && row < rows)) {
-    throw invalid("row", `must be an integer from 0 to ${rows - 1}, not ${row}`);
-  }
 }
 
 function bytesFor(shape: readonly number[]): Uint8Array {

@@ -1,5 +1,5 @@
 /** Turns a plugin into a real environment: one simulator for each row. */
-import type { BatchEnv, MakeOptions } from "../protocol/batch-env.ts";
+import type { BatchEnv, MakeOptions, PieceOptions } from "../protocol/batch-env.ts";
 import { invalid } from "../protocol/errors.ts";
 import type { Capability, EnvSpec, Settings } from "../protocol/spec.ts";
 import { type Description, endingsOf } from "./description.ts";
@@ -116,7 +116,7 @@ export function realSpec(plugin: Plugin): EnvSpec {
   return specOf(description, sourceOf(plugin, description, {}));
 }
 
-export function makeReal(plugin: Plugin, options: MakeOptions = {}): BatchEnv {
+export function makeReal(plugin: Plugin, options: MakeOptions & PieceOptions = {}): BatchEnv {
   if (Object.keys(options.whatIf ?? {}).length > 0) {
     throw invalid("whatIf", `is for a dream's learned constants: give ${plugin.id} settings instead`);
   }

@@ -85,7 +85,7 @@ function valuesOfBytes(bytes: Uint8Array, dtype: WireDType): ArrayLike<number> {
   // The copy starts a buffer of its own, so it is aligned wherever the bytes lay in the frame.
   const stored = new STORAGE[dtype](new Uint8Array(bytes).buffer);
   if (stored instanceof BigInt64Array || stored instanceof BigUint64Array) return valuesOfWords(stored);
-  return dtype === "float16" ? Float32Array.from(stored, valueOfHalf) : stored;
+  return dtype === "float16" ? new Float32Array(stored).map(valueOfHalf) : stored;
 }
 
 /** Reads each integer as two halves, since making a bigint of each is many times slower. */

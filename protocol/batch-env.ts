@@ -24,6 +24,9 @@ export type AutoresetMode = (typeof AUTORESET_MODES)[number];
 /** An integer from 0 to 2^64 - 1. Past 2^53 - 1 it must be a bigint. */
 export type Seed = number | bigint;
 
+/** A computation that pauses often, so that whoever drives it can do other things in between. */
+export type Work<Result> = Generator<void, Result, void>;
+
 export interface MakeOptions {
   /** Default 1. */
   readonly rows?: number;
@@ -35,6 +38,12 @@ export interface MakeOptions {
   readonly maxEpisodeSteps?: number;
   /** For a dream alone. */
   readonly whatIf?: WhatIf;
+}
+
+/** For an environment that is one piece of a larger batch. */
+export interface PieceOptions {
+  /** Where it starts in that batch. Seeds and error messages count rows from there. Default 0. */
+  readonly firstRow?: number;
 }
 
 export interface ResetOptions {
@@ -114,6 +123,8 @@ interface Calls {
 
 /** An environment in this process. */
 export interface BatchEnv extends Made, Calls {
+  /** `rollout`, with a pause after each step. The environment takes no other call until it is done. */
+  rollOutSlowly(actions: ArrayLike<number>): Work<Rollout>;
   situation(): Situation;
   /** Moves every row to `situation`. Needs the `state` capability. */
   enter(situation: Situation, seed?: ResetOptions["seed"]): Observed;
@@ -139,13 +150,30 @@ export interface ImagineOptions {
   readonly latent?: Readonly<Record<string, number>>;
 }
 
+/** As much of an environment as `imagine` reads. */
+export type Original = Made & Pick<BatchEnv, "situation">;
+
+/** Roughly what an environment asks of a server. It decides where the environment runs, never what it gives. */
+export interface Cost {
+  /** One step of one row, without pictures. */
+  readonly stepMicroseconds: number;
+  readonly rowBytes: number;
+  /** It runs none but this package's code, so it neither hangs nor ends its thread. */
+  readonly trusted: boolean;
+}
+
 /** Everything that a server can offer. */
 export interface Catalogue {
   /** Each environment with its default settings. */
   list(): readonly EnvSpec[];
-  make(id: string, options?: MakeOptions): BatchEnv;
+  make(id: string, options?: MakeOptions & PieceOptions): BatchEnv;
   /** A dream in the situation of `source`, with its rows, autoreset mode and time limit. */
-  imagine(source: BatchEnv, options?: ImagineOptions): { readonly env: BatchEnv; readonly observed: Observed };
+  imagine(
+    source: Original,
+    options?: ImagineOptions & PieceOptions,
+  ): { readonly env: BatchEnv; readonly observed: Observed };
+  /** Where it is not known, the environment is taken to be slow, large and untrusted. */
+  costOf?(id: string): Cost | undefined;
   explain(id: string): Explanation;
   /** [rows, action]: the greedy actions of the dream's agent for [rows, observation]. `id` needs the `act` capability. */
   act(id: string, observations: ArrayLike<number>): Float64Array;

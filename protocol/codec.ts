@@ -1,7 +1,7 @@
 /** Messages to frames and back: MessagePack in binary frames, JSON in text frames. */
 import { type Options, Packr } from "msgpackr";
 import { messageOf } from "./errors.ts";
-import { malformed, screenJson, screenMessagePack } from "./screen.ts";
+import { MAX_DEPTH, malformed, screenJson, screenMessagePack } from "./screen.ts";
 
 export type Encoding = "binary" | "json";
 export type Frame = Uint8Array | string;
@@ -20,17 +20,17 @@ export function encodingOf(frame: Frame): Encoding {
   return typeof frame === "string" ? "json" : "binary";
 }
 
-export function encode(message: object, encoding: Encoding): Frame {
+export function encode(message: unknown, encoding: Encoding): Frame {
   return encoding === "binary" ? packr.pack(message) : JSON.stringify(spelledForJson(message));
 }
 
 /** An integer comes back as a number where that is exact, and otherwise as a bigint. Bytes are views of `frame`. */
-export function decode(frame: Frame, maxValues = Infinity): unknown {
+export function decode(frame: Frame, maxValues = Infinity, maxDepth = MAX_DEPTH): unknown {
   if (typeof frame === "string") {
-    screenJson(frame, maxValues);
+    screenJson(frame, maxValues, maxDepth);
     return parsed("JSON", () => JSON.parse(frame));
   }
-  const wide = screenMessagePack(frame, maxValues);
+  const wide = screenMessagePack(frame, maxValues, maxDepth);
   const message = parsed("MessagePack with strings for keys", () => packr.unpack(frame));
   return wide ? narrowed(message) : message;
 }

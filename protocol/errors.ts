@@ -11,6 +11,7 @@ export const ERROR_CODES = [
   "unsupported",
   "limit_exceeded",
   "env_failed",
+  "env_lost",
   "internal",
 ] as const;
 

@@ -5,16 +5,16 @@
  * types of its own (records, errors, regular expressions, references) that no option turns off.
  */
 import { LucidError } from "./errors.ts";
-import { overLimit } from "./limits.ts";
+import { DEFAULT_LIMITS, overLimit } from "./limits.ts";
 
-export const MAX_DEPTH = 16;
+export const MAX_DEPTH = DEFAULT_LIMITS.messageDepth;
 export const MAX_KEYS = 1024;
 
 export function malformed(problem: string): LucidError {
   return new LucidError("malformed_message", `the frame ${problem}`);
 }
 
-const tooDeep = (): LucidError => malformed(`nests lists and maps more than ${MAX_DEPTH} deep`);
+const tooDeep = (most: number): LucidError => malformed(`nests lists and maps more than ${most} deep`);
 const tooManyKeys = (): LucidError => malformed(`holds a map of more than ${MAX_KEYS} keys`);
 const cutShort = (): LucidError => malformed("ends in the middle of a MessagePack value");
 
@@ -51,7 +51,7 @@ const FORMATS: Readonly<Record<number, Format | undefined>> = {
 const [UINT64, INT64] = [0xcf, 0xd3];
 
 /** Refuses all but one whole value of plain MessagePack. Returns whether it holds a 64-bit integer. */
-export function screenMessagePack(bytes: Uint8Array, maxValues: number): boolean {
+export function screenMessagePack(bytes: Uint8Array, maxValues: number, maxDepth: number): boolean {
   /** For the frame and each list or map that is open: how many values are still to come. */
   const awaited = [1];
   let at = 0;
@@ -87,7 +87,7 @@ export function screenMessagePack(bytes: Uint8Array, maxValues: number): boolean
       continue;
     }
     if (counts === "pairs" && length > MAX_KEYS) throw tooManyKeys();
-    if (awaited.length > MAX_DEPTH) throw tooDeep();
+    if (awaited.length > maxDepth) throw tooDeep(maxDepth);
     values += following;
     if (values > maxValues) throw overLimit("messageValues", maxValues, "more");
     awaited.push(following);
@@ -101,7 +101,7 @@ const [QUOTE, BACKSLASH, COMMA, COLON, OPEN_LIST, CLOSE_LIST, OPEN_MAP, CLOSE_MA
 );
 
 /** Bounds what `JSON.parse` would build. The syntax is left for it to check. */
-export function screenJson(text: string, maxValues: number): void {
+export function screenJson(text: string, maxValues: number, maxDepth: number): void {
   /** For each list or map that is open: its keys so far. */
   const keys: number[] = [];
   let values = 1;
@@ -113,7 +113,7 @@ export function screenJson(text: string, maxValues: number): void {
       keys.pop();
     } else if (mark === OPEN_LIST || mark === OPEN_MAP || mark === COMMA || mark === COLON) {
       if (mark === COLON && keys.length > 0 && ++keys[keys.length - 1] > MAX_KEYS) throw tooManyKeys();
-      if (mark !== COLON && mark !== COMMA && keys.push(0) > MAX_DEPTH) throw tooDeep();
+      if (mark !== COLON && mark !== COMMA && keys.push(0) > maxDepth) throw tooDeep(maxDepth);
       if (++values > maxValues) throw overLimit("messageValues", maxValues, "more");
     }
   }

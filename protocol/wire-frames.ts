@@ -12,17 +12,24 @@ export function writeFrames(frames: Uint8Array, rows: number): WireFrames {
   return { dtype: "uint8", shape: frameShape(sizeOf(frames, rows), rows), data: frames };
 }
 
-/** One row may leave out the row axis. The result shares no memory with the request. */
-export function readFrames({ dtype, shape, data }: WireFrames, rows: number): Uint8Array {
-  const came = `${dtype} of shape [${shape}]`;
-  if (dtype !== "uint8") throw wrongFrames(rows, came, "convert them to bytes from 0 to 255");
-  const whole = (rows === 1 && shape.length === 3 ? [1, ...shape] : shape).join();
-  if (!FRAME_SIZE_NAMES.some((size) => frameShape(size, rows).join() === whole)) {
-    throw wrongFrames(rows, came, adviceOnShape(shape));
-  }
+/** Frames whose data has been read. Those of another dtype have none, since `framesFor` refuses them. */
+export type ReadFrames = Omit<WireArray, "data"> & { readonly data?: Uint8Array };
+
+/** The result shares no memory with the request. */
+export function readFrames({ dtype, shape, data }: WireFrames): ReadFrames {
+  if (dtype !== "uint8") return { dtype, shape };
   const carried = typeof data === "string" ? bytesOf(data) : data;
   if (!carried) throw invalid("frames.data", "is a string, so it must be base64");
-  return readArray({ dtype, shape, data: carried }, "frames").values as Uint8Array;
+  return { dtype, shape, data: readArray({ dtype, shape, data: carried }, "frames").values as Uint8Array };
+}
+
+/** One row may leave out the row axis. */
+export function framesFor({ dtype, shape, data }: ReadFrames, rows: number): Uint8Array {
+  const came = `${dtype} of shape [${shape}]`;
+  if (!data) throw wrongFrames(rows, came, "convert them to bytes from 0 to 255");
+  const whole = (rows === 1 && shape.length === 3 ? [1, ...shape] : shape).join();
+  if (FRAME_SIZE_NAMES.some((size) => frameShape(size, rows).join() === whole)) return data;
+  throw wrongFrames(rows, came, adviceOnShape(shape));
 }
 
 function adviceOnShape(shape: readonly number[]): string | undefined {

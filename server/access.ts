@@ -8,11 +8,9 @@ import { BlockList, isIP } from "node:net";
 import { SUBPROTOCOL } from "../protocol/messages.ts";
 
 export interface Access {
-  /** Whether the server listens on a loopback address. */
-  readonly loopback: boolean;
   /** Origins that may connect besides the server's own. */
   readonly origins: readonly string[];
-  /** Names that the server answers to besides loopback's. Beyond loopback, an empty list allows any. */
+  /** Names that the server answers to besides loopback's. With a token, which a foreign page lacks, none means any. */
   readonly hosts: readonly string[];
   readonly token?: string;
 }
@@ -55,20 +53,20 @@ function hostnameOf(text: string): string {
 
 /** The rules for a server that is about to listen on `address`. It throws if they would let strangers in. */
 export function accessAt(address: string, { origins = [], hosts = [], token }: Partial<Access>): Access {
-  const loopback = isLoopback(address);
   if (token !== undefined && !/^[!-~]{1,1024}$/.test(token)) {
     throw new Error("the token must be 1 to 1,024 printable ASCII characters, without spaces");
   }
-  if (!token && !loopback) throw new Error(`listening on ${address}, beyond loopback, ${NEEDS_TOKEN}`);
+  if (!token && !isLoopback(address)) throw new Error(`listening on ${address}, beyond loopback, ${NEEDS_TOKEN}`);
   if (!token && hosts.length > 0) throw new Error(`answering to ${hosts[0]} ${NEEDS_TOKEN}`);
-  return { loopback, origins: origins.map(originOf), hosts: hosts.map(hostnameOf), token };
+  return { origins: origins.map(originOf), hosts: hosts.map(hostnameOf), token };
 }
 
-export function objectionToHost({ host }: IncomingHttpHeaders, { loopback, hosts }: Access): Objection | undefined {
+export function objectionToHost({ host }: IncomingHttpHeaders, { token, hosts }: Access): Objection | undefined {
   const name = urlOf(`http://${host ?? ""}`)?.hostname;
   if (!name) return { status: 403, text: "The Host header is missing or invalid." };
-  if (isLoopback(name) || hosts.includes(name) || (!loopback && hosts.length === 0)) return undefined;
-  return { status: 403, text: "This server answers only to localhost, and to names given with --allow-host." };
+  if (isLoopback(name) || hosts.includes(name) || (token && hosts.length === 0)) return undefined;
+  const others = token ? "and to the names given with --allow-host" : "since it has no token";
+  return { status: 403, text: `This server answers only to localhost and loopback addresses, ${others}.` };
 }
 
 function objectionToOrigin({ host, origin }: IncomingHttpHeaders, { origins }: Access): Objection | undefined {

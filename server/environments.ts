@@ -1,135 +1,141 @@
-/** The ops on one connection's environments. Every limit is checked before the work it bounds. */
-import { type ArrayInput, readArray, readShaped, valuesShaped, writeArray } from "../protocol/arrays.ts";
-import type { BatchEnv, Catalogue } from "../protocol/batch-env.ts";
-import type { Encoding } from "../protocol/codec.ts";
+/** The ops on an open environment. Every limit is checked before the work it bounds. */
+import {
+  checkActions,
+  checkFinite,
+  checkMask,
+  checkRenderOptions,
+  checkRolloutActions,
+  seedsOf,
+} from "../protocol/arguments.ts";
+import { type Shaped, valuesShaped, writeArray } from "../protocol/arrays.ts";
 import { invalid, LucidError } from "../protocol/errors.ts";
 import { renderedShape } from "../protocol/frames.ts";
-import { enforce, type Limits } from "../protocol/limits.ts";
-import type { Results, WireMade } from "../protocol/messages.ts";
-import type { RequestOf } from "../protocol/requests.ts";
-import {
-  bytesOfArray,
-  bytesPerStep,
-  type ResultLayout,
-  writeObserved,
-  writeRollout,
-  writeStepped,
-} from "../protocol/results.ts";
-import { actionShape, widthOf } from "../protocol/spec.ts";
-import { type Holdings, hasPictures } from "./holdings.ts";
-import { signed, verified } from "./signing.ts";
+import { enforce, overLimit } from "../protocol/limits.ts";
+import type { Results } from "../protocol/messages.ts";
+import { bytesOfArray, writeObserved, writeRollout, writeStepped } from "../protocol/results.ts";
+import { actionShape, type Capability, type EnvSpec, widthOf } from "../protocol/spec.ts";
+import type { Batch } from "./batch.ts";
+import { type Caller, sizesOf } from "./caller.ts";
+import type { HeldEnv } from "./holdings.ts";
+import type { Asked } from "./reading.ts";
+import type { Moved } from "./shelf.ts";
+import { signed, signedLength, verified } from "./signing.ts";
 
 /** Room in a `restore` request for everything but its snapshot. */
 const ENVELOPE_BYTES = 128;
+/** A guess at one row's share of a snapshot, whose size is known only once it is taken. */
+const SNAPSHOT_ROW_BYTES = 512;
 
-function shaped(input: ArrayInput | undefined, shape: readonly number[], field: string): ArrayLike<number> | undefined {
-  return input === undefined ? undefined : readShaped(input, shape, field);
+function shaped(given: Shaped | undefined, shape: readonly number[], field: string): ArrayLike<number> | undefined {
+  return given && valuesShaped(given, shape, field);
 }
 
-export class Environments {
-  private readonly catalogue: Catalogue;
-  private readonly limits: Limits;
-  private readonly holdings: Holdings;
+function noted<Result>(batch: Batch, { result, ended }: Moved<Result>): Result {
+  batch.isRunning = true;
+  batch.ended = ended;
+  return result;
+}
 
-  constructor(catalogue: Catalogue, limits: Limits, holdings: Holdings) {
-    this.catalogue = catalogue;
-    this.limits = limits;
-    this.holdings = holdings;
-  }
+function requireCapability({ id, capabilities }: EnvSpec, capability: Capability, doing: string): void {
+  if (!capabilities.includes(capability)) throw new LucidError("unsupported", `${id} cannot ${doing}`, "env");
+}
 
-  make(request: RequestOf<"make">, encoding: Encoding): Results["make"] {
-    const { name, rows = 1, settings, autoreset = "next-step", outputs = [], maxEpisodeSteps, whatIf } = request;
-    this.requireRoom(name, { rows, autoreset, outputs }, encoding, "rows");
-    return this.adopt(this.catalogue.make(name, { rows, settings, autoreset, outputs, maxEpisodeSteps, whatIf }));
+export async function reset(caller: Caller, env: HeldEnv, request: Asked<"reset">): Promise<Results["reset"]> {
+  const { spec, batch } = env;
+  const { rows } = batch;
+  const { seed, options } = request;
+  caller.expect(env.sizes, "env");
+  const [stateWidth, sceneWidth] = [
+    widthOf(spec.observationSpace),
+    spec.outputs.find(({ name }) => name === "scene")?.shape[0] ?? 0,
+  ];
+  const mask = shaped(request.mask, [rows], "mask");
+  const state = shaped(request.state, [rows, stateWidth], "state");
+  const scene = shaped(request.scene, [rows, sceneWidth], "scene");
+  if (batch.isSplit) {
+    seedsOf(seed, rows);
+    if (mask) checkMask(mask, rows);
+    if (mask && Array.prototype.includes.call(mask, 0)) batch.requireRunning();
+    if (state) checkFinite("state", state, rows, stateWidth);
+    if (scene) checkFinite("scene", scene, rows, sceneWidth);
   }
+  const observed = noted(batch, await batch.ask("reset", { seed, mask, state, scene, options }));
+  return writeObserved(observed, spec, [rows], "binary");
+}
 
-  imagine(request: RequestOf<"imagine">, encoding: Encoding): Results["imagine"] {
-    const { dream, seed, outputs, whatIf, latent } = request;
-    const source = this.holdings.env(request.env);
-    const { spec, rows, autoreset } = source;
-    const layout = { rows, autoreset, outputs: outputs ?? source.outputs };
-    this.requireRoom(dream ?? (spec.kind === "dream" ? spec.id : `dream/${spec.id}`), layout, encoding, "env");
-    const { env, observed } = this.catalogue.imagine(source, { dream, seed, outputs, whatIf, latent });
-    return { ...this.adopt(env), ...writeObserved(observed, env.spec, [rows], encoding) };
-  }
+export async function step(caller: Caller, env: HeldEnv, request: Asked<"step">): Promise<Results["step"]> {
+  const { spec, batch } = env;
+  caller.expect(env.sizes, "env");
+  const actions = valuesShaped(request.actions, actionShape(spec, batch.rows), "actions");
+  if (batch.isSplit) checkActions(actions, spec.actionSpace, batch.rows);
+  batch.requireSteppable();
+  return writeStepped(noted(batch, await batch.ask("step", { actions })), spec, [batch.rows], "binary");
+}
 
-  reset(request: RequestOf<"reset">, encoding: Encoding): Results["reset"] {
-    const env = this.findForReply(request.env, encoding);
-    const { spec, rows } = env;
-    const sceneShape = spec.outputs.find(({ name }) => name === "scene")?.shape ?? [0];
-    const observed = env.reset({
-      seed: request.seed,
-      mask: shaped(request.mask, [rows], "mask"),
-      state: shaped(request.state, [rows, widthOf(spec.observationSpace)], "state"),
-      scene: shaped(request.scene, [rows, ...sceneShape], "scene"),
-      options: request.options,
-    });
-    return writeObserved(observed, spec, [rows], encoding);
+export async function rollout(caller: Caller, env: HeldEnv, request: Asked<"rollout">): Promise<Results["rollout"]> {
+  const { spec, batch, sizes } = env;
+  const given = request.actions;
+  const perStep = actionShape(spec, batch.rows);
+  const steps = given.values.length / (batch.rows * widthOf(spec.actionSpace));
+  if (!Number.isInteger(steps) || steps === 0) {
+    throw invalid("actions", `must have the shape [steps,${perStep}] with 1 step or more, not [${given.shape}]`);
   }
+  const actions = valuesShaped(given, [steps, ...perStep], "actions");
+  enforce(caller.commons.limits, "rolloutWork", steps * batch.rows, "actions");
+  caller.reserve(
+    sizesOf((encoding) => steps * sizes[encoding]),
+    "actions",
+  );
+  if (batch.isSplit) await caller.run(checkRolloutActions(actions, spec.actionSpace, batch.rows));
+  batch.requireSteppable();
+  return writeRollout(noted(batch, await batch.ask("rollout", { actions, steps }, steps)), spec, "binary");
+}
 
-  step(request: RequestOf<"step">, encoding: Encoding): Results["step"] {
-    const env = this.findForReply(request.env, encoding);
-    const actions = readShaped(request.actions, actionShape(env.spec, env.rows), "actions");
-    return writeStepped(env.step(actions), env.spec, [env.rows], encoding);
+/** One that could not be sent back is of no use. */
+export async function snapshot(caller: Caller, { spec, batch }: HeldEnv): Promise<Results["snapshot"]> {
+  const { limits } = caller.commons;
+  requireCapability(spec, "snapshot", "take snapshots");
+  batch.requireRunning();
+  const most = Math.min(limits.snapshotBytes, limits.messageBytes);
+  const guess = Math.min(batch.rows * SNAPSHOT_ROW_BYTES, most, limits.replyBytes);
+  caller.reserve({ binary: guess, json: guess }, "env");
+  const pieces = await batch.ask("snapshot", { most });
+  const bytes = signedLength(pieces);
+  const sizes = { binary: bytes, json: 4 * Math.ceil(bytes / 3) };
+  if (bytes > limits.snapshotBytes) throw overLimit("snapshotBytes", limits.snapshotBytes, "more", "env");
+  if (sizes[caller.encoding] + ENVELOPE_BYTES > limits.messageBytes) {
+    throw overLimit("messageBytes", limits.messageBytes, "more", "env");
   }
+  caller.reserve(sizes, "env");
+  return { snapshot: await caller.run(signed(pieces, batch.rows)) };
+}
 
-  rollout(request: RequestOf<"rollout">, encoding: Encoding): Results["rollout"] {
-    const env = this.holdings.env(request.env);
-    const given = readArray(request.actions, "actions");
-    const perStep = actionShape(env.spec, env.rows);
-    const steps = given.values.length / (env.rows * widthOf(env.spec.actionSpace));
-    if (!Number.isInteger(steps) || steps === 0) {
-      throw invalid("actions", `must have the shape [steps,${perStep}] with 1 step or more, not [${given.shape}]`);
-    }
-    const actions = valuesShaped(given, [steps, ...perStep], "actions");
-    enforce(this.limits, "rolloutWork", steps * env.rows, "actions");
-    enforce(this.limits, "replyBytes", steps * bytesPerStep(env, encoding), "actions");
-    return writeRollout(env.rollout(actions), env.spec, encoding);
-  }
+/** Every piece has the same settings, so if one refuses its snapshot then all do. */
+export async function restore(caller: Caller, env: HeldEnv, request: Asked<"restore">): Promise<Results["restore"]> {
+  const { spec, batch } = env;
+  caller.expect(env.sizes, "env");
+  requireCapability(spec, "snapshot", "restore snapshots");
+  const pieces = await caller.run(verified(request.snapshot, batch.rows, batch.pieces));
+  const moved = await batch.ask("restore", ({ first, rows, pieceRows }) => ({
+    snapshots: pieces.slice(first / pieceRows, Math.ceil((first + rows) / pieceRows)),
+  }));
+  return writeObserved(noted(batch, moved), spec, [batch.rows], "binary");
+}
 
-  /** A snapshot's size is known only once it is taken. One that could not be sent back is of no use. */
-  snapshot(request: RequestOf<"snapshot">, encoding: Encoding): Results["snapshot"] {
-    const snapshot = signed(this.holdings.env(request.env).snapshot());
-    const bytes = encoding === "json" ? 4 * Math.ceil(snapshot.length / 3) : snapshot.length;
-    enforce(this.limits, "messageBytes", bytes + ENVELOPE_BYTES, "env");
-    enforce(this.limits, "replyBytes", bytes, "env");
-    return { snapshot };
-  }
-
-  restore(request: RequestOf<"restore">, encoding: Encoding): Results["restore"] {
-    const env = this.findForReply(request.env, encoding);
-    if (!env.spec.capabilities.includes("snapshot")) {
-      throw new LucidError("unsupported", `${env.spec.id} cannot restore snapshots`, "env");
-    }
-    return writeObserved(env.restore(verified(request.snapshot)), env.spec, [env.rows], encoding);
-  }
-
-  render({ env: handle, size, part, masks, row }: RequestOf<"render">, encoding: Encoding): Results["render"] {
-    const env = this.holdings.env(handle);
-    const { id, capabilities, parts = [] } = env.spec;
-    if (!capabilities.includes("render")) throw new LucidError("unsupported", `${id} cannot render`, "env");
-    const options = { size, part, masks, row };
-    const bytes = bytesOfArray("uint8", renderedShape(options, env.rows, parts.length), encoding);
-    enforce(this.limits, "replyBytes", bytes, row === undefined ? "row" : "size");
-    const { data, shape } = env.render(options);
-    return { image: writeArray(data, shape, encoding) };
-  }
-
-  /** An environment that was made in one encoding may be too large for the other. */
-  private findForReply(handle: number, encoding: Encoding): BatchEnv {
-    const env = this.holdings.env(handle);
-    enforce(this.limits, "replyBytes", bytesPerStep(env, encoding), "env");
-    return env;
-  }
-
-  private requireRoom(id: string, layout: Omit<ResultLayout, "spec">, encoding: Encoding, field: string): void {
-    this.holdings.requireRoom(layout.rows, hasPictures(layout.outputs), field);
-    const spec = this.catalogue.list().find((listed) => listed.id === id);
-    if (spec) enforce(this.limits, "replyBytes", bytesPerStep({ ...layout, spec }, encoding), field);
-  }
-
-  private adopt(env: BatchEnv): WireMade {
-    const { spec, rows, autoreset, outputs } = env;
-    return { env: this.holdings.add({ kind: "env", item: env }), spec, rows, autoreset, outputs };
-  }
+export async function render(
+  caller: Caller,
+  { spec, batch }: HeldEnv,
+  request: Asked<"render">,
+): Promise<Results["render"]> {
+  const { size, part, masks, row } = request;
+  const options = { size, part, masks, row };
+  requireCapability(spec, "render", "render");
+  checkRenderOptions(options, spec, batch.rows);
+  const shape = renderedShape(options, batch.rows, spec.parts?.length ?? 0);
+  caller.reserve(
+    sizesOf((encoding) => bytesOfArray("uint8", shape, encoding)),
+    row === undefined ? "row" : "size",
+  );
+  batch.requireRunning();
+  return { image: writeArray(await batch.ask("render", options), shape, "binary") };
 }

@@ -1,12 +1,22 @@
 /** What one connection holds open, by handle, and the limits on how much that may be. */
-import type { BatchEnv } from "../protocol/batch-env.ts";
 import { invalid, LucidError } from "../protocol/errors.ts";
 import { PICTURE_OUTPUTS } from "../protocol/frames.ts";
 import { enforce, type Limits } from "../protocol/limits.ts";
-import type { Perceiver } from "../protocol/perceiver.ts";
+import type { EnvSpec } from "../protocol/spec.ts";
+import type { Batch } from "./batch.ts";
+import type { Sizes } from "./caller.ts";
+import type { Traits } from "./shelf.ts";
 
-type Held =
-  { readonly kind: "env"; readonly item: BatchEnv } | { readonly kind: "perceiver"; readonly item: Perceiver };
+export interface HeldPerceiver {
+  readonly spec: EnvSpec;
+  readonly batch: Batch;
+  /** Of the reply to one step. */
+  readonly sizes: Sizes;
+}
+
+export interface HeldEnv extends HeldPerceiver, Traits {}
+
+type Held = ({ readonly kind: "env" } & HeldEnv) | ({ readonly kind: "perceiver" } & HeldPerceiver);
 
 export function hasPictures(outputs: readonly string[]): boolean {
   return outputs.some((name) => PICTURE_OUTPUTS.includes(name));
@@ -26,12 +36,16 @@ export class Holdings {
     return [...this.open.keys()];
   }
 
+  get rows(): number {
+    return [...this.open.values()].reduce((sum, { batch }) => sum + batch.rows, 0);
+  }
+
   /** Refuses one more environment or perceiver, unless there is room for it. */
   requireRoom(rows: number, withFrames: boolean, field: string): void {
     let [allRows, frameRows] = [rows, rows];
-    for (const { kind, item } of this.open.values()) {
-      allRows += item.rows;
-      if (kind === "perceiver" || hasPictures(item.outputs)) frameRows += item.rows;
+    for (const held of this.open.values()) {
+      allRows += held.batch.rows;
+      if (held.kind === "perceiver" || hasPictures(held.outputs)) frameRows += held.batch.rows;
     }
     enforce(this.limits, "rows", rows, field);
     enforce(this.limits, "environments", this.open.size + 1);
@@ -45,25 +59,27 @@ export class Holdings {
     return this.lastHandle;
   }
 
-  env(handle: number): BatchEnv {
-    const { kind, item } = this.find(handle);
-    if (kind === "env") return item;
+  env(handle: number): HeldEnv {
+    const held = this.find(handle);
+    held.batch.requireWhole();
+    if (held.kind === "env") return held;
     throw invalid(
       "env",
       `${handle} is a perceiver, not an environment: it takes resetPerceiver, stepPerceiver and close`,
     );
   }
 
-  perceiver(handle: number): Perceiver {
-    const { kind, item } = this.find(handle);
-    if (kind === "perceiver") return item;
+  perceiver(handle: number): HeldPerceiver {
+    const held = this.find(handle);
+    held.batch.requireWhole();
+    if (held.kind === "perceiver") return held;
     throw invalid("env", `${handle} is an environment, not a perceiver: open a perceiver with perceive`);
   }
 
   close(handle: number): void {
-    const { item } = this.find(handle);
+    const { batch } = this.find(handle);
     this.open.delete(handle);
-    item.close();
+    batch.close();
   }
 
   private find(handle: number): Held {

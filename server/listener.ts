@@ -24,9 +24,9 @@ const OPTIONS = {
 };
 
 export function createListener(tls: Tls | undefined): Server {
-  if (!tls) return createServer(OPTIONS);
+  if (!tls) return createServer(OPTIONS).setTimeout(HANDSHAKE_MS);
   try {
-    return createTlsServer({ ...OPTIONS, ...tls, handshakeTimeout: HANDSHAKE_MS });
+    return createTlsServer({ ...OPTIONS, ...tls, handshakeTimeout: HANDSHAKE_MS }).setTimeout(HANDSHAKE_MS);
   } catch (error) {
     throw new Error(`the TLS certificate and key must be PEM files that belong together: ${messageOf(error)}`);
   }

@@ -1,54 +1,26 @@
-/** The ops on one connection's perceivers. Every limit is checked before the work it bounds. */
-import { readShaped } from "../protocol/arrays.ts";
-import type { Catalogue } from "../protocol/batch-env.ts";
-import type { Encoding } from "../protocol/codec.ts";
-import { enforce, type Limits } from "../protocol/limits.ts";
-import type { Results } from "../protocol/messages.ts";
-import type { Perceiver } from "../protocol/perceiver.ts";
-import type { RequestOf } from "../protocol/requests.ts";
-import { bytesObserved, writeObserved } from "../protocol/results.ts";
+/** The ops on an open perceiver. */
+import { checkActions, checkMask } from "../protocol/arguments.ts";
+import { valuesShaped } from "../protocol/arrays.ts";
+import type { WireObserved } from "../protocol/messages.ts";
+import { writeObserved } from "../protocol/results.ts";
 import { actionShape } from "../protocol/spec.ts";
-import { readFrames } from "../protocol/wire-frames.ts";
-import type { Holdings } from "./holdings.ts";
+import { framesFor } from "../protocol/wire-frames.ts";
+import type { Caller } from "./caller.ts";
+import type { HeldPerceiver } from "./holdings.ts";
+import type { Asked } from "./reading.ts";
 
-export class Perceivers {
-  private readonly catalogue: Catalogue;
-  private readonly limits: Limits;
-  private readonly holdings: Holdings;
-
-  constructor(catalogue: Catalogue, limits: Limits, holdings: Holdings) {
-    this.catalogue = catalogue;
-    this.limits = limits;
-    this.holdings = holdings;
-  }
-
-  open({ name, rows = 1 }: RequestOf<"perceive">): Results["perceive"] {
-    this.holdings.requireRoom(rows, true, "rows");
-    const item = this.catalogue.perceive(name, { rows });
-    return { env: this.holdings.add({ kind: "perceiver", item }), spec: item.spec, rows };
-  }
-
-  reset(request: RequestOf<"resetPerceiver">, encoding: Encoding): Results["resetPerceiver"] {
-    const perceiver = this.findForReply(request.env, encoding);
-    const { spec, rows } = perceiver;
-    return writeObserved(perceiver.reset(readFrames(request.frames, rows)), spec, [rows], encoding);
-  }
-
-  step(request: RequestOf<"stepPerceiver">, encoding: Encoding): Results["stepPerceiver"] {
-    const perceiver = this.findForReply(request.env, encoding);
-    const { spec, rows } = perceiver;
-    const observed = perceiver.step(
-      readShaped(request.actions, actionShape(spec, rows), "actions"),
-      readFrames(request.frames, rows),
-      request.starts === undefined ? undefined : readShaped(request.starts, [rows], "starts"),
-    );
-    return writeObserved(observed, spec, [rows], encoding);
-  }
-
-  private findForReply(handle: number, encoding: Encoding): Perceiver {
-    const perceiver = this.holdings.perceiver(handle);
-    const { spec, rows } = perceiver;
-    enforce(this.limits, "replyBytes", rows * bytesObserved(spec, spec.outputs, encoding), "env");
-    return perceiver;
-  }
+export async function see(
+  caller: Caller,
+  { spec, batch, sizes }: HeldPerceiver,
+  request: Asked<"resetPerceiver"> | Asked<"stepPerceiver">,
+): Promise<WireObserved> {
+  const { rows } = batch;
+  caller.expect(sizes, "env");
+  const frames = framesFor(request.frames, rows);
+  const step = request.op === "stepPerceiver" ? request : undefined;
+  const actions = step && valuesShaped(step.actions, actionShape(spec, rows), "actions");
+  const starts = step?.starts && valuesShaped(step.starts, [rows], "starts");
+  if (batch.isSplit && actions) checkActions(actions, spec.actionSpace, rows);
+  if (batch.isSplit && starts) checkMask(starts, rows, "starts");
+  return writeObserved(await batch.ask("see", { frames, actions, starts }), spec, [rows], "binary");
 }

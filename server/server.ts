@@ -1,33 +1,41 @@
-/** Serves a catalogue over WebSocket, and a page on the same port. */
+/** Serves a catalogue over WebSocket, and on the same port a page, a health check and metrics. */
 import { lookup } from "node:dns/promises";
-import { once } from "node:events";
-import type { Server } from "node:http";
+import { availableParallelism } from "node:os";
 import { type Logger, pino } from "pino";
 import { WebSocketServer } from "ws";
 import type { Catalogue } from "../protocol/batch-env.ts";
-import { invalid } from "../protocol/errors.ts";
-import { DEFAULT_LIMITS, type Limits } from "../protocol/limits.ts";
+import { messageOf } from "../protocol/errors.ts";
+import { type Limits, limitsOf } from "../protocol/limits.ts";
 import { DEFAULT_PORT, SUBPROTOCOL } from "../protocol/messages.ts";
-import { accessAt, objectionToHandshake } from "./access.ts";
-import { attend } from "./connection.ts";
+import { type Access, accessAt, type Objection, objectionToHandshake } from "./access.ts";
+import type { Commons } from "./caller.ts";
+import { Connection } from "./connection.ts";
 import { answerHttp, headersOf } from "./http.ts";
 import { createListener, listen, type Tls } from "./listener.ts";
+import { Log } from "./log.ts";
+import { Memory } from "./memory.ts";
 import { Metrics } from "./metrics.ts";
 import type { Page } from "./page.ts";
-import { Session } from "./session.ts";
+import { Pool } from "./pool.ts";
+import { type CatalogueSource, loadCatalogue } from "./post.ts";
 
-export interface ServerOptions {
-  readonly catalogue: Catalogue;
+export const DEFAULT_HANG_SECONDS = 30;
+/** Within the 30 s that Kubernetes allows by default. */
+export const DEFAULT_DRAIN_SECONDS = 25;
+
+export interface ServerOptions extends Partial<Access> {
+  /** A catalogue that is already made cannot reach a worker, so all of it then runs on the main thread. */
+  readonly catalogue: CatalogueSource | Catalogue;
   /** Default 127.0.0.1. Any address beyond loopback needs a `token`. */
   readonly host?: string;
   /** Default `DEFAULT_PORT`. With 0, a free one is picked. */
   readonly port?: number;
-  readonly token?: string;
   readonly tls?: Tls;
-  readonly hosts?: readonly string[];
   readonly limits?: Partial<Limits>;
-  /** Origins such as `http://localhost:5173` whose pages may connect, besides the server's own. */
-  readonly origins?: readonly string[];
+  /** The most threads that share one kind of work. Default: one for each core. With 0, the main thread does it all. */
+  readonly workers?: number;
+  /** How long a worker may go without a sign of progress. */
+  readonly hangSeconds?: number;
   /** What a browser gets. Without it, plain HTTP is only told what the port is for. */
   readonly page?: Page;
   /** Default: JSON lines on stderr. */
@@ -36,74 +44,103 @@ export interface ServerOptions {
 
 export interface RunningServer {
   readonly url: string;
-  /** Stops listening and ends every connection. Their environments are freed by the time it resolves. */
-  close(): Promise<void>;
+  /**
+   * Takes no new connection, and ends each open one once its requests are answered, or else after `drainSeconds`.
+   * A later call may shorten that wait. Every environment is freed by the time it resolves.
+   */
+  close(drainSeconds?: number): Promise<void>;
 }
 
-/** How long a client has to acknowledge that the server is closing. */
-const FAREWELL_MS = 1000;
-const GOING_AWAY = 1001;
+const DRAINING: Objection = { status: 503, text: "The server is shutting down." };
+/** Sockets that are not WebSockets yet, or are a browser's or a monitor's. */
+const SPARE_SOCKETS = 1024;
 
-export async function startServer(options: ServerOptions): Promise<RunningServer> {
-  const { catalogue, host = "127.0.0.1", port = DEFAULT_PORT, logger = pino(process.stderr) } = options;
-  const limits = limitsOf(options.limits ?? {});
-
-  const { address } = await lookup(host);
-  const access = accessAt(address, options);
-  const http = createListener(options.tls);
-  const bound = await listen(http, address, port, 2048);
-  const none = () => 0;
-  const metrics = new Metrics({
-    connections: () => sockets.clients.size,
-    environments: none,
-    rows: none,
-    workers: none,
-    memory_reserved_bytes: none,
-  });
-  http.on("request", answerHttp({ page: options.page, access, metrics, isDraining: () => closing !== undefined }));
-
-  const sockets: WebSocketServer = new WebSocketServer({
-    server: http,
-    maxPayload: limits.messageBytes,
-    handleProtocols: (offered) => offered.has(SUBPROTOCOL) && SUBPROTOCOL,
-    verifyClient({ req: { headers } }, decide) {
-      const objection = objectionToHandshake(headers, access);
-      decide(!objection, objection?.status, objection?.text, objection && headersOf(objection));
+async function commonsOf(options: ServerOptions, connections: ReadonlySet<Connection>): Promise<Commons> {
+  const { catalogue: given, workers = availableParallelism(), hangSeconds = DEFAULT_HANG_SECONDS } = options;
+  const limits = limitsOf({ ...options.limits });
+  const [source, catalogue] = "module" in given ? [given, await loadCatalogue(given)] : [undefined, given];
+  const log = new Log(options.logger ?? pino(process.stderr));
+  const memory = new Memory(limits);
+  const pool = new Pool(catalogue, {
+    source,
+    workers,
+    hangSeconds,
+    heapBytes: limits.memoryBytes,
+    onFailure(cause) {
+      metrics.workerFailures.inc();
+      log.write("error", "lost a worker", { cause });
     },
   });
-  let connections = 0;
-  sockets.on("connection", (socket) => {
-    const log = logger.child({ connection: ++connections });
-    attend(socket, new Session(catalogue, limits, log), log);
+  const holdings = () => [...connections].map(({ session }) => session.holdings);
+  const metrics: Metrics = new Metrics({
+    connections: () => connections.size,
+    environments: () => holdings().reduce((sum, { handles }) => sum + handles.length, 0),
+    rows: () => holdings().reduce((sum, { rows }) => sum + rows, 0),
+    workers: () => pool.running,
+    memory_reserved_bytes: () => memory.used,
   });
-  sockets.on("error", (error) => logger.error({ err: error }, "could not accept a connection"));
+  return { catalogue, limits, pool, memory, metrics, log };
+}
 
+export async function startServer(options: ServerOptions): Promise<RunningServer> {
+  const { host = "127.0.0.1", port = DEFAULT_PORT, tls, page } = options;
+  const { address } = await lookup(host).catch((error) => {
+    throw new Error(`cannot listen on ${host}: ${messageOf(error)}`);
+  });
+  const access = accessAt(address, options);
+  const http = createListener(tls);
+  const connections = new Set<Connection>();
+  const commons = await commonsOf(options, connections);
+  const { limits, metrics, log, pool } = commons;
+  const full: Objection = { status: 503, text: `The limit connections allows ${limits.connections}. Try again later.` };
   let closing: Promise<void> | undefined;
-  return {
-    url: `${options.tls ? "wss" : "ws"}://${bound}`,
-    close: () => (closing ??= shutDown(http, sockets)),
-  };
-}
 
-function limitsOf(given: Partial<Limits>): Limits {
-  for (const [name, value] of Object.entries(given)) {
-    // ws keeps its own limit in 32 bits, and takes 0 to mean none.
-    if (!(Object.hasOwn(DEFAULT_LIMITS, name) && Number.isInteger(value) && value >= 1 && value < 2 ** 31)) {
-      const names = Object.keys(DEFAULT_LIMITS).join(", ");
-      throw invalid(`limits.${name}`, `cannot be ${value}: each of ${names} is a whole number from 1 to 2^31 - 1`);
-    }
+  http.maxConnections = limits.connections + SPARE_SOCKETS;
+  http.on("request", answerHttp({ page, access, metrics, isDraining: () => closing !== undefined }));
+  const url = `${tls ? "wss" : "ws"}://${await listen(http, address, port, limits.connections)}`;
+
+  const sockets = new WebSocketServer({
+    server: http,
+    maxPayload: limits.messageBytes,
+    clientTracking: false,
+    autoPong: false,
+    handleProtocols: (offered) => offered.has(SUBPROTOCOL) && SUBPROTOCOL,
+    verifyClient({ req: { headers, socket } }, decide) {
+      const busy = closing ? DRAINING : connections.size >= limits.connections ? full : undefined;
+      const objection = objectionToHandshake(headers, access) ?? busy;
+      if (!objection) return decide(true);
+      const { status, text } = objection;
+      metrics.refusedHandshakes.inc({ status });
+      log.write("warn", "refused a handshake", { from: socket.remoteAddress, status, cause: text });
+      decide(false, status, text, headersOf(objection));
+    },
+  });
+  let lastId = 0;
+  sockets.on("connection", (socket, { socket: wire }) => {
+    const connection = new Connection(++lastId, socket, wire, commons);
+    connections.add(connection);
+    void connection.closed.then(() => connections.delete(connection));
+    log.write("debug", "connected", { connection: lastId, from: wire.remoteAddress });
+  });
+  sockets.on("error", (err) => log.write("error", "could not accept a connection", { err }));
+
+  async function shutDown(): Promise<void> {
+    log.write("info", "draining", { connections: connections.size });
+    for (const connection of connections) connection.drain();
+    await Promise.all([...connections].map(({ closed }) => closed));
+    http.close().closeAllConnections();
+    pool.close();
+    log.write("info", "stopped");
   }
-  return Object.freeze({ ...DEFAULT_LIMITS, ...given });
-}
 
-async function shutDown(http: Server, sockets: WebSocketServer): Promise<void> {
-  const closed = Promise.all([once(http.close(), "close"), once(sockets, "close")]);
-  sockets.close();
-  http.closeAllConnections();
-  for (const socket of sockets.clients) socket.close(GOING_AWAY, "the server is shutting down");
-  const deadline = setTimeout(() => {
-    for (const socket of sockets.clients) socket.terminate();
-  }, FAREWELL_MS);
-  await closed;
-  clearTimeout(deadline);
+  return {
+    url,
+    close(drainSeconds = DEFAULT_DRAIN_SECONDS) {
+      const deadline = setTimeout(() => {
+        for (const connection of connections) connection.close();
+      }, 1000 * drainSeconds);
+      closing ??= shutDown();
+      return closing.finally(() => clearTimeout(deadline));
+    },
+  };
 }

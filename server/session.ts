@@ -1,125 +1,131 @@
-/** One client's conversation, apart from its socket: a frame in, a frame out. */
-import type { Logger } from "pino";
-import type { Catalogue } from "../protocol/batch-env.ts";
-import { decode, type Encoding, encode, encodingOf, type Frame } from "../protocol/codec.ts";
-import { LucidError } from "../protocol/errors.ts";
-import type { Limits } from "../protocol/limits.ts";
+/** One client's conversation, apart from its socket: a message in, a reply out, one at a time. */
+import type { Frame } from "../protocol/codec.ts";
+import { type ErrorCode, LucidError } from "../protocol/errors.ts";
 import { type Op, PROTOCOL_VERSION, type Reply, type Results, type WireError } from "../protocol/messages.ts";
-import { type Request, readId, readRequest } from "../protocol/requests.ts";
-import { Environments } from "./environments.ts";
-import { Foresight } from "./foresight.ts";
+import { Caller, type Commons } from "./caller.ts";
+import { render, reset, restore, rollout, snapshot, step } from "./environments.ts";
+import { act, explain, forecast } from "./foresight.ts";
 import { Holdings } from "./holdings.ts";
-import { Perceivers } from "./perceivers.ts";
-
-/** An error may quote its request, which can be of any size. */
-const MAX_ERROR_TEXT = 1000;
+import { imagine, make, perceive } from "./opening.ts";
+import { see } from "./perceivers.ts";
+import { type AnyAsked, type Message, type Reading, readIfQuick, wireErrorOf } from "./reading.ts";
+import { fragmentsOf } from "./writing.ts";
 
 /** A catalogue knows no requests, so the field that held an id which it refuses is named here. */
-function naming<T>(field: string, lookUp: () => T): T {
-  try {
-    return lookUp();
-  } catch (error) {
+function naming<T>(field: string, result: Promise<T>): Promise<T> {
+  return result.catch((error) => {
     const aboutId = error instanceof LucidError && (error.code === "unknown_env" || error.field === "id");
     throw aboutId ? new LucidError(error.code, error.message, field) : error;
-  }
+  });
 }
 
 export class Session {
-  private readonly catalogue: Catalogue;
-  private readonly limits: Limits;
-  private readonly logger: Logger;
-  private readonly holdings: Holdings;
-  private readonly environments: Environments;
-  private readonly foresight: Foresight;
-  private readonly perceivers: Perceivers;
-  private greeted = false;
+  readonly holdings: Holdings;
+  isGreeted = false;
+  private readonly caller: Caller;
+  /** Of the request in hand. */
+  private op: Op | "unknown" = "unknown";
+  private code: ErrorCode | "ok" = "ok";
+  private seconds = 0;
 
-  constructor(catalogue: Catalogue, limits: Limits, logger: Logger) {
-    this.catalogue = catalogue;
-    this.limits = limits;
-    this.logger = logger;
-    this.holdings = new Holdings(limits);
-    this.environments = new Environments(catalogue, limits, this.holdings);
-    this.foresight = new Foresight(catalogue, limits, this.holdings);
-    this.perceivers = new Perceivers(catalogue, limits, this.holdings);
+  constructor(id: number, commons: Commons) {
+    this.caller = new Caller(id, commons);
+    this.holdings = new Holdings(commons.limits);
   }
 
-  /** The one reply to `frame`, in its encoding. It never throws. */
-  answer(frame: Frame): Frame {
-    const encoding = encodingOf(frame);
+  /** The fragments of the one reply to `message`, in its encoding. Call `settle` once they are sent. */
+  async answer(message: Message): Promise<Iterable<Frame>> {
+    const { caller } = this;
+    const began = performance.now();
     let id: number | null = null;
+    let reply: Reply;
+    caller.encoding = message.isBinary ? "binary" : "json";
+    this.op = "unknown";
     try {
-      const message = decode(frame, this.limits.messageValues);
-      id = readId(message);
-      return encode({ id, result: this.perform(readRequest(message), encoding) } satisfies Reply, encoding);
+      const reading = readIfQuick(message, caller.commons.limits) ?? (await this.readElsewhere(message));
+      if ("request" in reading) {
+        ({ id, op: this.op } = reading.request);
+        reply = { id, result: await this.perform(reading.request) };
+      } else reply = reading;
     } catch (error) {
-      return encode({ id, error: this.report(error) } satisfies Reply, encoding);
+      caller.settle();
+      reply = { id, error: this.report(error) };
     }
+    this.code = "error" in reply ? reply.error.code : "ok";
+    this.seconds = (performance.now() - began) / 1000;
+    return fragmentsOf(reply, caller.encoding, caller.replyBytes);
   }
 
-  /** Frees every environment and perceiver. */
+  settle(): void {
+    this.caller.settle();
+    this.caller.commons.metrics.answered(this.op, this.code, this.seconds);
+  }
+
+  /** Stops the work in hand, and frees every environment and perceiver. */
   end(): void {
-    for (const handle of this.holdings.handles) {
-      try {
-        this.holdings.close(handle);
-      } catch (error) {
-        this.logger.error({ err: error }, "an environment failed to close");
-      }
-    }
+    this.caller.end();
+    for (const handle of this.holdings.handles) this.holdings.close(handle);
   }
 
-  private perform(request: Request, encoding: Encoding): Results[Op] {
-    const { catalogue, environments, foresight, perceivers } = this;
-    if (!this.greeted && request.op !== "hello") {
+  private readElsewhere(message: Message): Promise<Reading> {
+    const { pool, limits } = this.caller.commons;
+    return this.caller.errand(pool.runners("brief", 1)[0], "reading a request", "read", [message, limits]);
+  }
+
+  private perform(request: AnyAsked): Results[Op] | Promise<Results[Op]> {
+    const { caller, holdings } = this;
+    if (!this.isGreeted && request.op !== "hello") {
       throw new LucidError("hello_needed", `send hello, with protocol ${PROTOCOL_VERSION}, before ${request.op}`, "op");
     }
+    caller.requirePresent();
     switch (request.op) {
       case "hello":
-        this.greeted = true;
-        return { protocol: PROTOCOL_VERSION, limits: this.limits };
+        this.isGreeted = true;
+        return { protocol: PROTOCOL_VERSION, limits: caller.commons.limits };
       case "list":
-        return { envs: catalogue.list() };
+        return { envs: caller.commons.catalogue.list() };
       case "make":
-        return naming("name", () => environments.make(request, encoding));
+        return naming("name", make(caller, holdings, request));
       case "reset":
-        return environments.reset(request, encoding);
+        return reset(caller, holdings.env(request.env), request);
       case "step":
-        return environments.step(request, encoding);
+        return step(caller, holdings.env(request.env), request);
       case "rollout":
-        return environments.rollout(request, encoding);
+        return rollout(caller, holdings.env(request.env), request);
       case "forecast":
-        return foresight.forecast(request, encoding);
+        return forecast(caller, holdings.env(request.env), request);
       case "snapshot":
-        return environments.snapshot(request, encoding);
+        return snapshot(caller, holdings.env(request.env));
       case "restore":
-        return environments.restore(request, encoding);
+        return restore(caller, holdings.env(request.env), request);
       case "render":
-        return environments.render(request, encoding);
+        return render(caller, holdings.env(request.env), request);
       case "imagine":
-        return naming("dream", () => environments.imagine(request, encoding));
+        return naming("dream", imagine(caller, holdings, request));
       case "explain":
-        return naming("name", () => catalogue.explain(request.name));
+        return naming("name", explain(caller, request));
       case "act":
-        return naming("name", () => foresight.act(request, encoding));
+        return naming("name", act(caller, request));
       case "perceive":
-        return naming("name", () => perceivers.open(request));
+        return naming("name", perceive(caller, holdings, request));
       case "resetPerceiver":
-        return perceivers.reset(request, encoding);
       case "stepPerceiver":
-        return perceivers.step(request, encoding);
+        return see(caller, holdings.perceiver(request.env), request);
       case "close":
-        this.holdings.close(request.env);
+        holdings.close(request.env);
         return {};
     }
   }
 
   private report(error: unknown): WireError {
+    const { id: connection, commons } = this.caller;
     if (!(error instanceof LucidError)) {
-      this.logger.error({ err: error }, "a request failed unexpectedly");
+      commons.log.write("error", "a request failed unexpectedly", { connection, op: this.op, err: error });
       return { code: "internal", message: "the server failed on this request: its log has the cause" };
     }
-    const { code, message, field } = error;
-    if (code === "env_failed") this.logger.warn(message);
-    return { code, message: message.slice(0, MAX_ERROR_TEXT), field: field?.slice(0, MAX_ERROR_TEXT) };
+    const refusal = wireErrorOf(error);
+    if (error.code === "env_failed")
+      commons.log.write("warn", "an environment failed", { connection, cause: refusal.message });
+    return refusal;
   }
 }

@@ -1,16 +1,18 @@
 import { existsSync } from "node:fs";
+import { totalmem } from "node:os";
 import { dirname } from "node:path";
 import { finished } from "node:stream";
 import { fileURLToPath } from "node:url";
 import { Command, Option } from "commander";
 import { pino } from "pino";
 import { readStored } from "../../numerics/stored.ts";
+import { DEFAULT_LIMITS } from "../../protocol/limits.ts";
 import { DEFAULT_PORT } from "../../protocol/messages.ts";
 import type { Tls } from "../../server/listener.ts";
 import { readPage } from "../../server/page.ts";
-import { startServer } from "../../server/server.ts";
-import { createCatalogue } from "../catalogue.ts";
+import { DEFAULT_DRAIN_SECONDS, DEFAULT_HANG_SECONDS, startServer } from "../../server/server.ts";
 import { assignments, nonEmpty, pluginFlag, repeated, wholeNumber } from "../flags.ts";
+import { pinCatalogue } from "../served-catalogue.ts";
 
 interface Flags {
   readonly host: string;
@@ -20,6 +22,10 @@ interface Flags {
   readonly tokenFile?: string;
   readonly tlsCert?: string;
   readonly tlsKey?: string;
+  readonly workers?: number;
+  readonly limit?: Record<string, number>;
+  readonly hangTimeout: number;
+  readonly drainTimeout: number;
   readonly logLevel: string;
   readonly model?: Record<string, string>;
   readonly plugin?: string[];
@@ -51,6 +57,12 @@ async function tlsOf({ tlsCert, tlsKey }: Flags): Promise<Tls | undefined> {
   return { cert, key };
 }
 
+/** The default, or half of what a small machine or a container has. */
+function memoryBytes(): number {
+  const available = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  return Math.min(DEFAULT_LIMITS.memoryBytes, Math.floor(available / 2));
+}
+
 export const serve = new Command("serve")
   .summary("serve every environment and dream over WebSocket, and the page")
   .description(
@@ -61,7 +73,7 @@ export const serve = new Command("serve")
   .option("--token-file <FILE>", "clients must give the token in FILE (default: $LUCIDGYM_TOKEN, if set)", nonEmpty)
   .option("--tls-cert <FILE>", "serve wss:// and https:// with this certificate chain, in PEM", nonEmpty)
   .option("--tls-key <FILE>", "the certificate's private key, in PEM", nonEmpty)
-  .option("--allow-host <NAME>", "answer to NAME, as a proxy passes it on; it needs a token (repeatable)", repeated)
+  .option("--allow-host <NAME>", "with a token, answer only to this name and to localhost (repeatable)", repeated)
   .option(
     "--origin <ORIGIN>",
     "let web pages from ORIGIN, such as http://localhost:5173, connect (repeatable)",
@@ -73,6 +85,28 @@ export const serve = new Command("serve")
     assignments("NAME=DIR", (folder) => folder),
   )
   .addOption(pluginFlag())
+  .option(
+    "--workers <N>",
+    "the most threads that share a batch; they start on need (default: one for each core)",
+    wholeNumber(0, 1024),
+  )
+  .option(
+    "--limit <NAME=N>",
+    `set one of ${Object.keys(DEFAULT_LIMITS).join(", ")} (repeatable)`,
+    assignments("NAME=N", wholeNumber(1, 2 ** 50)),
+  )
+  .option(
+    "--hang-timeout <SECONDS>",
+    "replace a worker that makes no progress for so long",
+    wholeNumber(1, 86_400),
+    DEFAULT_HANG_SECONDS,
+  )
+  .option(
+    "--drain-timeout <SECONDS>",
+    "on SIGTERM, how long requests may take to finish",
+    wholeNumber(0, 86_400),
+    DEFAULT_DRAIN_SECONDS,
+  )
   .addOption(
     new Option("--log-level <LEVEL>", "the least that is logged, as JSON lines on stderr")
       .choices(["debug", "info", "warn", "error", "silent"])
@@ -82,25 +116,28 @@ export const serve = new Command("serve")
   .addHelpText("after", "\nExample:\n  lucidgym serve --port 0 --model mine=runs/CartPole-v1-1")
   .action(async (flags: Flags) => {
     const { host, port, origin, model = {}, plugin, untilStdinEnds } = flags;
-    const catalogue = await createCatalogue({ plugins: plugin, models: Object.entries(model) });
+    const catalogue = await pinCatalogue(plugin ?? [], Object.entries(model));
     const page = existsSync(PAGE) ? await readPage(dirname(PAGE)) : undefined;
     const server = await startServer({
       catalogue,
       page,
       host,
       port,
+      workers: flags.workers,
+      hangSeconds: flags.hangTimeout,
+      limits: { memoryBytes: memoryBytes(), ...flags.limit },
       origins: origin,
       hosts: flags.allowHost,
       token: await tokenOf(flags),
       tls: await tlsOf(flags),
       logger: pino({ level: flags.logLevel }, process.stderr),
     });
-    for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => server.close());
-    if (untilStdinEnds) {
-      // Exiting outright, since a plugin's timer would keep the process alive with nobody left to end it.
-      finished(process.stdin.resume(), () => server.close().finally(() => process.exit()));
-      for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.stdin.destroy());
-    }
+    // Exiting outright, since a plugin's timer would keep the process alive with nobody left to end it.
+    const stop = (seconds: number): Promise<void> => server.close(seconds).finally(() => process.exit());
+    let signals = 0;
+    for (const signal of ["SIGINT", "SIGTERM"])
+      process.on(signal, () => stop(signals++ === 0 ? flags.drainTimeout : 0));
+    if (untilStdinEnds) finished(process.stdin.resume(), () => stop(0));
     console.log(server.url);
     console.error(
       page

@@ -10,7 +10,6 @@ import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import { DATA_FILE, loadDataSetOf } from "../../worldmodel/data/dataset-file.ts";
 import { realStepsBehind } from "../../worldmodel/model.ts";
 import { saveModel } from "../../worldmodel/model-file.ts";
-import { folderOf, openDream } from "../catalogue.ts";
 import { inFolder, inNewFolder, nextRunFolder } from "../destination.ts";
 import {
   backendFlag,
@@ -21,6 +20,7 @@ import {
   type SharedFlags,
   seedFlag,
 } from "../flags.ts";
+import { folderOf, openDream } from "../models.ts";
 import { loadPlugins } from "../plugins.ts";
 import { count, report } from "../print.ts";
 import { withProgress } from "../progress.ts";

@@ -4,7 +4,7 @@
  */
 import { demand } from "../../protocol/checks/trial.ts";
 import { encode } from "../../protocol/codec.ts";
-import type { Limits } from "../../protocol/limits.ts";
+import type { CountedLimit } from "../../protocol/limits.ts";
 import { PROTOCOL_VERSION } from "../../protocol/messages.ts";
 import { type Capability, type EnvSpec, widthOf } from "../../protocol/spec.ts";
 import { Skip } from "./findings.ts";
@@ -48,7 +48,10 @@ async function forecast(target: Target, steps: number, plans: number): Promise<A
   return peer.ask("forecast", { env, plans, bands: false, actions: zeros(target, steps * plans) });
 }
 
-const PROBES: Record<keyof Limits, Probe> = {
+/** The limits on the whole server are left alone, since reaching them would shut its other clients out. */
+type Probed = Exclude<CountedLimit, "memoryBytes">;
+
+const PROBES: Record<Probed, Probe> = {
   messageBytes: {
     ceiling: 2 ** 21,
     async exceed({ peer }, limit) {
@@ -65,6 +68,16 @@ const PROBES: Record<keyof Limits, Probe> = {
       if (frame.length > limits.messageBytes) throw new Skip("no request within messageBytes reaches it");
       peer.send(frame);
       return peer.receive("a message with too many values", [null, 0]);
+    },
+  },
+  snapshotBytes: {
+    ceiling: 2 ** 12,
+    needs: "snapshot",
+    async exceed({ peer, spec, limits }, limit) {
+      // A row's generator alone takes 16 bytes.
+      const rows = Math.floor(limit / 16) + 1;
+      if (rows > limits.rows) throw new Skip("no environment within rows is sure to reach it");
+      return peer.ask("snapshot", { env: await peer.started(spec.id, { rows }) });
     },
   },
   replyBytes: {
@@ -89,11 +102,11 @@ const PROBES: Record<keyof Limits, Probe> = {
   forecastSteps: { ceiling: 2 ** 10, needs: "forecast", exceed: (target, limit) => forecast(target, limit + 1, 1) },
 };
 
-export const LIMIT_NAMES = Object.keys(PROBES) as (keyof Limits)[];
+export const LIMIT_NAMES = Object.keys(PROBES) as Probed[];
 
 /** `target` speaks MessagePack. The first of `specs` that can serve the probe is used. */
 export async function checkLimit(
-  name: keyof Limits,
+  name: Probed,
   target: Target,
   specs: readonly EnvSpec[],
   heavy: boolean,

@@ -5,7 +5,7 @@ import { demand } from "../../protocol/checks/trial.ts";
 import { type Encoding, encode, type Frame } from "../../protocol/codec.ts";
 import type { Limits } from "../../protocol/limits.ts";
 import { MAX_ID, PROTOCOL_VERSION, type WireStepped } from "../../protocol/messages.ts";
-import { MAX_DEPTH, MAX_KEYS } from "../../protocol/screen.ts";
+import { MAX_KEYS } from "../../protocol/screen.ts";
 import { actionShape, type EnvSpec, widthOf } from "../../protocol/spec.ts";
 import { demandCode, type Peer } from "./peer.ts";
 
@@ -35,8 +35,8 @@ function numbersOf({ observation, reward, terminated, truncated }: WireStepped):
   ]);
 }
 
-function malformedFrames(encoding: Encoding): Record<string, Frame> {
-  const nested = Array.from({ length: MAX_DEPTH + 1 }).reduce((inner) => [inner], 0);
+function malformedFrames(encoding: Encoding, depth: number): Record<string, Frame> {
+  const nested = Array.from({ length: depth + 1 }).reduce((inner) => [inner], 0);
   const keys = Object.fromEntries(Array.from({ length: MAX_KEYS + 1 }, (_, i) => [`k${i}`, 0]));
   const messages = {
     "a list in place of a map": [1],
@@ -80,7 +80,7 @@ export const WIRE_CHECKS: WireChecks = {
   },
 
   async "a malformed message gets a null id, and the connection stays open"({ peer, encoding, limits }) {
-    for (const [what, frame] of Object.entries(malformedFrames(encoding))) {
+    for (const [what, frame] of Object.entries(malformedFrames(encoding, limits.messageDepth))) {
       if (frame.length > Math.min(limits.messageBytes, limits.messageValues)) continue;
       peer.send(frame);
       demandCode(await peer.receive(what, null), what, "malformed_message");

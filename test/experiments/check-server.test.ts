@@ -1,13 +1,9 @@
 import { once } from "node:events";
 import { expect } from "chai";
-import { pino } from "pino";
 import { WebSocketServer } from "ws";
 import { checkServer } from "../../experiments/check/server.ts";
 import { decode, encode, encodingOf } from "../../protocol/codec.ts";
-import { DEFAULT_LIMITS } from "../../protocol/limits.ts";
-import { Session } from "../../server/session.ts";
-import { rejectionOf, serversPerTest } from "../support/server.ts";
-import { testCatalogue } from "../support/server-catalogue.ts";
+import { openPeer, rejectionOf, serversPerTest, until } from "../support/server.ts";
 
 const SMALL = {
   messageBytes: 20_000,
@@ -41,16 +37,20 @@ describe("checking a server", () => {
 
   /** A server whose replies pass through `fault`, which returns the messages or frames to send in their place. */
   async function serveWith(fault) {
+    const { url } = await serve({ limits: SMALL });
     const server = new WebSocketServer({ host: "127.0.0.1", port: 0, maxPayload: SMALL.messageBytes });
     faulty.push(server);
     server.on("connection", (socket) => {
-      const session = new Session(testCatalogue(), { ...DEFAULT_LIMITS, ...SMALL }, pino({ level: "silent" }));
+      let queue = openPeer(url, { hello: false });
       socket.on("error", () => {});
       socket.on("message", (data, isBinary) => {
         const frame = isBinary ? data : data.toString();
-        for (const each of [fault(decode(session.answer(frame)), frame, session)].flat()) {
-          socket.send(typeof each === "string" ? each : encode(each, encodingOf(frame)));
-        }
+        queue = queue.then(async (peer) => {
+          for (const each of [await fault(await peer.exchange(frame), frame, peer)].flat()) {
+            socket.send(typeof each === "string" ? each : encode(each, encodingOf(frame)));
+          }
+          return peer;
+        });
       });
     });
     await once(server, "listening");
@@ -61,7 +61,17 @@ describe("checking a server", () => {
     const { url } = await serve({ limits: SMALL });
     const findings = await findingsOf(url, { envs: ["CartPole-v1"] }, ({ subject }) => subject.startsWith("CartPole"));
     const others = findings.filter(({ status }) => status !== "passed").map(({ name, status }) => `${status}: ${name}`);
-    expect(others).to.deep.equal(["skipped: forecastWork is enforced", "skipped: forecastSteps is enforced"]);
+    expect(others).to.deep.equal([
+      "skipped: snapshotBytes is enforced",
+      "skipped: forecastWork is enforced",
+      "skipped: forecastSteps is enforced",
+    ]);
+  });
+
+  it("finds the limit on snapshots enforced, where one can reach it", async () => {
+    const { url } = await serve({ limits: { ...SMALL, rows: 256, connectionRows: 512, snapshotBytes: 4000 } });
+    const findings = await findingsOf(url, { envs: ["CartPole-v1"] }, ({ name }) => name.startsWith("snapshotBytes"));
+    expect(findings.at(-1)).to.include({ name: "snapshotBytes is enforced", status: "passed" });
   });
 
   it("runs the contract in both encodings, leaves large limits alone, and frees what it made", async () => {
@@ -71,7 +81,7 @@ describe("checking a server", () => {
     expect(findings.slice(-2).map(({ subject }) => subject)).to.deep.equal(["Echo-v0, binary", "Echo-v0, json"]);
     expect(findings.find(({ name }) => name.startsWith("rolloutWork")).detail).to.include("--heavy");
     expect(Math.max(...catalogue.made.map(({ rows }) => rows))).to.be.below(10);
-    expect(catalogue.open.size).to.equal(0);
+    await until(() => catalogue.open.size === 0);
   });
 
   const recoded = (from, to) => (reply) =>
@@ -91,8 +101,9 @@ describe("checking a server", () => {
       "past the rows limit of 7",
     ],
     "carries out a step that it refuses": [
-      (reply, frame, session) => {
-        if (reply.error?.field === "extra") session.answer(encode({ ...decode(frame), extra: undefined }, "binary"));
+      async (reply, frame, peer) => {
+        if (reply.error?.field === "extra")
+          await peer.exchange(encode({ ...decode(frame), extra: undefined }, "binary"));
         return reply;
       },
       "a step with an unknown field to change nothing",

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { folderOf, openDream } from "../../cli/catalogue.ts";
+import { folderOf, openDream } from "../../cli/models.ts";
 import { loadPlugins } from "../../cli/plugins.ts";
 import { comparisonLines } from "../../cli/print-comparison.ts";
 import { loadAgent } from "../../clients/agent/agent-file.ts";

@@ -110,7 +110,7 @@ describe("the server's connections", () => {
 
     it("do not keep the server from closing", async () => {
       const { server, deaf } = await stalled();
-      await server.close();
+      await server.close(0.1);
       expect(server.catalogue.open.size).to.equal(0);
       deaf.socket.terminate();
     });

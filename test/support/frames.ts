@@ -1,5 +1,5 @@
 /** Recordings with frames, and the shipped dreams that see them. */
-import { openDream } from "../../cli/catalogue.ts";
+import { openDream } from "../../cli/models.ts";
 import { loadPlugins } from "../../cli/plugins.ts";
 import { randomActor } from "../../clients/agent/policy.ts";
 import { describe as describePlugin } from "../../envs/real.ts";

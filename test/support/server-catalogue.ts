@@ -89,10 +89,10 @@ export function testCatalogue() {
       return tracked(makeReal(plugin, options));
     },
     /** `dream/Mock-v0` stands in for a perfect dream: a second real environment. */
-    imagine(source, { dream, seed, outputs = source.outputs } = {}) {
+    imagine(source, { dream, seed, outputs = source.outputs, firstRow } = {}) {
       if (dream !== MOCK) noDreams();
       const { spec, rows, autoreset } = source;
-      const env = this.make(spec.id, { rows, autoreset, outputs, maxEpisodeSteps: spec.maxEpisodeSteps });
+      const env = this.make(spec.id, { rows, autoreset, outputs, maxEpisodeSteps: spec.maxEpisodeSteps, firstRow });
       return { env, observed: env.enter(source.situation(), seed) };
     },
     explain: noDreams,

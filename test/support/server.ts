@@ -17,7 +17,7 @@ export async function quietServer({ catalogue = testCatalogue(), ...options } = 
 /** Call it in a `describe`. It returns a function that starts servers, each of which ends with its test. */
 export function serversPerTest() {
   const servers = [];
-  afterEach(() => Promise.all(servers.splice(0).map((server) => server.close())));
+  afterEach(() => Promise.all(servers.splice(0).map((server) => server.close(0))));
   return async (options) => {
     const server = await quietServer(options);
     servers.push(server);

@@ -1,5 +1,6 @@
 import { expect } from "chai";
-import { createCatalogue, folderOf, openDream } from "../../cli/catalogue.ts";
+import { createCatalogue } from "../../cli/catalogue.ts";
+import { folderOf, openDream } from "../../cli/models.ts";
 import { loadPlugins } from "../../cli/plugins.ts";
 import { loadAgent } from "../../clients/agent/agent-file.ts";
 import { describe as describePlugin } from "../../envs/real.ts";

@@ -1,8 +1,9 @@
 /** A model as a state estimator. The encoder reads each frame, the decoders check the reading, and the filter takes it in. */
-import { checkActions, checkMakeOptions, checkMask } from "../../envs/arguments.ts";
+
 import { shrink } from "../../envs/drawing/shrink.ts";
 import { wrapAngle } from "../../envs/layout.ts";
 import { quantitiesOutput } from "../../envs/spec.ts";
+import { checkActions, checkMakeOptions, checkMask } from "../../protocol/arguments.ts";
 import type { Observed } from "../../protocol/batch-env.ts";
 import { LucidError } from "../../protocol/errors.ts";
 import { type FrameSizeName, sizeOf } from "../../protocol/frames.ts";

@@ -1,0 +1,143 @@
+/** Checks of what callers pass to an environment. They run before anything changes. */
+import { AUTORESET_MODES, type MakeOptions, type ResetOptions, type Work } from "./batch-env.ts";
+import { invalid, LucidError } from "./errors.ts";
+import { DEFAULT_LEVEL, type ForecastOptions, LEVEL_RANGE } from "./forecast.ts";
+import { FRAME_SIZES, type RenderOptions } from "./frames.ts";
+import { type EnvSpec, type Space, widthOf } from "./spec.ts";
+
+const MAX_STEPS = 2 ** 31 - 1;
+const MAX_FLOAT32 = (2 - 2 ** -23) * 2 ** 127;
+/** So many values are checked in well under a millisecond. */
+const CHUNK = 2 ** 15;
+
+export function checkMakeOptions({ rows, autoreset, outputs, maxEpisodeSteps }: MakeOptions, spec: EnvSpec): void {
+  for (const [field, value] of Object.entries({ rows, maxEpisodeSteps })) {
+    if (value !== undefined && !(Number.isInteger(value) && value >= 1 && value <= MAX_STEPS)) {
+      throw invalid(field, `must be a whole number from 1 to ${MAX_STEPS}, not ${value}`);
+    }
+  }
+  if (autoreset !== undefined && !AUTORESET_MODES.includes(autoreset)) {
+    throw invalid("autoreset", `must be one of ${AUTORESET_MODES.join(", ")}, not ${autoreset}`);
+  }
+  const offered = spec.outputs.map(({ name }) => name);
+  const unknown = outputs?.find((name) => !offered.includes(name));
+  if (unknown !== undefined)
+    throw invalid("outputs", `names "${unknown}", but ${spec.id} offers ${offered.join(", ")}`);
+}
+
+function checkLength(field: string, values: ArrayLike<unknown>, rows: number, width: number): void {
+  if (values?.length !== rows * width) {
+    throw invalid(field, `must hold ${rows * width} values (${rows} rows of ${width}), not ${values?.length}`);
+  }
+}
+
+function checkNumbers(field: string, values: ArrayLike<number>, from: number, to: number): void {
+  for (let i = from; i < to; i++) {
+    if (!(Number.isFinite(values[i]) && Math.abs(values[i]) <= MAX_FLOAT32)) {
+      throw invalid(field, `must be finite numbers within float32's range, but value ${i} is ${values[i]}`);
+    }
+  }
+}
+
+function checkChoices(field: string, values: ArrayLike<number>, from: number, to: number, choices: number): void {
+  for (let i = from; i < to; i++) {
+    const value = values[i];
+    if (!(Number.isInteger(value) && value >= 0 && value < choices)) {
+      throw invalid(field, `must be integers from 0 to ${choices - 1}, but value ${i} is ${value}`);
+    }
+  }
+}
+
+function checkInSpace(actions: ArrayLike<number>, space: Space, from: number, to: number): void {
+  if (space.type === "discrete") checkChoices("actions", actions, from, to, space.n);
+  else checkNumbers("actions", actions, from, to);
+}
+
+export function checkFinite(field: string, values: ArrayLike<number>, rows: number, width: number): void {
+  checkLength(field, values, rows, width);
+  checkNumbers(field, values, 0, values.length);
+}
+
+export function checkMask(mask: ArrayLike<number>, rows: number, field = "mask"): void {
+  checkLength(field, mask, rows, 1);
+  checkChoices(field, mask, 0, rows, 2);
+}
+
+export function checkActions(actions: ArrayLike<number>, space: Space, rows: number): void {
+  checkLength("actions", actions, rows, widthOf(space));
+  checkInSpace(actions, space, 0, actions.length);
+}
+
+function stepsOf(actions: ArrayLike<number>, space: Space, rows: number): number {
+  const perStep = rows * widthOf(space);
+  const steps = actions?.length / perStep;
+  if (Number.isInteger(steps) && steps >= 1) return steps;
+  throw invalid("actions", `must hold ${perStep} values for each of one or more steps, not ${actions?.length}`);
+}
+
+/** Checks the actions of a rollout, and returns its number of steps. */
+export function* checkRolloutActions(actions: ArrayLike<number>, space: Space, rows: number): Work<number> {
+  const steps = stepsOf(actions, space, rows);
+  for (let at = 0; at < actions.length; at += CHUNK) {
+    checkInSpace(actions, space, at, Math.min(at + CHUNK, actions.length));
+    yield;
+  }
+  return steps;
+}
+
+export function checkRenderOptions({ size, part, masks, row }: RenderOptions, spec: EnvSpec, rows: number): void {
+  const sizes = Object.keys(FRAME_SIZES);
+  if (size !== undefined && !sizes.includes(size)) throw invalid("size", `must be ${sizes.join(" or ")}, not ${size}`);
+  if (part !== undefined && !spec.parts?.includes(part)) {
+    throw invalid("part", `is "${part}", but the parts of ${spec.id} are ${spec.parts?.join(", ")}`);
+  }
+  if (masks !== undefined && typeof masks !== "boolean") throw invalid("masks", `must be true or false, not ${masks}`);
+  if (masks && part !== undefined) throw invalid("masks", "covers every part, so it cannot be given with part");
+  if (row !== undefined && !(Number.isInteger(row) && row >= 0 && row < rows)) {
+    throw invalid("row", `must be an integer from 0 to ${rows - 1}, not ${row}`);
+  }
+}
+
+/** Fills in the defaults. */
+export function checkForecast(
+  actions: ArrayLike<number>,
+  options: ForecastOptions,
+  space: Space,
+  rows: number,
+): Required<ForecastOptions> {
+  const { level = DEFAULT_LEVEL, plans = 1, latent = false } = options;
+  const [least, most] = LEVEL_RANGE;
+  if (!(typeof level === "number" && level >= least && level <= most))
+    throw invalid("level", `must be from ${least} to ${most}, not ${level}`);
+  if (!(Number.isInteger(plans) && plans >= 1))
+    throw invalid("plans", `must be a whole number from 1 up, not ${plans}`);
+  checkActions(actions, space, stepsOf(actions, space, rows * plans) * rows * plans);
+  return { level, plans, latent };
+}
+
+function checkedSeed(seed: unknown): bigint {
+  const whole = typeof seed === "bigint" || Number.isSafeInteger(seed) ? BigInt(seed as number | bigint) : -1n;
+  if (whole < 0n || whole >= 2n ** 64n) {
+    throw invalid("seed", `must be an exact integer from 0 to 2^64 - 1, not ${String(seed)}`);
+  }
+  return whole;
+}
+
+/** Each row's seed, or null where it has none. */
+export function seedsOf(seed: ResetOptions["seed"], rows: number, firstRow = 0): (bigint | null)[] {
+  if (seed === undefined) return new Array(rows).fill(null);
+  if (Array.isArray(seed)) {
+    checkLength("seed", seed, rows, 1);
+    return seed.map((each) => (each === null ? null : checkedSeed(each)));
+  }
+  const first = checkedSeed(seed);
+  return Array.from({ length: rows }, (_, row) => first + BigInt(firstRow + row));
+}
+
+export function notStarted(id: string): LucidError {
+  return new LucidError("reset_needed", `reset every row of ${id} first`, "env");
+}
+
+export function hasEnded(row: number): LucidError {
+  return new LucidError("reset_needed", `the episode in row ${row} has ended: reset it first`, "env");
+}

@@ -1,0 +1,97 @@
+/** The ops that open an environment or a perceiver. Every limit is checked before the work it bounds. */
+import { seedsOf } from "../protocol/arguments.ts";
+import type { Results, WireMade } from "../protocol/messages.ts";
+import { bytesObserved, bytesPerStep, type ResultLayout, writeObserved } from "../protocol/results.ts";
+import { Batch } from "./batch.ts";
+import { type Caller, REPLY_COPIES, sizesOf } from "./caller.ts";
+import { type Holdings, hasPictures } from "./holdings.ts";
+import { pieceRowsOf } from "./pool.ts";
+import type { Asked } from "./reading.ts";
+import { join } from "./rows.ts";
+import type { Traits } from "./shelf.ts";
+
+/** What a piece holds besides its rows. */
+const PIECE_BYTES = 2 ** 17;
+const PICTURE_MICROSECONDS = 100;
+const PERCEIVER = { pieceRows: 4, rowLoad: 500, pieceBytes: 2 ** 19 };
+
+/** Where an environment is going to live. */
+function plan(
+  caller: Caller,
+  holdings: Holdings,
+  id: string,
+  layout: Omit<ResultLayout, "spec">,
+  field: string,
+): Batch {
+  const { catalogue, pool } = caller.commons;
+  const { rows, outputs } = layout;
+  holdings.requireRoom(rows, hasPictures(outputs), field);
+  const spec = catalogue.list().find((listed) => listed.id === id);
+  const sizes = sizesOf((encoding) => (spec ? bytesPerStep({ ...layout, spec }, encoding) : 0));
+  caller.expect(sizes, field);
+  const cost = pool.costOf(id);
+  const pieceRows = pieceRowsOf(cost);
+  const rowLoad = cost.stepMicroseconds + (spec && hasPictures(outputs) ? PICTURE_MICROSECONDS : 0);
+  const bytes = rows * cost.rowBytes + Math.ceil(rows / pieceRows) * PIECE_BYTES + REPLY_COPIES * sizes.binary;
+  return new Batch(caller, { about: id, rows, pieceRows, rowLoad, trusted: cost.trusted }, bytes, field);
+}
+
+function adopt(holdings: Holdings, batch: Batch, traits: Traits): WireMade {
+  const { rows } = batch;
+  const sizes = sizesOf((encoding) => bytesPerStep({ ...traits, rows }, encoding));
+  const { spec, autoreset, outputs } = traits;
+  return { env: holdings.add({ kind: "env", ...traits, batch, sizes }), spec, rows, autoreset, outputs };
+}
+
+export async function make(caller: Caller, holdings: Holdings, request: Asked<"make">): Promise<Results["make"]> {
+  const { name, rows = 1, settings, autoreset = "next-step", outputs = [], maxEpisodeSteps, whatIf } = request;
+  const batch = plan(caller, holdings, name, { rows, autoreset, outputs }, "rows");
+  const options = { settings, autoreset, outputs, maxEpisodeSteps, whatIf };
+  const [traits] = await batch.open("make", {}, (extent) => [extent, name, options]);
+  return adopt(holdings, batch, traits);
+}
+
+export async function imagine(
+  caller: Caller,
+  holdings: Holdings,
+  request: Asked<"imagine">,
+): Promise<Results["imagine"]> {
+  const { dream, seed, outputs, whatIf, latent } = request;
+  const { batch: original, spec, autoreset, outputs: own } = holdings.env(request.env);
+  const { rows } = original;
+  const id = dream ?? (spec.kind === "dream" ? spec.id : `dream/${spec.id}`);
+  holdings.requireRoom(rows, hasPictures(outputs ?? own), "env");
+  if (original.isSplit || Array.isArray(seed)) seedsOf(seed, rows);
+  original.requireRunning();
+  const situation = await original.ask("situation", {});
+
+  const batch = plan(caller, holdings, id, { rows, autoreset, outputs: outputs ?? own }, "env");
+  const made = await batch.open("imagine", { ...situation, seed }, (extent, { seed: seeds, ...from }) => [
+    extent,
+    { spec, autoreset, outputs: own },
+    { dream, seed: seeds, outputs, whatIf, latent },
+    from,
+  ]);
+  const adopted = adopt(holdings, batch, made[0].traits);
+  const { result, ended } = await caller.run(join(made.map(({ moved }) => moved)));
+  [batch.isRunning, batch.ended] = [true, ended];
+  return { ...adopted, ...writeObserved(result, adopted.spec, [rows], "binary") };
+}
+
+export async function perceive(
+  caller: Caller,
+  holdings: Holdings,
+  request: Asked<"perceive">,
+): Promise<Results["perceive"]> {
+  const { name, rows = 1 } = request;
+  const { catalogue } = caller.commons;
+  holdings.requireRoom(rows, true, "rows");
+  // The catalogue refuses any other, and no worker need start for that.
+  const can = catalogue.list().some(({ id, capabilities }) => id === name && capabilities.includes("perceive"));
+  const { pieceRows, rowLoad, pieceBytes } = PERCEIVER;
+  const demand = { about: name, rows, pieceRows, rowLoad: can ? rowLoad : 0, trusted: !can };
+  const batch = new Batch(caller, demand, Math.ceil(rows / pieceRows) * pieceBytes, "rows");
+  const [spec] = await batch.open("perceive", {}, (extent) => [extent, name]);
+  const sizes = sizesOf((encoding) => rows * bytesObserved(spec, spec.outputs, encoding));
+  return { env: holdings.add({ kind: "perceiver", spec, batch, sizes }), spec, rows };
+}
