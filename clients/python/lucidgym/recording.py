@@ -40,8 +40,8 @@ def _width(space: gymnasium.Space[Any]) -> int:
 class _Log:
     """The file, and each environment's episode in hand.
 
-    A row is written as soon as its step is known, unbuffered and in one piece. So however the program stops, the file is a
-    valid log that lacks at most the latest observation of each unfinished episode.
+    A row is written as soon as its step is known, unbuffered and in one piece. So however the program stops, the file
+    is a valid log that lacks at most the latest observation of each unfinished episode.
     """
 
     def __init__(
@@ -96,13 +96,12 @@ class _Log:
             episode, observation = self._latest.pop(row)
             self._write(f"{episode},{observation}{self._no_step}\n")
 
-    def stop_all(self) -> None:
-        for row in list(self._latest):
-            self.stop(row)
-
     def close(self) -> None:
-        with self._file:
-            self.stop_all()
+        try:
+            for row in list(self._latest):
+                self.stop(row)
+        finally:
+            self._file.close()
 
     def _write(self, text: str) -> None:
         data = text.encode()
@@ -158,11 +157,12 @@ class RecordVectorLog(VectorWrapper):
     """Records every step of a vector environment in one new CSV file, in any autoreset mode."""
 
     def __init__(self, env: VectorEnv, path: str | os.PathLike[str]) -> None:
-        super().__init__(env)
         # Gymnasium's vector environments share their metadata with others of the same id, so the attribute comes first.
         stated = getattr(env.unwrapped, "autoreset_mode", None) or env.metadata.get("autoreset_mode")
         self._mode = AutoresetMode(stated or AutoresetMode.NEXT_STEP)
         self._log = _Log(path, env.single_observation_space, env.single_action_space)
+        # This comes last, or a wrapper that refused its path would close the environment when it is collected.
+        super().__init__(env)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         # The environment takes the mask out of the options.
