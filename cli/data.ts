@@ -35,10 +35,15 @@ export async function loadData(given: string, plugin: Plugin, context: LogContex
   return { path, settings, agentSteps: 0, episodes, log };
 }
 
-export function physicsNotes({ id, physics = {} }: Plugin, settings: Settings): string[] {
-  const unstated = Object.keys(physics).filter((name) => !Object.hasOwn(settings, name));
-  if (unstated.length === 0) return [];
+/** What the user of a model must know about the log that it was fitted to. */
+export function assumedFor(plugin: Plugin, { settings, episodes, log }: Data): string[] {
+  if (!log) return [];
+  const unstated = Object.keys(plugin.physics ?? {}).filter((name) => !Object.hasOwn(settings, name));
+  const physics = `The dream has the log's physics, which need not be ${plugin.id}'s default.`;
+  const neverEnds = !describe(plugin, settings).task && episodes.every(({ ending }) => ending === undefined);
   return [
-    `The log does not state ${unstated.join(", ")}. The dream has the log's physics, which need not be ${id}'s default.`,
+    ...log.notes,
+    ...(unstated.length > 0 ? [`The log does not state ${unstated.join(", ")}. ${physics}`] : []),
+    ...(neverEnds ? ["No episode of the log terminates, so the dream's end only at the time limit."] : []),
   ];
 }

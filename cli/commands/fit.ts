@@ -4,7 +4,7 @@ import { describe, settingsOf } from "../../envs/real.ts";
 import { explain } from "../../worldmodel/explain/explain.ts";
 import { addPerception, fitModel } from "../../worldmodel/fit.ts";
 import { saveModel } from "../../worldmodel/model-file.ts";
-import { loadData, physicsNotes } from "../data.ts";
+import { assumedFor, loadData } from "../data.ts";
 import { inNewFolder, nextRunFolder } from "../destination.ts";
 import { equationsFlag, jsonFlag, nonEmpty, pluginFlag, type SharedFlags, seedFlag, setFlag } from "../flags.ts";
 import { folderOf, openDream } from "../models.ts";
@@ -55,7 +55,7 @@ export const fit = new Command("fit")
     if (flags.set && !data.log) throw new Error(`--set is for a log, and ${path} states its own settings`);
     const description = describe(plugin, data.settings);
     const { maxEpisodeSteps, rewardThreshold } = description;
-    const assumed = data.log ? [...data.log.notes, ...physicsNotes(plugin, data.settings)] : [];
+    const assumed = assumedFor(plugin, data);
     const origin = {
       env: id,
       settings: data.log ? data.settings : settingsOf(plugin, data.settings),

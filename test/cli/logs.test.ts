@@ -1,11 +1,13 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
+import { createCatalogue } from "../../cli/catalogue.ts";
 import cartPole from "../../envs/builtin/cartpole.ts";
 import { loadDescribed } from "../../envs/described.ts";
 import { lucidgym, refusalOf, resultOf } from "../support/cli.ts";
 import { scratchFolders } from "../support/files.ts";
 import { csvOf, randomEpisodes, tableOf } from "../support/logs.ts";
+import { largestGap } from "../support/models.ts";
 
 const POLE = {
   id: "Pole-v0",
@@ -25,10 +27,17 @@ describe("commands on a user's log", () => {
   });
 
   it("fits its physics, and does not claim the default's", async () => {
-    const { constants, settings, warnings } = await resultOf(cwd, "fit", "CartPole-v1", "--data", "moon.csv");
+    const { constants, settings, warnings, out } = await resultOf(cwd, "fit", "CartPole-v1", "--data", "moon.csv");
     expect(constants.find(({ name }) => name === "gravity").value).to.be.closeTo(5, 0.001);
     expect(settings).to.deep.equal({ sutton_barto_reward: false });
     expect(warnings.join()).to.contain("The log does not state gravity");
+
+    const catalogue = await createCatalogue({ models: [["moon", join(cwd, out)]] });
+    expect(() => catalogue.make("dream/moon", { settings: { gravity: 9.8 } })).to.throw("gravity");
+    const real = catalogue.make("CartPole-v1", { settings: { gravity: 5 } });
+    real.reset({ seed: 0 });
+    const { env } = catalogue.imagine(real, { dream: "dream/moon" });
+    expect(largestGap(env.step([1]).observation, real.step([1]).observation)).to.be.below(1e-5);
   });
 
   it("holds a dream against it", async () => {

@@ -123,13 +123,14 @@ describe("a user's log", () => {
     'row 4, column reward: "1.234" has a point where': () =>
       decimalCommas(csvOf(withCell(4, "reward", "X"))).replace("X", "1.234"),
     'row 2, column obs_0: nothing shows whether the point in "1.234"': () =>
-      `${table[0].join(";")}\n0;1.234;0;0;0;1;1;0;0\n0;1.250;0;0;0`,
+      `${table[0].join(";")}\n0;1.234;0;0;0;1;1;0;0\n0;1.250;0;0;0\n`,
     "row 5, column action: is a step after the episode ended in row 4": () => withCell(4, "terminated", 1),
     "column terminated: ends the episode, but no row": () => table.filter((cells) => cells[5] !== ""),
     'row 3, column episode: episode "0" had its last row': () => table.toSpliced(1, 0, table[finalRow() - 1]),
     'row 3, column obs_2: is "': () => withColumn("theta", (cells, i) => (i === 2 ? 9 : cells[3])),
     "row 4: has 10 cells under a header of 9": () => withCell(4, "obs_0", "0,5"),
     "row 4: is not valid CSV": () => withCell(4, "obs_0", '"0.5'),
+    "row 6: looks cut off": () => csvOf([...table.slice(0, 5), table[5].slice(0, 5)]).slice(0, -12),
     "has no column reward": () => table.map((cells) => cells.toSpliced(6, 1)),
     "has the column obs_4, but CartPole-v1 goes only up to obs_3": () => withColumn("obs_4", () => 0),
     'column ending: "fell" is not an ending': () => withColumn("ending", () => "fell"),
@@ -221,7 +222,10 @@ describe("a user's log", () => {
     });
 
     it("says that values are rounded, and does not blame the rewards for it", async () => {
-      const rounded = mapBody((cells) => cells.map((cell) => cell.toFixed?.(3) ?? cell), tableOf(flights, true));
+      const rounded = mapBody(
+        (cells) => cells.map((cell) => cell.toFixed?.(3) ?? cell),
+        tableOf(flights.slice(0, 5), true),
+      );
       const { notes } = (await load(rounded, lander)).log;
       expect(notes).to.have.length(1);
       expect(notes[0]).to.contain("rounded to 3 decimals");

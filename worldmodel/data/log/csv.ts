@@ -47,6 +47,11 @@ async function checkLength(path: string): Promise<void> {
   }
 }
 
+async function endsWithLineBreak(path: string): Promise<boolean> {
+  const tail = await buffer(createReadStream(path, { start: (await stat(path)).size - 2 }));
+  return tail.includes("\n") || tail.includes("\r");
+}
+
 export async function openCsv(path: string): Promise<Table> {
   await checkLength(path);
   const head = await buffer(createReadStream(path, { end: HEAD_BYTES }));
@@ -62,11 +67,12 @@ export async function openCsv(path: string): Promise<Table> {
     header: names,
     mayGroupWithPoints: delimiter !== ",",
     async read(_wanted, onRow) {
-      let row = header.row - 1;
+      let [row, isShort] = [header.row - 1, false];
       const parser = parse({ ...DIALECT, delimiter, from_line: line });
       parser.on("data", (cells: string[]) => {
         try {
           row++;
+          isShort = cells.length < names.length && cells.some((cell) => cell.trim() !== "");
           if (cells.length > names.length && cells.slice(names.length).some((cell) => cell.trim() !== "")) {
             const cause = `has ${cells.length} cells under a header of ${names.length}`;
             throw new FileError(path, `row ${row}: ${cause}. Quote any value that holds ${JSON.stringify(delimiter)}`);
@@ -81,6 +87,9 @@ export async function openCsv(path: string): Promise<Table> {
         if (!(error instanceof CsvError)) throw error;
         throw new FileError(path, `row ${header.row + Number(error.records)}: is not valid CSV. ${error.message}`);
       });
+      // Its last number may have lost digits.
+      if (isShort && !(await endsWithLineBreak(path)))
+        throw new FileError(path, `row ${row}: looks cut off. Delete it, or end it with a line break if it is whole`);
     },
   };
 }
