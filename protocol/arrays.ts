@@ -70,6 +70,7 @@ function listOf(array: NumberArray): number[] {
 
 /** `field` names the array in errors. */
 export function readArray(input: ArrayInput, field: string): Shaped {
+  if (typeof input === "number") return { values: [input], shape: [] };
   if (typeof input !== "object" || !("dtype" in input)) return readLists(input, field);
   const { dtype, shape, data } = input;
   const packed = data instanceof Uint8Array;
@@ -146,8 +147,9 @@ function readLists(lists: unknown, field: string): Shaped {
 
 /** Refuses an array whose values would land in the wrong rows. It may be flat, and axes of length 1 do not count. */
 export function valuesShaped({ values, shape }: Shaped, expected: readonly number[], field: string): ArrayLike<number> {
+  if (shape.length <= 1) return values;
   const longAxes = (axes: readonly number[]): string => axes.filter((length) => length !== 1).join();
-  if (shape.length <= 1 || longAxes(shape) === longAxes(expected)) return values;
+  if (longAxes(shape) === longAxes(expected)) return values;
   throw invalid(field, `must have the shape [${expected}] or be flat, not [${shape}]`);
 }
 

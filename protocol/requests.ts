@@ -148,16 +148,38 @@ export const REQUESTS = {
 export type RequestOf<Name extends Op> = z.output<(typeof REQUESTS)[Name]>;
 export type Request = { [Name in Op]: RequestOf<Name> }[Op];
 
+/** As `whole(0, most)` has it. */
+function isWhole(value: unknown, most: number): boolean {
+  return Number.isInteger(value) && (value as number) >= 0 && (value as number) <= most;
+}
+
+/** Passes the usual forms of `step`, and nothing that its schema would refuse, in a fraction of the schema's time. */
+function isPlainStep(message: Record<string, unknown>): boolean {
+  const { op, env: handle, actions } = message;
+  if (op !== "step" || !isWhole(handle, MAX_ID) || Object.keys(message).length !== 4) return false;
+  if (!isMap(actions)) return Number.isFinite(actions) || Array.isArray(actions);
+  const { dtype, shape, data } = actions;
+  return (
+    Object.keys(actions).length === 3 &&
+    (WIRE_DTYPES as unknown[]).includes(dtype) &&
+    data instanceof Uint8Array &&
+    Array.isArray(shape) &&
+    shape.length <= MAX_DEPTH &&
+    shape.every((length) => isWhole(length, MAX_COUNT))
+  );
+}
+
 /** The id of a decoded message. It is read first, so that a refusal of the rest can carry it. */
 export function readId(message: unknown): number {
   if (!isMap(message)) throw malformed(`must hold a map with an id and an op, not ${kindOf(message)}`);
-  if (id.safeParse(message.id).success) return message.id as number;
+  if (isWhole(message.id, MAX_ID)) return message.id as number;
   const problem = `id must be a whole number from 0 to ${MAX_ID}, ${insteadOf(message.id)}`;
   throw new LucidError("malformed_message", problem, "id");
 }
 
 /** Checks a message that has passed `readId`. */
 export function readRequest(message: unknown): Request {
+  if (isPlainStep(message as Record<string, unknown>)) return message as Request;
   const { op, protocol } = message as Record<string, unknown>;
   if (typeof op !== "string" || !Object.hasOwn(REQUESTS, op)) {
     throw new LucidError("unknown_op", `op must be one of ${Object.keys(REQUESTS).join(", ")}, ${insteadOf(op)}`, "op");

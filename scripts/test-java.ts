@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -12,6 +12,7 @@ import { createCatalogue } from "../cli/catalogue.ts";
 import { type Client, connect } from "../clients/typescript/index.ts";
 import type { LucidError } from "../protocol/errors.ts";
 import { startServer } from "../server/server.ts";
+import { selfSigned } from "../test/support/server-tls.ts";
 
 const GSON = process.env.GSON_JAR ?? "/usr/share/java/gson.jar";
 const SOURCES = ["LucidGym", "Example"].map((name) =>
@@ -66,12 +67,27 @@ async function error(client: Client): Promise<object | undefined> {
 
 if (!existsSync(GSON))
   throw new Error(`${GSON} is missing: install libgoogle-gson-java, or set GSON_JAR to Gson's jar`);
-const server = await startServer({ catalogue: await createCatalogue(), port: 0, logger: pino({ level: "silent" }) });
+const [tls, token] = [selfSigned(), "a-token-for-java"];
+const server = await startServer({
+  catalogue: await createCatalogue(),
+  port: 0,
+  logger: pino({ level: "silent" }),
+  tls,
+  token,
+});
 const classes = await mkdtemp(join(tmpdir(), "lucidgym-java-"));
 try {
   await run("javac", "--release", "17", "-Xlint:all", "-Werror", "-cp", GSON, "-d", classes, ...SOURCES);
-  const seen = JSON.parse(await run("java", "-cp", [GSON, classes].join(delimiter), "Example", server.url));
-  const client = await connect(server.url);
+  const [cert, store] = [join(classes, "cert.pem"), join(classes, "trust.p12")];
+  await writeFile(cert, tls.cert);
+  await run("keytool", "-importcert", "-noprompt", "-file", cert, "-keystore", store, "-storepass", "changeit");
+  const trust = [`-Djavax.net.ssl.trustStore=${store}`, "-Djavax.net.ssl.trustStorePassword=changeit"];
+  const example = () => run("java", ...trust, "-cp", [GSON, classes].join(delimiter), "Example", server.url);
+  process.env.LUCIDGYM_TOKEN = "another";
+  await assert.rejects(example(), /HTTP 401: give its token/);
+  process.env.LUCIDGYM_TOKEN = token;
+  const seen = JSON.parse(await example());
+  const client = await connect(server.url, { ca: tls.cert });
   assert.deepEqual(seen, { episode: await episode(client), batch: await batch(client), error: await error(client) });
   const steps = `an episode of ${seen.episode.length - 1} steps, a batch of ${seen.batch.length} steps`;
   console.log(`Java and TypeScript agree exactly on ${steps}, and the error ${seen.error.code}.`);

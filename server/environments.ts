@@ -20,7 +20,10 @@ import type { HeldEnv } from "./holdings.ts";
 import type { Asked } from "./reading.ts";
 import type { Moved } from "./shelf.ts";
 import { signed, signedLength, verified } from "./signing.ts";
+import { Stencil } from "./stencil.ts";
 
+/** Past this, a reply's arrays cost more than the rest of it. */
+const STENCIL_BYTES = 2 ** 14;
 /** Room in a `restore` request for everything but its snapshot. */
 const ENVELOPE_BYTES = 128;
 /** A guess at one row's share of a snapshot, whose size is known only once it is taken. */
@@ -63,13 +66,18 @@ export async function reset(caller: Caller, env: HeldEnv, request: Asked<"reset"
   return writeObserved(observed, spec, [rows], "binary");
 }
 
-export async function step(caller: Caller, env: HeldEnv, request: Asked<"step">): Promise<Results["step"]> {
+export async function step(caller: Caller, env: HeldEnv, request: Asked<"step">): Promise<Results["step"] | Stencil> {
   const { spec, batch } = env;
   caller.expect(env.sizes, "env");
   const actions = valuesShaped(request.actions, actionShape(spec, batch.rows), "actions");
   if (batch.isSplit) checkActions(actions, spec.actionSpace, batch.rows);
   batch.requireSteppable();
-  return writeStepped(noted(batch, await batch.ask("step", { actions })), spec, [batch.rows], "binary");
+  const stepped = noted(batch, await batch.ask("step", { actions }));
+  const written = () => writeStepped(stepped, spec, [batch.rows], "binary");
+  if (caller.encoding === "json" || env.sizes.binary > STENCIL_BYTES) return written();
+  if (env.last?.stepped !== stepped) env.last = { stepped };
+  else env.last.stencil ??= new Stencil(written());
+  return env.last.stencil ?? written();
 }
 
 export async function rollout(caller: Caller, env: HeldEnv, request: Asked<"rollout">): Promise<Results["rollout"]> {

@@ -1,4 +1,5 @@
 /** What one connection holds open, by handle, and the limits on how much that may be. */
+import type { Stepped } from "../protocol/batch-env.ts";
 import { invalid, LucidError } from "../protocol/errors.ts";
 import { PICTURE_OUTPUTS } from "../protocol/frames.ts";
 import { enforce, type Limits } from "../protocol/limits.ts";
@@ -6,6 +7,7 @@ import type { EnvSpec } from "../protocol/spec.ts";
 import type { Batch } from "./batch.ts";
 import type { Sizes } from "./caller.ts";
 import type { Traits } from "./shelf.ts";
+import type { Stencil } from "./stencil.ts";
 
 export interface HeldPerceiver {
   readonly spec: EnvSpec;
@@ -14,7 +16,10 @@ export interface HeldPerceiver {
   readonly sizes: Sizes;
 }
 
-export interface HeldEnv extends HeldPerceiver, Traits {}
+export interface HeldEnv extends HeldPerceiver, Traits {
+  /** What its last small step gave, and the stencil for that once it has come twice. */
+  last?: { readonly stepped: Stepped; stencil?: Stencil };
+}
 
 type Held = ({ readonly kind: "env" } & HeldEnv) | ({ readonly kind: "perceiver" } & HeldPerceiver);
 

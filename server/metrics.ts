@@ -16,6 +16,9 @@ export type Readings = Record<keyof typeof GAUGES, () => number>;
 /** The process's own figures are gathered once, however many servers it runs. */
 let processRegistry: Registry | undefined;
 
+/** One at a time, recording a request would take longer than stepping a small environment. */
+const RECORDED_AT_ONCE = 256;
+
 export class Metrics {
   readonly contentType = Registry.PROMETHEUS_CONTENT_TYPE;
   private readonly registry = new Registry();
@@ -43,6 +46,7 @@ export class Metrics {
     buckets: [0.0001, 0.001, 0.01, 0.05, 0.25, 1, 10],
     registers: [this.registry],
   });
+  private readonly unrecorded: { op: string; code: string; seconds: number }[] = [];
 
   constructor(readings: Readings) {
     for (const name of Object.keys(GAUGES) as (keyof Readings)[]) {
@@ -56,8 +60,7 @@ export class Metrics {
   }
 
   answered(op: Op | "unknown", code: ErrorCode | "ok", seconds: number): void {
-    this.requests.inc({ op, code });
-    this.seconds.observe({ op }, seconds);
+    if (this.unrecorded.push({ op, code, seconds }) >= RECORDED_AT_ONCE) this.record();
   }
 
   /** Some of the process's figures need a timer, so they start with the first reading. */
@@ -66,6 +69,14 @@ export class Metrics {
       processRegistry = new Registry();
       collectDefaultMetrics({ register: processRegistry });
     }
+    this.record();
     return Registry.merge([processRegistry, this.registry]).metrics();
+  }
+
+  private record(): void {
+    for (const { op, code, seconds } of this.unrecorded.splice(0)) {
+      this.requests.inc({ op, code });
+      this.seconds.observe({ op }, seconds);
+    }
   }
 }

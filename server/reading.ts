@@ -4,7 +4,7 @@ import { bytesOf, decode } from "../protocol/codec.ts";
 import { invalid, LucidError } from "../protocol/errors.ts";
 import type { Limits } from "../protocol/limits.ts";
 import type { Op, WireError } from "../protocol/messages.ts";
-import { type RequestOf, readId, readRequest } from "../protocol/requests.ts";
+import { REQUESTS, type RequestOf, readId, readRequest } from "../protocol/requests.ts";
 import { type ReadFrames, readFrames, type WireFrames } from "../protocol/wire-frames.ts";
 
 export interface Message {
@@ -13,6 +13,9 @@ export interface Message {
 }
 
 const ARRAYS = ["actions", "mask", "state", "scene", "observations", "starts"] as const;
+const ARRAYS_OF = Object.fromEntries(
+  Object.entries(REQUESTS).map(([op, { shape }]) => [op, ARRAYS.filter((field) => field in shape)]),
+);
 type Unpacked = Record<(typeof ARRAYS)[number], Shaped> & { frames: ReadFrames; snapshot: Uint8Array };
 
 export type Asked<Name extends Op> = {
@@ -33,7 +36,7 @@ export function wireErrorOf({ code, message, field }: LucidError): WireError {
 }
 
 function unpack(request: Record<string, unknown>, limits: Limits): AnyAsked {
-  for (const field of ARRAYS) {
+  for (const field of ARRAYS_OF[request.op as Op]) {
     if (request[field] === undefined) continue;
     const { values, shape } = readArray(request[field] as ArrayInput, field);
     request[field] = { values: Array.isArray(values) ? new Float64Array(values) : values, shape };

@@ -1,7 +1,7 @@
 /** One client's conversation, apart from its socket: a message in, a reply out, one at a time. */
 import type { Frame } from "../protocol/codec.ts";
 import { type ErrorCode, LucidError } from "../protocol/errors.ts";
-import { type Op, PROTOCOL_VERSION, type Reply, type Results, type WireError } from "../protocol/messages.ts";
+import { type Op, PROTOCOL_VERSION, type Results, type WireError } from "../protocol/messages.ts";
 import { Caller, type Commons } from "./caller.ts";
 import { render, reset, restore, rollout, snapshot, step } from "./environments.ts";
 import { act, explain, forecast } from "./foresight.ts";
@@ -9,6 +9,7 @@ import { Holdings } from "./holdings.ts";
 import { imagine, make, perceive } from "./opening.ts";
 import { see } from "./perceivers.ts";
 import { type AnyAsked, type Message, type Reading, readIfQuick, wireErrorOf } from "./reading.ts";
+import { Stencil } from "./stencil.ts";
 import { fragmentsOf } from "./writing.ts";
 
 /** A catalogue knows no requests, so the field that held an id which it refuses is named here. */
@@ -38,22 +39,21 @@ export class Session {
     const { caller } = this;
     const began = performance.now();
     let id: number | null = null;
-    let reply: Reply;
     caller.encoding = message.isBinary ? "binary" : "json";
     this.op = "unknown";
+    this.code = "ok";
     try {
       const reading = readIfQuick(message, caller.commons.limits) ?? (await this.readElsewhere(message));
-      if ("request" in reading) {
-        ({ id, op: this.op } = reading.request);
-        reply = { id, result: await this.perform(reading.request) };
-      } else reply = reading;
+      if ("error" in reading) return this.refusal(reading.id, reading.error);
+      ({ id, op: this.op } = reading.request);
+      const result = await this.perform(reading.request);
+      if (result instanceof Stencil) return [result.frame(id)];
+      return fragmentsOf({ id, result }, caller.encoding, caller.replyBytes);
     } catch (error) {
-      caller.settle();
-      reply = { id, error: this.report(error) };
+      return this.refusal(id, this.report(error));
+    } finally {
+      this.seconds = (performance.now() - began) / 1000;
     }
-    this.code = "error" in reply ? reply.error.code : "ok";
-    this.seconds = (performance.now() - began) / 1000;
-    return fragmentsOf(reply, caller.encoding, caller.replyBytes);
   }
 
   settle(): void {
@@ -67,12 +67,18 @@ export class Session {
     for (const handle of this.holdings.handles) this.holdings.close(handle);
   }
 
+  private refusal(id: number | null, error: WireError): Iterable<Frame> {
+    this.code = error.code;
+    this.caller.settle();
+    return fragmentsOf({ id, error }, this.caller.encoding, 0);
+  }
+
   private readElsewhere(message: Message): Promise<Reading> {
     const { pool, limits } = this.caller.commons;
     return this.caller.errand(pool.runners("brief", 1)[0], "reading a request", "read", [message, limits]);
   }
 
-  private perform(request: AnyAsked): Results[Op] | Promise<Results[Op]> {
+  private perform(request: AnyAsked): Results[Op] | Promise<Results[Op] | Stencil> {
     const { caller, holdings } = this;
     if (!this.isGreeted && request.op !== "hello") {
       throw new LucidError("hello_needed", `send hello, with protocol ${PROTOCOL_VERSION}, before ${request.op}`, "op");

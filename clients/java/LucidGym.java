@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.WebSocket;
+import java.net.http.WebSocketHandshakeException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -108,11 +109,27 @@ public final class LucidGym implements AutoCloseable {
   private final WebSocket socket;
   private long nextId;
 
+  /** Connects with the token in the variable LUCIDGYM_TOKEN, if that is set. */
   public LucidGym(String url) throws IOException {
+    this(url, System.getenv("LUCIDGYM_TOKEN"));
+  }
+
+  /** {@code token} may be null. */
+  public LucidGym(String url, String token) throws IOException {
+    WebSocket.Builder builder = HttpClient.newHttpClient().newWebSocketBuilder().connectTimeout(Duration.ofSeconds(10));
+    if (token != null && !token.isBlank()) {
+      // The library's own refusal would quote the token.
+      if (!token.strip().matches("[!-~]+")) throw new IllegalArgumentException("the token must be ASCII, without spaces");
+      builder.header("Authorization", "Bearer " + token.strip());
+    }
     try {
-      socket = HttpClient.newHttpClient().newWebSocketBuilder().connectTimeout(Duration.ofSeconds(10))
-          .buildAsync(URI.create(url), inbox).get();
+      socket = builder.buildAsync(URI.create(url), inbox).get();
     } catch (ExecutionException | InterruptedException error) {
+      if (error.getCause() instanceof WebSocketHandshakeException refused) {
+        int status = refused.getResponse().statusCode();
+        String advice = status == 401 ? ": give its token, or set LUCIDGYM_TOKEN" : "";
+        throw new IOException(url + " refused the connection with HTTP " + status + advice, refused);
+      }
       throw failure("cannot connect to " + url + "; is `lucidgym serve` running?", error);
     }
     try {

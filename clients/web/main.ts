@@ -103,6 +103,23 @@ function lost(): void {
   showConnection(`The server at ${location.host} ${state}. This page reconnects as soon as the server is back.`);
 }
 
+function askForToken(wasWrong: boolean): Promise<string> {
+  const [form, field] = [byId("access"), byId("token") as HTMLInputElement];
+  showConnection(
+    wasWrong ? "The server did not accept that token." : "This server needs a token. Ask whoever runs it.",
+  );
+  form.hidden = false;
+  field.focus();
+  return new Promise((resolve) => {
+    form.onsubmit = (event) => {
+      event.preventDefault();
+      form.hidden = true;
+      resolve(field.value.trim());
+      field.value = "";
+    };
+  });
+}
+
 addEventListener("hashchange", ({ newURL }) => {
   if (!player) return;
   byId("notice").hidden = true;
@@ -126,4 +143,4 @@ byId("copy").onclick = async () => {
   }
 };
 
-void stayConnected(new URL(".", location.href).href.replace(/^http/, "ws"), { opened, lost });
+void stayConnected(new URL(".", location.href), { opened, lost, askForToken });

@@ -85,7 +85,7 @@ export function pageHarness() {
     options.port = Number(new URL(server.url).port);
   };
 
-  harness.open = async (link) => {
+  harness.open = async (link, { waits = Boolean(link) } = {}) => {
     const page = await context.newPage();
     const { host } = new URL(server.url);
     const requireOwn = (url) => new URL(url).host === host || faults.push(`asked for ${url}`);
@@ -93,11 +93,11 @@ export function pageHarness() {
     page.on("websocket", (socket) => requireOwn(socket.url()));
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (message) => {
-      const isOutage = hasStopped && /^WebSocket connection|net::ERR_/.test(message.text());
+      const isOutage = hasStopped && /^WebSocket connection|net::ERR_|status of 401/.test(message.text());
       if (message.type() === "error" && !isOutage) faults.push(message.text());
     });
-    await page.goto(`http://${host}/${link && `#${link}`}`);
-    if (link) await settled(page);
+    await page.goto(`${server.url.replace("ws", "http")}/${link && `#${link}`}`);
+    if (waits) await settled(page);
     return { page, user: userOf(page) };
   };
 
@@ -113,7 +113,11 @@ export function pageHarness() {
     });
     options = { catalogue: watched(harness.catalogue, harness.envs), page: await readPage(pathTo("../../dist/page")) };
     browser = await launchChromium();
-    context = await browser.newContext({ viewport: { width: 1100, height: 700 }, hasTouch: true });
+    context = await browser.newContext({
+      viewport: { width: 1100, height: 700 },
+      hasTouch: true,
+      ignoreHTTPSErrors: true,
+    });
     context.setDefaultTimeout(90_000);
   });
   beforeEach(async () => {

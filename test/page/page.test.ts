@@ -2,6 +2,7 @@ import { expect } from "chai";
 import { createCatalogue } from "../../cli/catalogue.ts";
 import { settled } from "../../scripts/chromium.ts";
 import { until } from "../support/server.ts";
+import { selfSigned } from "../support/server-tls.ts";
 import { CARTPOLE, HTML_NAME, pageHarness } from "./harness.ts";
 
 const RANDOM = `${CARTPOLE}&drive=random`;
@@ -207,5 +208,21 @@ describe("the page, in Chromium", () => {
     expect(await user.button("Its own agent").isDisabled()).to.equal(true);
     await page.setViewportSize({ width: 340, height: 700 });
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).to.equal(340);
+  });
+
+  it("asks for the token of a server that has one, over TLS, and keeps it for the tab alone", async () => {
+    await harness.stopServer();
+    await harness.startServer({ port: 0, token: "open+sesame", tls: selfSigned() });
+    const { page, user } = await harness.open(CARTPOLE, { waits: false });
+    await user.says("offline", "needs a token");
+    await user.field("Token").fill("wrong");
+    await user.button("Connect").click();
+    await user.says("offline", "did not accept");
+    await user.field("Token").fill(" open+sesame ");
+    await user.click("Connect");
+    expect(await user.link()).not.to.include("sesame");
+    await page.reload();
+    await user.says("step", /\d/);
+    expect(await user.field("Token").isVisible()).to.equal(false);
   });
 });
