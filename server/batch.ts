@@ -1,11 +1,12 @@
 /** An environment or perceiver as the main thread knows it: where its parts are, and what is true of all of them. */
 import { hasEnded, notStarted } from "../protocol/arguments.ts";
+import type { Observed } from "../protocol/batch-env.ts";
 import { LucidError } from "../protocol/errors.ts";
 import { allOf, type Caller } from "./caller.ts";
 import type { Call, Jobs, ResultOf } from "./host.ts";
 import type { Demand, Lodging } from "./pool.ts";
 import { cut, join } from "./rows.ts";
-import type { Extent } from "./shelf.ts";
+import type { Extent, Moved } from "./shelf.ts";
 
 type PartJob = "reset" | "step" | "rollout" | "snapshot" | "restore" | "situation" | "render" | "see";
 type FieldsOf<Name extends PartJob> = Parameters<Jobs[Name]>[1];
@@ -25,30 +26,76 @@ export class Batch {
    * A piece cannot know what another will refuse. So a split batch is checked here as a whole before any piece moves,
    * and these two say what its pieces would.
    */
-  isRunning = false;
-  ended = Infinity;
+  private isRunning = false;
+  private ended = Infinity;
   private readonly caller: Caller;
   private readonly about: string;
-  private readonly bytes: number;
+  private readonly demand: Omit<Demand, "owner">;
+  private bytes: number;
 
   /** Reserves `bytes` and finds hosts. The parts are still to be made. */
   constructor(caller: Caller, demand: Omit<Demand, "owner">, bytes: number, field: string) {
     const { rows, pieceRows, about } = demand;
-    const { memory, pool } = caller.commons;
-    memory.reserve(bytes, field);
+    const { memory } = caller.commons;
+    if (bytes > 0) memory.reserve(bytes, field);
     this.caller = caller;
     this.about = about;
+    this.demand = demand;
     this.bytes = bytes;
     this.rows = rows;
     this.pieces = Math.ceil(rows / pieceRows);
-    this.parts = pool.lodge({ ...demand, owner: caller.id }).map((lodging) => ({
+    this.parts = Batch.lodgingsOf(caller, demand, bytes).map((lodging) => ({
       lodging,
       extent: { key: ++lastKey, first: lodging.first, rows: lodging.rows, pieceRows, isSplit: this.pieces > 1 },
     }));
   }
 
+  /** The system may have no thread to give. */
+  private static lodgingsOf({ id, commons }: Caller, demand: Omit<Demand, "owner">, bytes: number): Lodging[] {
+    try {
+      return commons.pool.lodge({ ...demand, owner: id });
+    } catch (error) {
+      commons.memory.free(bytes);
+      throw error;
+    }
+  }
+
   get isSplit(): boolean {
     return this.pieces > 1;
+  }
+
+  /** Microseconds a step. */
+  get load(): number {
+    return this.rows * this.demand.rowLoad;
+  }
+
+  get isOnMainThread(): boolean {
+    return this.parts[0].lodging.host === this.caller.commons.pool.main;
+  }
+
+  /** A like batch among the large ones, which is still to be made. Its memory counts as this one's until `succeed`. */
+  successor(): Batch {
+    return new Batch(this.caller, { ...this.demand, isHeavy: true }, 0, "env");
+  }
+
+  succeed(old: Batch): void {
+    [this.bytes, old.bytes] = [old.bytes, 0];
+    old.close();
+  }
+
+  /** Takes note of how the rows stand after a job that moved them. */
+  noted<Result>({ result, ended }: Moved<Result>): Result {
+    this.isRunning = true;
+    this.ended = ended;
+    return result;
+  }
+
+  /** `snapshots` has one for each piece. */
+  async restore(snapshots: readonly Uint8Array[]): Promise<Observed> {
+    const own = ({ first, rows, pieceRows }: Extent) => ({
+      snapshots: snapshots.slice(first / pieceRows, Math.ceil((first + rows) / pieceRows)),
+    });
+    return this.noted(await this.ask("restore", own));
   }
 
   /** Throws if a worker has been lost with some of the rows. */

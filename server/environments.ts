@@ -14,16 +14,18 @@ import { enforce, overLimit } from "../protocol/limits.ts";
 import type { Results } from "../protocol/messages.ts";
 import { bytesOfArray, writeObserved, writeRollout, writeStepped } from "../protocol/results.ts";
 import { actionShape, type Capability, type EnvSpec, widthOf } from "../protocol/spec.ts";
-import type { Batch } from "./batch.ts";
 import { type Caller, sizesOf } from "./caller.ts";
 import type { HeldEnv } from "./holdings.ts";
+import { fitFor } from "./opening.ts";
 import type { Asked } from "./reading.ts";
-import type { Moved } from "./shelf.ts";
 import { signed, signedLength, verified } from "./signing.ts";
 import { Stencil } from "./stencil.ts";
 
 /** Past this, a reply's arrays cost more than the rest of it. */
 const STENCIL_BYTES = 2 ** 14;
+/** Roughly what a step costs besides its rows, and what one picture may cost. */
+const CALL_MICROSECONDS = 5;
+const FRAME_MICROSECONDS = { small: 250, full: 12_000 };
 /** Room in a `restore` request for everything but its snapshot. */
 const ENVELOPE_BYTES = 128;
 /** A guess at one row's share of a snapshot, whose size is known only once it is taken. */
@@ -33,14 +35,8 @@ function shaped(given: Shaped | undefined, shape: readonly number[], field: stri
   return given && valuesShaped(given, shape, field);
 }
 
-function noted<Result>(batch: Batch, { result, ended }: Moved<Result>): Result {
-  batch.isRunning = true;
-  batch.ended = ended;
-  return result;
-}
-
-function requireCapability({ id, capabilities }: EnvSpec, capability: Capability, doing: string): void {
-  if (!capabilities.includes(capability)) throw new LucidError("unsupported", `${id} cannot ${doing}`, "env");
+function requireCapability({ id, capabilities }: EnvSpec, capability: Capability, doing: string, field = "env"): void {
+  if (!capabilities.includes(capability)) throw new LucidError("unsupported", `${id} cannot ${doing}`, field);
 }
 
 export async function reset(caller: Caller, env: HeldEnv, request: Asked<"reset">): Promise<Results["reset"]> {
@@ -59,10 +55,12 @@ export async function reset(caller: Caller, env: HeldEnv, request: Asked<"reset"
     seedsOf(seed, rows);
     if (mask) checkMask(mask, rows);
     if (mask && Array.prototype.includes.call(mask, 0)) batch.requireRunning();
+    if (state) requireCapability(spec, "state", "start from a given state", "state");
     if (state) checkFinite("state", state, rows, stateWidth);
+    if (scene) requireCapability(spec, "state", "start in a given scene", "scene");
     if (scene) checkFinite("scene", scene, rows, sceneWidth);
   }
-  const observed = noted(batch, await batch.ask("reset", { seed, mask, state, scene, options }));
+  const observed = batch.noted(await batch.ask("reset", { seed, mask, state, scene, options }));
   return writeObserved(observed, spec, [rows], "binary");
 }
 
@@ -72,7 +70,7 @@ export async function step(caller: Caller, env: HeldEnv, request: Asked<"step">)
   const actions = valuesShaped(request.actions, actionShape(spec, batch.rows), "actions");
   if (batch.isSplit) checkActions(actions, spec.actionSpace, batch.rows);
   batch.requireSteppable();
-  const stepped = noted(batch, await batch.ask("step", { actions }));
+  const stepped = batch.noted(await batch.ask("step", { actions }));
   const written = () => writeStepped(stepped, spec, [batch.rows], "binary");
   if (caller.encoding === "json" || env.sizes.binary > STENCIL_BYTES) return written();
   if (env.last?.stepped !== stepped) env.last = { stepped };
@@ -96,7 +94,8 @@ export async function rollout(caller: Caller, env: HeldEnv, request: Asked<"roll
   );
   if (batch.isSplit) await caller.run(checkRolloutActions(actions, spec.actionSpace, batch.rows));
   batch.requireSteppable();
-  return writeRollout(noted(batch, await batch.ask("rollout", { actions, steps }, steps)), spec, "binary");
+  const fit = await fitFor(caller, env, steps * (batch.load + CALL_MICROSECONDS));
+  return writeRollout(fit.noted(await fit.ask("rollout", { actions, steps }, steps)), spec, "binary");
 }
 
 /** One that could not be sent back is of no use. */
@@ -124,17 +123,11 @@ export async function restore(caller: Caller, env: HeldEnv, request: Asked<"rest
   caller.expect(env.sizes, "env");
   requireCapability(spec, "snapshot", "restore snapshots");
   const pieces = await caller.run(verified(request.snapshot, batch.rows, batch.pieces));
-  const moved = await batch.ask("restore", ({ first, rows, pieceRows }) => ({
-    snapshots: pieces.slice(first / pieceRows, Math.ceil((first + rows) / pieceRows)),
-  }));
-  return writeObserved(noted(batch, moved), spec, [batch.rows], "binary");
+  return writeObserved(await batch.restore(pieces), spec, [batch.rows], "binary");
 }
 
-export async function render(
-  caller: Caller,
-  { spec, batch }: HeldEnv,
-  request: Asked<"render">,
-): Promise<Results["render"]> {
+export async function render(caller: Caller, env: HeldEnv, request: Asked<"render">): Promise<Results["render"]> {
+  const { spec, batch } = env;
   const { size, part, masks, row } = request;
   const options = { size, part, masks, row };
   requireCapability(spec, "render", "render");
@@ -145,5 +138,6 @@ export async function render(
     row === undefined ? "row" : "size",
   );
   batch.requireRunning();
-  return { image: writeArray(await batch.ask("render", options), shape, "binary") };
+  const fit = await fitFor(caller, env, shape[0] * FRAME_MICROSECONDS[size ?? "full"]);
+  return { image: writeArray(await fit.ask("render", options), shape, "binary") };
 }

@@ -11,7 +11,7 @@ import type { Stencil } from "./stencil.ts";
 
 export interface HeldPerceiver {
   readonly spec: EnvSpec;
-  readonly batch: Batch;
+  batch: Batch;
   /** Of the reply to one step. */
   readonly sizes: Sizes;
 }

@@ -4,7 +4,7 @@ import type { Results, WireMade } from "../protocol/messages.ts";
 import { bytesObserved, bytesPerStep, type ResultLayout, writeObserved } from "../protocol/results.ts";
 import { Batch } from "./batch.ts";
 import { type Caller, REPLY_COPIES, sizesOf } from "./caller.ts";
-import { type Holdings, hasPictures } from "./holdings.ts";
+import { type HeldEnv, type Holdings, hasPictures } from "./holdings.ts";
 import { pieceRowsOf } from "./pool.ts";
 import type { Asked } from "./reading.ts";
 import { join } from "./rows.ts";
@@ -13,6 +13,8 @@ import type { Traits } from "./shelf.ts";
 /** What a piece holds besides its rows. */
 const PIECE_BYTES = 2 ** 17;
 const PICTURE_MICROSECONDS = 100;
+/** The most microseconds that the main thread spends on one request. */
+const MAIN_THREAD_WORK = 10_000;
 const PERCEIVER = { pieceRows: 4, rowLoad: 500, pieceBytes: 2 ** 19 };
 
 /** Where an environment is going to live. */
@@ -73,9 +75,29 @@ export async function imagine(
     from,
   ]);
   const adopted = adopt(holdings, batch, made[0].traits);
-  const { result, ended } = await caller.run(join(made.map(({ moved }) => moved)));
-  [batch.isRunning, batch.ended] = [true, ended];
+  const result = batch.noted(await caller.run(join(made.map(({ moved }) => moved))));
   return { ...adopted, ...writeObserved(result, adopted.spec, [rows], "binary") };
+}
+
+/** The batch of `env`, fit for so many microseconds of work. For long work it leaves the main thread, by a snapshot, for good. */
+export async function fitFor(caller: Caller, env: HeldEnv, work: number): Promise<Batch> {
+  const { batch: old, spec, autoreset, outputs } = env;
+  const canLeave = old.isOnMainThread && caller.commons.pool.hasWorkers && spec.capabilities.includes("snapshot");
+  if (work <= MAIN_THREAD_WORK || !canLeave) return old;
+  const snapshots = await old.ask("snapshot", { most: Infinity });
+  const { id, settings, whatIf, maxEpisodeSteps } = spec;
+  const batch = old.successor();
+  await batch.open("make", {}, (extent) => [extent, id, { settings, whatIf, maxEpisodeSteps, autoreset, outputs }]);
+  try {
+    await batch.restore(snapshots);
+    caller.requirePresent();
+  } catch (error) {
+    batch.close();
+    throw error;
+  }
+  batch.succeed(old);
+  env.batch = batch;
+  return batch;
 }
 
 export async function perceive(

@@ -26,6 +26,8 @@ export interface Demand extends Omit<Tenant, "load"> {
   /** Microseconds for one step of one row. */
   readonly rowLoad: number;
   readonly trusted: boolean;
+  /** It is asked for long work, so it belongs with the large batches whatever its size. */
+  readonly isHeavy?: boolean;
 }
 
 export interface Lodging extends Span, Tenant {
@@ -70,16 +72,20 @@ export class Pool {
     return this.workers.size;
   }
 
+  get hasWorkers(): boolean {
+    return this.options.source !== undefined && this.options.workers > 0;
+  }
+
   costOf(id: string): Cost {
     if (!this.catalogue.list().some((spec) => spec.id === id)) return UNLISTED;
     return this.catalogue.costOf?.(id) ?? UNKNOWN;
   }
 
   /** Finds hosts for a batch, and counts it as their tenant. */
-  lodge({ owner, about, rows, pieceRows, rowLoad, trusted }: Demand): Lodging[] {
+  lodge({ owner, about, rows, pieceRows, rowLoad, trusted, isHeavy }: Demand): Lodging[] {
     const load = rows * rowLoad;
-    const isLight = load <= TRIFLE || (load <= WORTH_A_WORKER && this.main.load + load <= SMALL);
-    const isSmall = load <= WORTH_A_WORKER || (load <= SMALL && rows <= pieceRows);
+    const isLight = !isHeavy && (load <= TRIFLE || (load <= WORTH_A_WORKER && this.main.load + load <= SMALL));
+    const isSmall = !isHeavy && (load <= WORTH_A_WORKER || (load <= SMALL && rows <= pieceRows));
     const count = isSmall ? 1 : Math.min(Math.ceil(load / WORTH_A_WORKER), Math.max(this.options.workers, 1));
     const spans = sharesOf(rows, pieceRows, count);
     // A connection does one thing at a time, so its like batches lose nothing by sharing a worker.

@@ -73,6 +73,7 @@ describe("a server with workers", () => {
       const { n } = remote.spec.actionSpace;
       await both("reset", { seed: 2n ** 64n - 100n });
       await both("step", choices(rows, n));
+      await both("reset", { state: [0] });
       const [saved, own] = [await remote.snapshot(), local.snapshot()];
       expect(await both("rollout", choices(15 * rows, n))).to.have.property("length");
       expect(exact(await remote.restore(saved))).to.deep.equal(exact(local.restore(own)));
@@ -87,6 +88,23 @@ describe("a server with workers", () => {
       expect(await metricOf(server.url, "workers")).to.be.at.least(2);
     });
   }
+
+  it("moves a small environment to a worker for long work, with all that it holds", async () => {
+    for (const [id, options] of [
+      ["LunarLander-v3", { settings: { enable_wind: true }, autoreset: "same-step" }],
+      ["dream/LunarLander-v3", { whatIf: { gravity: 5 }, outputs: ["uncertainty", "mode"], maxEpisodeSteps: 300 }],
+    ]) {
+      const { remote, both } = await twins(id, options);
+      expect(await both("render")).to.include({ code: "reset_needed" });
+      await both("reset", { seed: 8 });
+      await both("rollout", choices(70, 4));
+      const [saved, held] = [await remote.snapshot(), await metricOf(server.url, "memory_reserved_bytes")];
+      expect(await both("rollout", choices(2000, 4))).to.have.property("length");
+      expect(await both("render")).to.have.property("data");
+      expect(await remote.restore(saved)).to.have.property("observation");
+      expect(await metricOf(server.url, "memory_reserved_bytes")).to.equal(held);
+    }
+  });
 
   it("refuses a request as a whole, when only its last row is at fault", async () => {
     const rows = 10_240;
