@@ -5,6 +5,7 @@ import { Geometry } from "./contact/geometry.ts";
 import { LiveSurroundings } from "./contact/surroundings.ts";
 import { mapTransitions } from "./data/transitions.ts";
 import { Alphabet } from "./equations/alphabet.ts";
+import type { Equations } from "./equations/motion.ts";
 import { Regimes } from "./equations/regimes.ts";
 import { cuesFor } from "./events/cues.ts";
 import type { readableSchema } from "./model.ts";
@@ -15,7 +16,11 @@ export function checkCoherent(model: z.infer<typeof readableSchema>): void {
   const { variables, stateWidth, sceneWidth, actionWidth } = alphabet.layout;
   const regimes = new Regimes(structure.actionSpace, controls);
   const namesOf = (list: readonly { name: string }[]): string => list.map(({ name }) => name).join();
-  const terms = members.map((equations) => Object.values(equations).flat());
+  const isWhole = (equations: Equations): boolean =>
+    `${Object.keys(equations)}` === namesOf(variables.filter(({ kind }) => kind !== "flag")) &&
+    Object.values(equations)
+      .flat()
+      .every(({ factors }) => factors.every((name) => alphabet.factors.has(name)));
   const geometry = Geometry.of(structure);
   const nothing = mapTransitions(1, () => new Float64Array(0));
   const cues = cuesFor(structure, nothing, geometry && new LiveSurroundings(geometry, nothing, 0));
@@ -24,11 +29,10 @@ export function checkCoherent(model: z.infer<typeof readableSchema>): void {
     controls: controls.every((each) =>
       "values" in each ? each.values.length === regimes.count : each.component < actionWidth,
     ),
-    members:
-      members.every(
-        (equations) => `${Object.keys(equations)}` === namesOf(variables.filter(({ kind }) => kind !== "flag")),
-      ) && terms.flat().every(({ factors }) => factors.every((name) => alphabet.factors.has(name))),
-    covariance: [covariance, ...covariance].every(({ length }) => length === terms[0].length),
+    members: members.every(isWhole),
+    rivals: (model.rivals ?? []).every(({ equations }) => isWhole(equations)),
+    sensors: (model.sensors?.errors ?? errors).length === stateWidth,
+    covariance: [covariance, ...covariance].every(({ length }) => length === Object.values(members[0]).flat().length),
     errors: errors.length === stateWidth,
     limits: limits.length === stateWidth,
     noise:

@@ -8,11 +8,15 @@ import { controlsFor } from "./equations/controls.ts";
 import { type Discovery, discover } from "./equations/discover.ts";
 import { Evidence } from "./equations/evidence.ts";
 import type { Equations } from "./equations/motion.ts";
+import { rivalsIn } from "./equations/rivals.ts";
 import { withThresholds } from "./equations/thresholds.ts";
 import { weightsFor } from "./equations/weights.ts";
 import type { WorldModel } from "./model.ts";
 import { fitResidual } from "./networks/residual.ts";
 import { fitNoise, noiseSpread } from "./noise.ts";
+import { showsSensorNoise } from "./sensors/detect.ts";
+import { fitSensed } from "./sensors/fit-sensed.ts";
+import type { Levels } from "./sensors/levels.ts";
 
 const MEMBERS = 5;
 /** An error within this many times the rounding floor is rounding: linked equations pass theirs on to each other. */
@@ -29,7 +33,7 @@ const REWEIGHTINGS = 2;
 
 export type Flight = Pick<
   WorldModel,
-  "controls" | "members" | "covariance" | "errors" | "limits" | "noise" | "residuals"
+  "controls" | "members" | "covariance" | "rivals" | "errors" | "limits" | "noise" | "sensors" | "residuals"
 >;
 
 function inexactOf(evidence: Evidence, missed: readonly Float64Array[]): boolean[] {
@@ -85,19 +89,27 @@ export function limitsOf({ observed }: Evidence): number[] {
   return observed.map((column) => HEADROOM * column.reduce((most, d) => Math.max(most, Math.abs(d)), 1));
 }
 
-/** Without `useEquations`, all of the motion is left to the networks. `onProgress` gets the share that is done. */
+/**
+ * Without `useEquations`, all of the motion is left to the networks. `onProgress` gets the share that is done. There are
+ * `levels` where the sensors turn out to be noisy.
+ */
 export function fitFlight(
   structure: Structure,
   transitions: Transitions,
   useEquations: boolean,
   random: Random,
   onProgress: (done: number) => void,
-): Flight {
+): { flight: Flight; levels?: Levels } {
   const plain = new Evidence(new Alphabet(structure, controlsFor(structure)), transitions);
   const { evidence, best } = useEquations
     ? bestEquations(structure, plain, random)
     : { evidence: plain, best: noEquations(plain) };
   const missed = evidence.residuals(best.equations);
+  const negligible = evidence.floors.map((floor) => ROUNDING * floor);
+  if (useEquations && showsSensorNoise(transitions, missed, negligible)) {
+    const { flight, levels } = fitSensed(structure, evidence, best.equations, MEMBERS, random);
+    return { flight: { ...flight, limits: limitsOf(evidence) }, levels };
+  }
   const inexact = inexactOf(evidence, missed);
   const residual = fitResidual(structure, evidence, best.equations, inexact, random);
 
@@ -113,13 +125,16 @@ export function fitFlight(
     column.map((value, row) => (inexact[i] ? value - (corrections?.[row * missed.length + i] ?? 0) : 0)),
   );
   const { controls } = evidence.alphabet;
-  return {
+  const rivals = useEquations ? rivalsIn(evidence, best.equations) : [];
+  const flight = {
     controls: [...controls],
     members,
     covariance: best.covariance(),
+    ...(rivals.length > 0 && { rivals }),
     errors: missed.map((column) => deviation(column, 0)),
     limits: limitsOf(evidence),
     noise: fitNoise(structure, controls, transitions, leftover),
     residuals,
   };
+  return { flight };
 }

@@ -10,7 +10,7 @@ import { fitStillness } from "./contact/stillness.ts";
 import { recordedSurroundings, type Surroundings } from "./contact/surroundings.ts";
 import { countSteps, digestOf, type Episode } from "./data/dataset.ts";
 import { withReflections } from "./data/reflection.ts";
-import { sampleEpisodes } from "./data/sample.ts";
+import { pieceOf, sampleEpisodes } from "./data/sample.ts";
 import { columnOf, filterTransitions, type Transitions, transitionsOf } from "./data/transitions.ts";
 import { Regimes } from "./equations/regimes.ts";
 import { cuesFor } from "./events/cues.ts";
@@ -23,6 +23,7 @@ import { type Dynamics, MOST_DIGESTS, type WorldModel } from "./model.ts";
 import { splitRows } from "./networks/head.ts";
 import { rewardHead } from "./networks/reward.ts";
 import { fitPerception, type PerceptionOptions } from "./perception/fit-perception.ts";
+import { denoise } from "./sensors/denoise.ts";
 import { fitStarts } from "./starts.ts";
 
 export interface FitOptions extends Pick<PerceptionOptions, "training" | "pupils"> {
@@ -50,7 +51,27 @@ function wrapsOf(structure: Structure, { state, next }: Transitions): WorldModel
 
 class NeverInFlight extends Error {}
 
-function stepsInFlight(recorded: Transitions, around: Surroundings | undefined): Transitions {
+/** Under sensor noise, the starts are estimated from this many episodes, and from this many steps of each. */
+const OPENINGS = { count: 3000, steps: 40 };
+
+interface Situated {
+  readonly recorded: Transitions;
+  /** The recorded steps come first in this, so a row number means the same in both. */
+  readonly mirrored: Transitions;
+  readonly stillness: number;
+  readonly around: Surroundings | undefined;
+}
+
+function situate(description: Description, episodes: readonly Episode[]): Situated {
+  const recorded = transitionsOf(episodes, description);
+  const mirrored = withReflections(description, recorded);
+  const geometry = Geometry.of(description);
+  const endings = endingsOf(description.task).length;
+  const stillness = geometry ? fitStillness(geometry, recorded, endings, description.dt ?? 1) : 0;
+  return { recorded, mirrored, stillness, around: geometry && recordedSurroundings(geometry, mirrored, stillness) };
+}
+
+function stepsInFlight({ recorded, around }: Situated): Transitions {
   if (!around) return recorded;
   const flying = filterTransitions(recorded, (row) => around.before[row].count + around.after[row].count === 0);
   if (flying.rows > 0) return flying;
@@ -70,20 +91,26 @@ function fitDynamics(
   const random = new Random(deriveSeed(seed, "fit"));
   const structure = structureOf(description);
   const endings = endingsOf(description.task);
-  const recorded = transitionsOf(sampleEpisodes(structure, episodes, random), description);
-  // The recorded steps come first in this, so a row number means the same in both.
-  const mirrored = withReflections(structure, recorded);
+  const sample = sampleEpisodes(structure, episodes, random);
+  const measured = situate(description, sample);
+  const stops = fitStops(structure, measured.recorded);
+  const { flight, levels } = known
+    ? { flight: known, levels: undefined }
+    : fitFlight(structure, unstopped(structure, stepsInFlight(measured), stops), equations, random, (done) =>
+        onProgress?.(0.6 * done),
+      );
+  const { recorded, mirrored, stillness, around } = levels
+    ? situate(description, denoise(description, flight, levels, sample))
+    : measured;
+  const openings = levels
+    ? denoise(
+        description,
+        flight,
+        levels,
+        episodes.slice(0, OPENINGS.count).map((each) => pieceOf(each, 0, OPENINGS.steps)),
+      )
+    : episodes;
   const copies = mirrored.rows / recorded.rows;
-
-  const geometry = Geometry.of(structure);
-  const stillness = geometry ? fitStillness(geometry, recorded, endings.length, structure.dt ?? 1) : 0;
-  const around = geometry && recordedSurroundings(geometry, mirrored, stillness);
-  const stops = fitStops(structure, recorded);
-  const flight =
-    known ??
-    fitFlight(structure, unstopped(structure, stepsInFlight(recorded, around), stops), equations, random, (done) =>
-      onProgress?.(0.6 * done),
-    );
   const contact = around && { ...fitContact(structure, flight, recorded, around, random), stillness };
   onProgress?.(0.8);
 
@@ -101,7 +128,7 @@ function fitDynamics(
     contact,
     events: fitEvents(structure, endings, mirrored, copies, cuesFor(structure, mirrored, around)),
     experience: fitExperience(structure, new Regimes(structure.actionSpace, flight.controls), mirrored, around),
-    starts: fitStarts(structure, episodes),
+    starts: fitStarts(structure, openings),
     reward: description.task?.reward
       ? undefined
       : rewardHead(structure, endings.length).regress(mirrored, [mirrored.reward], split, random),

@@ -5,6 +5,7 @@ import { storedSeedSchema, storedSettingsSchema } from "../numerics/stored.ts";
 import { contactSchema } from "./contact/fit-contact.ts";
 import { controlSchema } from "./equations/controls.ts";
 import { equationsSchema } from "./equations/motion.ts";
+import { rivalsSchema } from "./equations/rivals.ts";
 import { eventsSchema } from "./events/events.ts";
 import { experienceSchema } from "./events/experience.ts";
 import { stopsSchema } from "./events/stops.ts";
@@ -12,6 +13,7 @@ import { calibrationSchema } from "./forecast/calibration.ts";
 import type { Head } from "./networks/head.ts";
 import { noiseSchema } from "./noise.ts";
 import { type Perception, perceptionSchema } from "./perception/perception.ts";
+import { sensorsSchema } from "./sensors/fit-sensed.ts";
 import { startsSchema } from "./starts.ts";
 
 export const MOST_DIGESTS = 2000;
@@ -44,10 +46,14 @@ export const readableSchema = z.object({
   members: z.array(equationsSchema).min(1),
   /** Of the first member's coefficients, in their order. */
   covariance: z.array(z.array(z.number())),
+  /** Where the data leave the choice of terms in doubt. */
+  rivals: rivalsSchema.optional(),
   /** For each variable: what the first member's equation leaves unexplained, and the most its derivative may be. */
   errors: z.array(z.number().min(0)),
   limits: z.array(z.number().min(0)),
   noise: noiseSchema,
+  /** Where the readings were found to be noisy. That noise is no part of the dream. */
+  sensors: sensorsSchema.optional(),
   /** The angles that the environment keeps within one turn, and where that turn begins. */
   wraps: z.array(z.object({ name: z.string(), from: z.number() })),
   /** The values at which the environment holds a rate, where there are any. */

@@ -113,5 +113,6 @@ export function withConstants(
     );
   }
   const members = [best, ...model.members.slice(1).map((equations) => changed(equations) ?? best)];
-  return { ...model, members, calibration: undefined };
+  const rivals = model.rivals?.map(({ weight, equations }) => ({ weight, equations: changed(equations) ?? best }));
+  return { ...model, members, rivals, calibration: undefined };
 }

@@ -4,27 +4,26 @@ import { Layout } from "../../envs/layout.ts";
 import type { Random } from "../../numerics/random.ts";
 import { countSteps, type Episode } from "./dataset.ts";
 
-export const MOST_STEPS = 150_000;
+const MOST_STEPS = 100_000;
 /** An episode is sampled in pieces of at most this many steps. */
 const LONGEST = 2000;
 /** Whatever the sample shows in fewer pieces than this is rare. Pieces are added for it, up to this share more steps. */
 const [RARE, EXTRA] = [30, 0.5];
 
-/** Only the last piece has the episode's ending. */
-function piecesOf(episode: Episode, { observationWidth, actionWidth }: Layout): Episode[] {
-  const steps = episode.rewards.length;
-  if (steps <= LONGEST) return [episode];
-  return Array.from({ length: Math.ceil(steps / LONGEST) }, (_, piece) => {
-    const [first, end] = [piece * LONGEST, Math.min((piece + 1) * LONGEST, steps)];
-    return {
-      observations: episode.observations.subarray(first * observationWidth, (end + 1) * observationWidth),
-      actions: episode.actions.subarray(first * actionWidth, end * actionWidth),
-      rewards: episode.rewards.subarray(first, end),
-      scene: episode.scene,
-      ending: end === steps ? episode.ending : undefined,
-      truncated: end === steps && episode.truncated,
-    };
-  });
+/** The steps from `first` on, at most `count` of them. Only a piece that reaches the episode's end has its ending. */
+export function pieceOf(episode: Episode, first: number, count: number): Episode {
+  const { observations, actions, rewards, scene } = episode;
+  const [steps, end] = [rewards.length, Math.min(first + count, rewards.length)];
+  if (end - first === steps) return episode;
+  const [observationWidth, actionWidth] = [observations.length / (steps + 1), actions.length / steps];
+  return {
+    observations: observations.subarray(first * observationWidth, (end + 1) * observationWidth),
+    actions: actions.subarray(first * actionWidth, end * actionWidth),
+    rewards: rewards.subarray(first, end),
+    scene,
+    ending: end === steps ? episode.ending : undefined,
+    truncated: end === steps && episode.truncated,
+  };
 }
 
 /** Its ending, the discrete actions that it takes, and the values that its flags have. */
@@ -50,7 +49,11 @@ export function sampleEpisodes(
 ): readonly Episode[] {
   if (countSteps(episodes) <= most) return episodes;
   const layout = new Layout(structure);
-  const pieces = episodes.flatMap((episode) => piecesOf(episode, layout));
+  const pieces = episodes.flatMap((episode) =>
+    Array.from({ length: Math.ceil(episode.rewards.length / LONGEST) }, (_, i) =>
+      pieceOf(episode, i * LONGEST, LONGEST),
+    ),
+  );
   const taken = new Uint8Array(pieces.length);
   const seen = new Map<string, number>();
   let steps = 0;

@@ -4,11 +4,11 @@ import { deviation } from "../../numerics/moments.ts";
 import type { Random } from "../../numerics/random.ts";
 import { descriptionLength, priceOf, searchSubsets } from "../../numerics/subset-search.ts";
 import type { Product } from "./alphabet.ts";
+import { MAX_TERMS } from "./edits.ts";
 import type { Evidence } from "./evidence.ts";
 import { libraryFor } from "./library.ts";
 import type { Equations, Term } from "./motion.ts";
 
-const MAX_TERMS = 8;
 /** Terms are chosen on at most this many rows. Their coefficients are then fitted on all. */
 const SEARCH_ROWS = 2000;
 

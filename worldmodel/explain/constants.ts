@@ -4,10 +4,35 @@ import { messageOf } from "../../protocol/errors.ts";
 import type { Explanation } from "../../protocol/explanation.ts";
 import { type Alphabet, productName } from "../equations/alphabet.ts";
 import { type Equations, Motion } from "../equations/motion.ts";
+import { Regimes } from "../equations/regimes.ts";
 import type { WorldModel } from "../model.ts";
+import { isSilent } from "../noise.ts";
 
 /** A constant within this many standard errors of zero may not be there at all. */
 const SIGNIFICANT = 2;
+/** Fewer steps can prove equations exact. They cannot show how far off inexact ones are. */
+const FEWEST_INEXACT = 20;
+
+/** Why the data support no constant at all, if that is so. */
+export function whyUnreadable({ realSteps, noise, sensors }: WorldModel): string | undefined {
+  if (sensors?.swamped) return "the sensors' noise is too large a share of the motion";
+  if (realSteps < FEWEST_INEXACT && !isSilent(noise))
+    return `the equations do not fit exactly, and ${realSteps} steps are too few to judge them by`;
+  return undefined;
+}
+
+/** Whether a constant is read from the response to an action that the data never show, not even in a mirror. */
+export function needsUntriedAction(constant: Constant, model: WorldModel, alphabet: Alphabet): boolean {
+  const regimes = new Regimes(model.structure.actionSpace, model.controls);
+  let isUntried = false;
+  const watching: Constant["from"] = (coefficient, response) =>
+    constant.from(coefficient, (variable, action, state) => {
+      isUntried ||= !model.experience.actions[regimes.of(Float64Array.from(action), 0)];
+      return response(variable, action, state);
+    });
+  valueIn(model.members[0], alphabet, { ...constant, from: watching });
+  return isUntried;
+}
 
 /** NaN where it needs a term that the equations lack. */
 export function valueIn(equations: Equations, alphabet: Alphabet, { name, from }: Constant): number {
@@ -29,13 +54,27 @@ export function valueIn(equations: Equations, alphabet: Alphabet, { name, from }
   }
 }
 
+/** What the doubt over the choice of terms adds to the variance of whatever `read` reads off the equations. */
+export function doubtOf(
+  { members: [chosen], rivals = [] }: WorldModel,
+  read: (equations: Equations) => number,
+): number {
+  const value = read(chosen);
+  return rivals.reduce((sum, { weight, equations }) => {
+    const other = read(equations);
+    return sum + weight * (Number.isFinite(other) ? other - value : value) ** 2;
+  }, 0);
+}
+
 /** Undefined where the data do not identify it. */
 export function estimateConstant(
   constant: Constant,
-  { members: [equations], covariance }: WorldModel,
+  model: WorldModel,
   alphabet: Alphabet,
 ): Explanation["constants"][number] | undefined {
-  const trial = structuredClone(equations);
+  if (whyUnreadable(model) || needsUntriedAction(constant, model, alphabet)) return undefined;
+  const { members, covariance } = model;
+  const trial = structuredClone(members[0]);
   const value = valueIn(trial, alphabet, constant);
   const slopes = Object.values(trial)
     .flat()
@@ -53,7 +92,7 @@ export function estimateConstant(
     (sum, a, i) => sum + slopes.reduce((row, b, j) => row + a * b * covariance[i][j], 0),
     0,
   );
-  const stderr = Math.sqrt(Math.max(variance, 0));
+  const stderr = Math.sqrt(Math.max(variance, 0) + doubtOf(model, (each) => valueIn(each, alphabet, constant)));
   const isIdentified = Number.isFinite(value) && Math.abs(value) > SIGNIFICANT * stderr;
   return isIdentified ? { name: constant.name, value, unit: constant.unit, stderr } : undefined;
 }

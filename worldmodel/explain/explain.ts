@@ -5,7 +5,8 @@ import { Alphabet, productName } from "../equations/alphabet.ts";
 import { divideUnits } from "../equations/units.ts";
 import { realStepsBehind, type WorldModel } from "../model.ts";
 import { isSilent } from "../noise.ts";
-import { estimateConstant } from "./constants.ts";
+import { doubtOf, estimateConstant } from "./constants.ts";
+import { doubtsOf, sensorsOf, whyUnidentified } from "./doubts.ts";
 import { rulesOf } from "./rules.ts";
 
 /** A term that fewer of the ensemble's members chose is reported as unsettled. */
@@ -21,7 +22,8 @@ function written(terms: readonly ExplainedTerm[]): string {
   return parts.join(" ").replace(/^\+ /, "").replace(/^- /, "-") || "0";
 }
 
-function equationsOf({ members, covariance, errors }: WorldModel, alphabet: Alphabet): ExplainedEquation[] {
+function equationsOf(model: WorldModel, alphabet: Alphabet): ExplainedEquation[] {
+  const { members, covariance, errors } = model;
   const all = Object.values(members[0]).flat();
   return Object.entries(members[0]).map(([variable, fitted]) => {
     const index = alphabet.layout.indexOf(variable);
@@ -32,10 +34,14 @@ function equationsOf({ members, covariance, errors }: WorldModel, alphabet: Alph
         member[variable].some(({ factors }) => productName(factors) === term),
       );
       const factorUnits = each.factors.map((name) => alphabet.factor(name).unit);
+      const doubt = doubtOf(
+        model,
+        (rival) => rival[variable].find(({ factors }) => productName(factors) === term)?.coefficient ?? 0,
+      );
       return {
         term,
         value: each.coefficient,
-        stderr: Math.sqrt(covariance[all.indexOf(each)][all.indexOf(each)]),
+        stderr: Math.sqrt(covariance[all.indexOf(each)][all.indexOf(each)] + doubt),
         unit: divideUnits(unit, factorUnits, ["rad"]),
         support: choosers.length / members.length,
       };
@@ -115,7 +121,7 @@ export function explain(model: WorldModel, description: Description): Explanatio
   const unsettled = equations.filter(({ terms }) => terms.some(({ support }) => support < FIRM_SUPPORT));
   const { agentSteps } = model.origin;
   const unseen = description.task ? model.events.endings.filter(({ seen }) => seen === 0) : [];
-  const sight = sightOf(model);
+  const [sight, sensors] = [sightOf(model), sensorsOf(model, alphabet)];
   return {
     env: model.origin.env,
     settings: model.origin.settings,
@@ -130,13 +136,15 @@ export function explain(model: WorldModel, description: Description): Explanatio
       ...sight.given,
       ...sentences(agentSteps > 0 && `The agent that collected the data. Its ${agentSteps} real steps are counted.`),
     ],
-    learned: [...learnedOf(model, alphabet), ...sight.learned],
+    learned: [...learnedOf(model, alphabet), ...sensors.learned, ...sight.learned],
     warnings: [
       ...(model.origin.assumed ?? []),
       ...sight.warnings,
+      ...sensors.warnings,
       ...declared
         .filter((_, i) => !estimates[i])
-        .map(({ name }) => `${name} is not identified: the data cannot tell it from zero.`),
+        .map((constant) => `${constant.name} is not identified: ${whyUnidentified(constant, model, alphabet)}.`),
+      ...doubtsOf(model, equations),
       ...unsettled.map(
         ({ variable }) => `The ensemble disagrees on the terms of ${variable}'. More data may settle them.`,
       ),

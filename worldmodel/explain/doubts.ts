@@ -1,0 +1,55 @@
+/** Sentences for what the data leave open, and for the noise of the sensors that recorded them. */
+import type { Constant } from "../../envs/description.ts";
+import type { ExplainedEquation } from "../../protocol/explanation.ts";
+import { type Alphabet, productName } from "../equations/alphabet.ts";
+import type { WorldModel } from "../model.ts";
+import { needsUntriedAction, valueIn, whyUnreadable } from "./constants.ts";
+
+/** A term is in doubt where the equations that lack it have this chance together. */
+const DOUBTFUL = 0.2;
+
+export function whyUnidentified(constant: Constant, model: WorldModel, alphabet: Alphabet): string {
+  if (needsUntriedAction(constant, model, alphabet)) return "it depends on an action that the data never show";
+  const lacks = !valueIn(model.members[0], alphabet, constant);
+  return (
+    whyUnreadable(model) ??
+    (lacks
+      ? "the data show no term that it could be read from. The other constants are read without that term too"
+      : "the data cannot tell it from zero")
+  );
+}
+
+export function doubtsOf(model: WorldModel, equations: readonly ExplainedEquation[]): string[] {
+  const reason = equations.length > 0 && whyUnreadable(model);
+  if (reason) return [`No term is identified, and the standard errors may be far too small: ${reason}.`];
+  return equations.flatMap(({ variable, terms }) => {
+    const doubtful = terms.filter(({ term }) => {
+      const lacking = (model.rivals ?? []).filter((rival) =>
+        rival.equations[variable].every(({ factors }) => productName(factors) !== term),
+      );
+      return lacking.reduce((sum, { weight }) => sum + weight, 0) > DOUBTFUL;
+    });
+    const names = doubtful.map(({ term }) => term).join(" or ");
+    return names ? [`The terms of ${variable}' are not identified: equations without ${names} fit about as well.`] : [];
+  });
+}
+
+export function sensorsOf(
+  { sensors, contact }: WorldModel,
+  { layout }: Alphabet,
+): Record<"learned" | "warnings", string[]> {
+  if (!sensors) return { learned: [], warnings: [] };
+  const sizes = layout.variables.flatMap(({ name, unit, kind }, i) =>
+    kind === "flag" ? [] : [`${name} ${Number(sensors.errors[i].toPrecision(2))} ${unit}`.trimEnd()],
+  );
+  return {
+    learned: [
+      `That the readings have sensor noise, which the dream leaves out: ${sizes.join(", ")}. The equations were fitted through it, to ${sensors.steps} steps.`,
+    ],
+    warnings: contact
+      ? [
+          "Sensor noise blurs touches and stillness, so contact, flags and endings are rougher than the equations of flight.",
+        ]
+      : [],
+  };
+}
