@@ -15,10 +15,10 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import EvalCallback, StopTrainingOnRewardThreshold
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 import lucidgym
 
-ROWS = 16
 EPISODES = 100
 #: Far from the seeds of training.
 FIRST_SCORING_SEED = 1_000_000
@@ -32,33 +32,48 @@ _POLE = {
     "learning_rate": lambda remaining: 1e-3 * remaining,
     "clip_range": lambda remaining: 0.2 * remaining,
 }
-_LANDER = {"n_steps": 1024, "n_epochs": 4, "gamma": 0.999, "gae_lambda": 0.98, "ent_coef": 0.01}
+_LANDER = {
+    "n_steps": 128,
+    "batch_size": 1024,
+    "n_epochs": 8,
+    "gamma": 0.995,
+    "gae_lambda": 0.95,
+    "ent_coef": 0.01,
+    "learning_rate": lambda remaining: 2e-3 * remaining,
+}
 
 
 class Recipe(NamedTuple):
     ppo: dict[str, Any]
+    rows: int
+    #: Rewards in the hundreds leave the critic far behind, unless they are divided by the spread of the return.
+    scale_rewards: bool
     most_steps: int
     #: Training stops once the greedy policy averages `goal` in the dream. It is tried every `trial_steps` steps.
     goal: float
     trial_steps: int
 
 
+_LANDING = Recipe(_LANDER, rows=64, scale_rewards=True, most_steps=2_000_000, goal=250, trial_steps=98_304)
 RECIPES = {
-    "CartPole-v1": Recipe(_POLE, most_steps=200_000, goal=500, trial_steps=10_240),
-    "LunarLander-v3": Recipe(_LANDER, most_steps=2_000_000, goal=240, trial_steps=49_152),
-    "LunarLanderContinuous-v3": Recipe(_LANDER, most_steps=2_000_000, goal=240, trial_steps=49_152),
+    "CartPole-v1": Recipe(_POLE, rows=16, scale_rewards=False, most_steps=200_000, goal=500, trial_steps=10_240),
+    "LunarLander-v3": _LANDING,
+    "LunarLanderContinuous-v3": _LANDING,
 }
 
 
 def train(id: str, url: str | None, seed: int, most_steps: int | None) -> PPO:
     """No real step is taken, not even to decide when to stop."""
     recipe = RECIPES[id]
-    with (
-        closing(lucidgym.sb3.make_vec_env(f"dream/{id}", ROWS, url=url, seed=seed, outputs=())) as dreams,
-        closing(lucidgym.sb3.make_vec_env(f"dream/{id}", EPISODES, url=url, seed=seed + ROWS, outputs=())) as trials,
-    ):
+
+    def dream(rows: int, first_seed: int) -> VecEnv:
+        envs = lucidgym.sb3.make_vec_env(f"dream/{id}", rows, url=url, seed=first_seed, outputs=())
+        return VecNormalize(envs, norm_obs=False, gamma=recipe.ppo["gamma"]) if recipe.scale_rewards else envs
+
+    with closing(dream(recipe.rows, seed)) as dreams, closing(dream(EPISODES, seed + recipe.rows)) as trials:
         stop = StopTrainingOnRewardThreshold(recipe.goal)
-        trial = EvalCallback(trials, stop, n_eval_episodes=EPISODES, eval_freq=recipe.trial_steps // ROWS, verbose=0)
+        every = recipe.trial_steps // recipe.rows
+        trial = EvalCallback(trials, stop, n_eval_episodes=EPISODES, eval_freq=every, verbose=0)
         model = PPO("MlpPolicy", dreams, seed=seed, device="cpu", **recipe.ppo)
         return model.learn(most_steps or recipe.most_steps, trial)
 
