@@ -1,7 +1,6 @@
 """The Python package, from a wheel. Its dependencies are those of the Python that runs the tests."""
 
 import os
-import re
 import sys
 
 import pytest
@@ -40,11 +39,3 @@ def test_it_starts_the_installed_server(run, site, from_tarball, tmp_path, found
         folder, path = tmp_path, f"{from_tarball / 'node_modules' / '.bin'}{os.pathsep}{path}"
     printed = run(folder, sys.executable, "-c", PROGRAM, PYTHONPATH=str(site), PATH=path)
     assert printed.splitlines() == [str(site / "lucidgym" / "__init__.py"), "1.0"]
-
-
-def test_the_manuals_examples_that_name_no_server_run(run, site, from_tarball, repository):
-    blocks = re.findall(r"```python\n(.*?)```", (repository / "docs" / "clients.md").read_text(), re.DOTALL)
-    program = "\n".join(block for block in blocks if "url" not in block)
-    printed = run(from_tarball, sys.executable, "-c", f"{program}\nprint(model.num_timesteps)", PYTHONPATH=str(site))
-    assert int(printed.split()[-1]) >= 1024
-    assert list((from_tarball / "videos").glob("*.mp4"))

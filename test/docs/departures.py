@@ -1,0 +1,51 @@
+"""Every example in the documentation is run as it is written, but for these."""
+
+import re
+
+#: Pages that another test follows, since they need what only it installs.
+OTHER_PAGES = {
+    "docs/cluster.md": "test/cluster follows it",
+    "clients/java/README.md": "`npm run test:java` compiles and runs the example",
+}
+
+#: Commands that are left on any page. The scripts and files that they name must still exist.
+LEFT_ANYWHERE = {
+    r"^npm (test|run)\b": "a check that CI runs by itself, or a long measurement",
+    r"^scripts/peers\.sh ": "a long measurement, or a new recording of fixtures",
+}
+
+#: By page: words in an example that is left, and why.
+LEFT = {
+    "docs/clients.md": {"train_sb3.py": "test_sb3.py runs it on CartPole, and the lander takes minutes"},
+    "docs/compare.md": {"compare dream/LunarLander-v3": "slow, and the next command differs only in its model"},
+    "docs/data.md": {"episode,obs_0": "it only shows the layout"},
+    "docs/lander.md": {"lander-parity/main.ts": "it reads a long recording; `npm test` replays a short one"},
+    "docs/plugins.md": {"body: {": "a part of a plugin", "// in describe": "a part of a plugin"},
+}
+
+_RECORD_CAR = """
+import gymnasium, lucidgym
+with lucidgym.RecordLog(gymnasium.make("MountainCar-v0"), "runs/car.csv") as env:
+    for seed in range(5):
+        env.reset(seed=seed)
+        for step in range(200):
+            env.step(step * (seed + 1) // 20 % 3)
+"""
+
+#: By page: words, and what is run in their place, because they are slow or stand for something of the reader's.
+STAND_INS = {
+    "docs/clients.md": {"load_policy(folder)": 'load_policy("worldmodel/shipped/CartPole-v1")'},
+    "docs/data.md": {"npx lucidgym fit car.json": f"python -c '{_RECORD_CAR}'\nnpx lucidgym fit car.json"},
+    "docs/perception.md": {
+        # test_pixels_job.py runs this command.
+        "npx lucidgym learn CartPole-v1 --from pixels --real-steps 2000 --out runs/eyes": (
+            "mkdir -p runs && cp -r worldmodel/shipped/CartPole-v1 runs/eyes"
+        ),
+    },
+}
+
+
+def reason_to_leave(page, text):
+    reasons = [reason for pattern, reason in LEFT_ANYWHERE.items() if re.search(pattern, text)]
+    reasons += [reason for words, reason in LEFT.get(page, {}).items() if words in text]
+    return next(iter(reasons), None)
