@@ -1,9 +1,15 @@
 #!/usr/bin/env bash
 # Runs a command with the Python peers on its PATH, and first installs them into .peers if they are missing or stale.
+# With --cluster as the first argument, they are those of .ci/cluster.yml, in .peers-cluster.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 wanted="$root/.ci/environment.yml"
 prefix="${LUCIDGYM_PEERS:-$root/.peers}"
+if [ "${1:-}" = --cluster ]; then
+  shift
+  wanted="$root/.ci/cluster.yml"
+  prefix="${prefix%/}-cluster"
+fi
 
 if ! cmp -s "$wanted" "$prefix/environment.yml"; then
   if ! command -v micromamba >/dev/null; then
