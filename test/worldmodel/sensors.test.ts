@@ -85,8 +85,9 @@ describe("data that cannot identify a term", () => {
   it("name a term that another could replace", () => {
     const episodes = collect(pendulum, { settings: {}, steps: 600, seed: 0, actor: () => [1] });
     const unmirrored = { ...describePlugin(pendulum), symmetries: undefined };
-    const { warnings } = fitted(pendulum, episodes, undefined, unmirrored);
-    expect(warnings.join()).to.match(/The terms of omega' are not identified: equations without (1|torque) fit/);
+    const { warnings, equations } = fitted(pendulum, episodes, undefined, unmirrored);
+    expect(warnings.join()).to.contain("The terms of omega' are not identified");
+    expect(equations[1].terms.find(({ term }) => term === "1").stderr).to.be.above(0.5);
   });
 });
 
