@@ -37,10 +37,10 @@ function calls(maxRows: number) {
     { arbitrary: step, weight: 4 },
     fc.record({ op: op("rollout"), env, salt: index, flaw, steps: fc.integer({ min: 1, max: 100 }) }),
     fc.record({ op: op("forecast"), env, salt: index, flaw, steps: fc.integer({ min: 1, max: 4 }) }),
-    fc.record({ op: op("reset"), env, seed: sometimes(seed), listed: fc.boolean(), every: sometimes(fc.nat(3)) }),
+    fc.record({ op: op("reset"), env, seed: sometimes(seed), listed: fc.boolean(), every: sometimes(fc.nat(3)), flaw }),
     fc.record({ op: op("place"), env, salt: index, flaw }),
     fc.record({ op: op("snapshot"), env }),
-    fc.record({ op: op("restore"), env, saved: index }),
+    fc.record({ op: op("restore"), env, saved: index, salt: index }),
     fc.record({ op: op("render"), env, row: index }),
     fc.record({ op: op("imagine"), env, seed }),
     fc.record({ op: op("close"), env }),
@@ -91,7 +91,7 @@ class Trial {
   private readonly clients: readonly Client[];
   private readonly groups: Group[] = [];
   /** Each holds a snapshot for every member of a group, since a server signs its own. */
-  private readonly saved: Uint8Array[][] = [];
+  private readonly saved: { readonly of: Group; readonly bytes: Uint8Array[] }[] = [];
   private readonly tally: Tally;
 
   constructor(clients: readonly Client[], tally: Tally) {
@@ -123,7 +123,7 @@ class Trial {
         const seeds = Array.from({ length: rows }, (_, row) => (row % 3 === 1 ? null : (call.seed ?? row)));
         // With `every` 0 it marks no row.
         const mask = call.every === undefined ? undefined : seeds.map((_, row) => +(row % (call.every ?? 0) === 0));
-        return agree((env) => env.reset({ seed: call.listed ? seeds : call.seed, mask }));
+        return agree((env) => env.reset({ seed: call.flaw ? seeds.with(-1, -1) : call.listed ? seeds : call.seed, mask }));
       }
       case "place": {
         const width = twin.spec.observationSpace.low.length;
@@ -135,11 +135,11 @@ class Trial {
         return agree((env) => env.reset({ state }));
       }
       case "snapshot":
-        this.saved.push(await Promise.all(group.map((env) => env.snapshot())));
-        return;
+        return this.save(group);
       case "restore": {
-        if (this.saved.length === 0) return;
-        return agree((env, member) => env.restore(this.saved[call.saved % this.saved.length][member]));
+        // Half the time it is one of the group's own, since another's seldom fits.
+        const among = this.saved.filter(({ of }) => of === group || call.salt % 2 === 0);
+        return agree((env, member) => env.restore(among[call.saved % among.length].bytes[member]));
       }
       case "render":
         return agree((env) => env.render({ size: "small", row: call.row % (rows + 1) }));
@@ -155,8 +155,9 @@ class Trial {
           dreams[member - 1] = imagined;
           return imagined.start;
         });
-        if (dreams.length > 0) this.groups.push([dream, ...dreams]);
-        return;
+        if (dreams.length === 0) return;
+        this.groups.push([dream, ...dreams]);
+        return this.save(this.groups[this.groups.length - 1]);
       }
       case "close":
         if (this.groups.length === 1) return;
@@ -181,6 +182,11 @@ class Trial {
     await this.agree("step", group, (env) => env.step(actionsFor(env, 0)));
     // Without a seed, each would draw on entropy of its own.
     await this.agree("reset", group, (env) => env.reset({ seed }));
+    await this.save(group);
+  }
+
+  private async save(group: Group): Promise<void> {
+    this.saved.push({ of: group, bytes: await Promise.all(group.map((env) => env.snapshot())) });
   }
 
   private async agree(name: string, group: Group, act: (env: AnyBatchEnv, member: number) => unknown): Promise<void> {
