@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import os
+import random
 import re
 import subprocess
 import time
@@ -22,8 +23,9 @@ DIST = Path(__file__).resolve().parents[2] / "dist"
 LANDER = "LunarLander-v3"
 #: Random landers last about 100 steps, so after these some rows are always in contact or being reset.
 WARM_UP_STEPS = 100
-Step = Callable[[], object]
-#: For each side, its seconds per call in each turn.
+#: Takes a step, and gives its seconds.
+Step = Callable[[], float]
+#: For each side, its mean seconds a step in each turn.
 Times = dict[str, list[float]]
 
 
@@ -45,6 +47,12 @@ def serve(stack: ExitStack, *flags: str) -> str:
     return stack.enter_context(running("cli/main.js", *usual, *flags))
 
 
+def timed(call: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    began = time.perf_counter()
+    result = call(*arguments)
+    return time.perf_counter() - began, result
+
+
 def stepping(stack: ExitStack, envs: Any) -> Step:
     """A step of `envs`, which is warm, with random actions that were drawn beforehand."""
     stack.callback(envs.close)
@@ -53,19 +61,20 @@ def stepping(stack: ExitStack, envs: Any) -> Step:
     envs.reset(seed=0)
     for _ in range(WARM_UP_STEPS):
         envs.step(next(actions))
-    return lambda: envs.step(next(actions))
+    return lambda: timed(envs.step, next(actions))[0]
 
 
 def race(sides: Mapping[str, Step], seconds: float, turns: int) -> Times:
-    """Each side calls for `seconds` in each turn. One more turn comes first, and is not counted."""
+    """Each side steps for `seconds` in each turn, in a new order. One more turn comes first, and is not counted."""
     times: Times = {name: [] for name in sides}
+    order = random.Random(0)
     for _ in range(turns + 1):
-        for name, step in sides.items():
-            began, calls = time.perf_counter(), 0
-            while (spent := time.perf_counter() - began) < seconds:
-                step()
-                calls += 1
-            times[name].append(spent / calls)
+        for name in order.sample(list(sides), len(sides)):
+            spent, steps = 0.0, 0
+            while spent < seconds:
+                spent += sides[name]()
+                steps += 1
+            times[name].append(spent / steps)
     return {name: each[1:] for name, each in times.items()}
 
 
@@ -104,21 +113,17 @@ def cartpole(stack: ExitStack, turns: int) -> None:
 
 
 def playing(stack: ExitStack, id: str, url: str) -> Step:
-    """A whole `env.step` of a single environment. The resets are timed too, and each counts as a round trip."""
+    """A whole `env.step` of a single environment. The resets between episodes are not timed."""
     env = stack.enter_context(lucidgym.make(id, url))
     env.action_space.seed(0)
     actions = itertools.cycle([env.action_space.sample() for _ in range(997)])
     env.reset(seed=0)
-    ended = False
 
-    def step() -> None:
-        nonlocal ended
-        if ended:
+    def step() -> float:
+        seconds, (_, _, terminated, truncated, _) = timed(env.step, next(actions))
+        if terminated or truncated:
             env.reset()
-            ended = False
-        else:
-            _, _, terminated, truncated, _ = env.step(next(actions))
-            ended = terminated or truncated
+        return seconds
 
     return step
 
@@ -129,7 +134,7 @@ def echo(stack: ExitStack, turns: int) -> None:
     # As long as the reply to a step of CartPole.
     frame = bytes(272)
     ours = {id: playing(stack, id, url) for id in ("CartPole-v1", "dream/CartPole-v1", LANDER)}
-    sides: dict[str, Step] = {"echo": lambda: bare.exchange(frame, 120), **ours}
+    sides: dict[str, Step] = {"echo": lambda: timed(bare.exchange, frame, 120)[0], **ours}
     race(sides, 0.5, 0)
     times = race(sides, 0.1, 3 * turns)
     report(times, *(f"{id} at 1 row, times the cost of an echo: {ratio(times, id, 'echo')}" for id in ours))
