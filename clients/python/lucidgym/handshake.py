@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import ssl
+import threading
 from contextlib import ExitStack
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -37,7 +38,20 @@ class _Refused(Exception):
 class _Socket(ClientConnection):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self._fragments: list[Frame] = []
+        self._has_asked = threading.Event()
         super().__init__(*args, **kwargs)
+
+    def recv_events(self) -> None:
+        """Reads nothing until the request is out. OpenSSL can lose a write if it reads TLS 1.3's tickets meanwhile."""
+        self._has_asked.wait()
+        super().recv_events()
+
+    def send_data(self) -> None:
+        try:
+            super().send_data()
+        finally:
+            if not self._has_asked.is_set():
+                self._has_asked.set()
 
     def process_event(self, event: Event) -> None:
         """Joins a message's fragments in the reading thread, where no Ctrl-C can lose some of them."""
@@ -55,6 +69,8 @@ class _Socket(ClientConnection):
             super().handshake(*args, **kwargs)
         except InvalidStatus as error:
             raise _Refused(error.response) from None
+        finally:
+            self._has_asked.set()
 
 
 def shown(url: str) -> str:
