@@ -123,7 +123,9 @@ class Trial {
         const seeds = Array.from({ length: rows }, (_, row) => (row % 3 === 1 ? null : (call.seed ?? row)));
         // With `every` 0 it marks no row.
         const mask = call.every === undefined ? undefined : seeds.map((_, row) => +(row % (call.every ?? 0) === 0));
-        return agree((env) => env.reset({ seed: call.flaw ? seeds.with(-1, -1) : call.listed ? seeds : call.seed, mask }));
+        return agree((env) =>
+          env.reset({ seed: call.flaw ? seeds.with(-1, -1) : call.listed ? seeds : call.seed, mask }),
+        );
       }
       case "place": {
         const width = twin.spec.observationSpace.low.length;

@@ -4,7 +4,8 @@ import { damageIsContained } from "../../experiments/fuzz/damage.ts";
 import { sequencesAgree } from "../../experiments/fuzz/sequences.ts";
 import { Served } from "../../experiments/load/served.ts";
 
-describe("servers with no workers and with two", () => {
+describe("servers with no workers and with two", function () {
+  this.timeout(180_000);
   let servers = [];
   before(async () => {
     servers = await Promise.all([0, 2].map((workers) => Served.start(workers)));

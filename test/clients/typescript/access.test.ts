@@ -4,6 +4,7 @@ import { inspect } from "node:util";
 import { expect } from "chai";
 import { connect } from "../../../clients/typescript/index.ts";
 import { rejectionOf, serversPerTest } from "../../support/server.ts";
+import { selfSigned } from "../../support/server-tls.ts";
 
 const token = "correct-horse-battery-staple-0123";
 const printed = (value) => inspect(value, { depth: Infinity, showHidden: true });
@@ -27,6 +28,17 @@ describe("the TypeScript client's access", () => {
       const error = await rejectionOf(connect(url, { token: wrong }));
       expect(error.code).to.equal(code);
       expect(printed(error)).not.to.include("sesame");
+    }
+  });
+
+  it("is by TLS to a server whose authority it was given, and to no other", async () => {
+    const tls = selfSigned();
+    const { url } = await serve({ tls, token });
+    for (const ca of [tls.cert, Buffer.from(tls.cert)]) {
+      expect(await (await connect(url, { token, ca })).list()).not.to.be.empty;
+    }
+    for (const ca of [undefined, selfSigned().cert]) {
+      expect((await rejectionOf(connect(url, { token, ca }))).message).to.include("given as ca");
     }
   });
 
