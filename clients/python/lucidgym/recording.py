@@ -156,7 +156,7 @@ class RecordLog(gymnasium.Wrapper[Any, Any, Any, Any]):
 class RecordVectorLog(VectorWrapper):
     """Records every step of a vector environment in one new CSV file, in any autoreset mode."""
 
-    def __init__(self, env: VectorEnv, path: str | os.PathLike[str]) -> None:
+    def __init__(self, env: VectorEnv[Any, Any, Any], path: str | os.PathLike[str]) -> None:
         # Gymnasium's vector environments share their metadata with others of the same id, so the attribute comes first.
         stated = getattr(env.unwrapped, "autoreset_mode", None) or env.metadata.get("autoreset_mode")
         self._mode = AutoresetMode(stated or AutoresetMode.NEXT_STEP)

@@ -67,7 +67,7 @@ export function columnsOf({ path, header }: Table, structure: Structure, env: st
     const [beyond] = placesOf(`${stem}_${width}`).filter((place) => !Object.values(columns).flat(2).includes(place));
     if (beyond === undefined) continue;
     const cause = `has the column ${header[beyond]}, but ${env} goes only up to ${stem}_${width - 1}`;
-    throw new FileError(path, `${cause}: is it a log of another environment?`);
+    throw new FileError(path, `${cause}: is it a log of another environment, or of other settings?`);
   }
   return columns;
 }
