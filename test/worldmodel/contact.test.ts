@@ -74,13 +74,14 @@ describe("contact geometry", () => {
 });
 
 describe("the contact response", () => {
-  const solverWith = (material) =>
+  const solverWith = (material, law = {}) =>
     new ContactSolver(
       {
         gyration: 0.6,
         centre: [0, 0],
         margin: 0.01,
         play: 0,
+        ...law,
         materials: [
           {
             friction: 0.5,
@@ -111,11 +112,33 @@ describe("the contact response", () => {
     expect([...answered({}, 1, 0.3, 0)]).to.deep.equal([1, 0.3, 0]);
   });
 
+  it("slows a slide in proportion to its speed, whatever the load, where friction is viscous", () => {
+    const viscous = { friction: 0, viscosity: 2 };
+    const [slow, fast, loaded] = [
+      [1, -0.2],
+      [2, -0.2],
+      [1, -0.4],
+    ].map(([vx, vy]) => vx - answered(viscous, vx, vy, 0)[0]);
+    // Each of the two corners takes viscosity × slip × dt.
+    expect(largestGap([slow, fast, loaded], [0.08, 0.16, 0.08])).to.be.below(1e-3);
+  });
+
+  it("meets the ground within the step, with foresight, if the approach is fast enough to get there", () => {
+    const fallsAt = (speed, law) => {
+      const rates = Float64Array.of(0, -speed, 0);
+      solverWith({}, law).solve(measured(FLAT, 0, 0.56, 0), rates);
+      return -rates[1];
+    };
+    const speeds = [fallsAt(3, {}), fallsAt(3, { foresight: 1 }), fallsAt(2, { foresight: 1 })];
+    expect(largestGap(speeds, [3, 0, 2])).to.be.below(1e-3);
+  });
+
   it("never adds energy to a rigid body", () => {
     const rate = fc.integer({ min: -500, max: 500 }).map((value) => value / 100);
     const energy = ([vx, vy, spin]) => vx * vx + vy * vy + (0.6 * spin) ** 2;
     const property = fc.property(rate, rate, rate, (...before) => {
-      expect(energy(answered({}, ...before))).to.be.at.most(energy(before) + 1e-6);
+      for (const material of [{}, { viscosity: 20 }])
+        expect(energy(answered(material, ...before))).to.be.at.most(energy(before) + 1e-6);
     });
     fc.assert(property, { seed: 1, numRuns: 500 });
   });

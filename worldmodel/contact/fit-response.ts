@@ -2,7 +2,7 @@
 import type { Structure } from "../../envs/description.ts";
 import { evolve, wander } from "../../numerics/evolution.ts";
 import { quantile } from "../../numerics/moments.ts";
-import type { Random } from "../../numerics/random.ts";
+import { Random } from "../../numerics/random.ts";
 import { drawRows } from "../../numerics/rows.ts";
 import type { Geometry, Nearness } from "./geometry.ts";
 import { ContactSolver, type Material, type Response } from "./response.ts";
@@ -25,6 +25,11 @@ type Stage = (typeof STAGES)["rough"];
 const INDIFFERENCE = 3;
 /** The loss that a full bounce must save to be believed. A part that gives way hardly shows its restitution. */
 const BOUNCE_PRICE = 10;
+
+/** The loss that the wider law must save in each step to be taken. It is harder to search, and to read. */
+const WIDER_PRICE = 0.25;
+/** It must also pay for this many steps more, since a few can favour it by chance. */
+const FEW = 200;
 
 /** A part that was this close to the ground in fewer steps has too little to say about its material. */
 const MIN_STEPS = 8;
@@ -64,6 +69,8 @@ interface Known {
   readonly twins: readonly number[];
   /** For each part: the most that its standoff can be, or undefined if the data say nothing of its material. */
   readonly standoffs: readonly (number | undefined)[];
+  /** Whether the law also has `viscosity`, `drag`, `foresight` and `bounceFrom`. Their coordinates come last. */
+  readonly wider: boolean;
 }
 
 /**
@@ -72,7 +79,7 @@ interface Known {
  */
 function responseAt(
   next: () => number,
-  { geometry: { radius, reach }, dt, centre, twins, standoffs }: Known,
+  { geometry: { radius, reach }, dt, centre, twins, standoffs, wider }: Known,
 ): Response {
   const even = (low: number, high: number): number => low + (high - low) * next();
   const logarithmic = (low: number, high: number): number => Math.exp(even(Math.log(low), Math.log(high)));
@@ -107,7 +114,15 @@ function responseAt(
     }
   }
   const [margin, play] = [even(0, 0.5) * reach, even(0, 0.25) * reach];
-  return { gyration: logarithmic(0.1, 1) * radius, centre, margin, play, materials };
+  const plain = { gyration: logarithmic(0.1, 1) * radius, centre, margin, play, materials };
+  if (!wider) return plain;
+  for (const [part, material] of materials.entries()) {
+    if (!material.fitted) continue;
+    const twin = materials[twins[part]];
+    material.viscosity = twin.viscosity ?? logarithmic(1e-3, 1) / dt;
+    material.drag = twin.drag ?? logarithmic(1e-2, 10) / radius;
+  }
+  return { ...plain, foresight: even(0, 1.5), bounceFrom: logarithmic(0.1, 3) * (reach / dt) };
 }
 
 /** A loss with heavy tails, so that a contact which came a step early or late does not rule the fit. */
@@ -150,6 +165,71 @@ function commonnessOf(encounters: readonly Encounter[], { reach }: Geometry, dt:
   return kinds.map((kind) => counts.get(kind) ?? 1);
 }
 
+type Loss = (point: Float64Array) => number;
+
+/** The steps of a search for one law's numbers. */
+class Search {
+  private readonly known: Known;
+  private readonly encounters: readonly Encounter[];
+  /** Rare kinds of encounter get more than their share of each sample. */
+  private readonly rarity: Float64Array;
+  private readonly random: Random;
+
+  constructor(known: Known, encounters: readonly Encounter[], random: Random) {
+    this.known = known;
+    this.encounters = encounters;
+    this.rarity = Float64Array.from(
+      commonnessOf(encounters, known.geometry, known.dt),
+      (count) => 1 / Math.sqrt(count),
+    );
+    this.random = random;
+  }
+
+  at(point: Float64Array): Response {
+    let used = 0;
+    return responseAt(() => point[used++], this.known);
+  }
+
+  /** A point that begins with `given`, and is random from there on. */
+  anywhere(given: ArrayLike<number> = []): Float64Array {
+    const point: number[] = [];
+    responseAt(() => point[point.push(given[point.length] ?? this.random.random()) - 1], this.known);
+    return Float64Array.from(point);
+  }
+
+  /** The population after a stage, best first. */
+  run(stage: Stage, start: readonly Float64Array[], loss = this.lossFor(stage)): Float64Array[] {
+    return evolve(loss, start, stage.generations, this.random).map(({ point }) => point);
+  }
+
+  /** The best that one island finds. Half of it may begin at the coordinates `given`. */
+  island(given?: Float64Array): Float64Array[] {
+    const start = Array.from({ length: ISLAND_SIZE }, (_, i) => this.anywhere(i % 2 === 0 ? given : undefined));
+    return this.run(STAGES.strict, this.run(STAGES.rough, start)).slice(0, EMIGRANTS);
+  }
+
+  best(): Float64Array[] {
+    return this.run(STAGES.together, Array.from({ length: ISLANDS }, () => this.island()).flat());
+  }
+
+  /** A refit of the `best` population to a random half of the steps. */
+  member(best: readonly Float64Array[]): Float64Array {
+    // A settled population cannot move, so each member starts from a scattered one.
+    const scattered = best.map((point) =>
+      point.map((value) => Math.min(Math.max(value + 0.03 * this.random.gaussian(), 0), 1)),
+    );
+    const loss = this.lossFor(STAGES.member, 0.5);
+    return wander(loss, this.run(STAGES.member, scattered, loss)[0], INDIFFERENCE, this.random);
+  }
+
+  private lossFor(stage: Stage, share = 1): Loss {
+    const { encounters, known } = this;
+    const count = Math.min(stage.rows, Math.ceil(share * encounters.length));
+    const sample = Array.from(drawRows(this.rarity, count, this.random), (row) => encounters[row]);
+    return (point) => lossOf(this.at(point), sample, known.geometry, known.dt, stage);
+  }
+}
+
 /** A response for each of `members`. The first is the best; each other is refitted to a random half of the steps. */
 export function fitResponses(
   structure: Structure,
@@ -167,35 +247,16 @@ export function fitResponses(
     return close.length >= MIN_STEPS ? quantile(close, 0.9) : undefined;
   });
   const known = { geometry, dt: structure.dt ?? 1, centre, twins, standoffs };
-  const at = (point: Float64Array): Response => {
-    let used = 0;
-    return responseAt(() => point[used++], known);
-  };
-  // Rare kinds of encounter get more than their share of each sample.
-  const rarity = Float64Array.from(commonnessOf(encounters, geometry, known.dt), (count) => 1 / Math.sqrt(count));
-  const lossFor = (stage: Stage, share = 1): ((point: Float64Array) => number) => {
-    const count = Math.min(stage.rows, Math.ceil(share * encounters.length));
-    const sample = Array.from(drawRows(rarity, count, random), (row) => encounters[row]);
-    return (point) => lossOf(at(point), sample, geometry, known.dt, stage);
-  };
-  const search = (stage: Stage, start: readonly Float64Array[], loss = lossFor(stage)): Float64Array[] =>
-    evolve(loss, start, stage.generations, random).map(({ point }) => point);
-  const anywhere = (): Float64Array => {
-    const point: number[] = [];
-    responseAt(() => point[point.push(random.random()) - 1], known);
-    return Float64Array.from(point);
-  };
-  const island = (): Float64Array[] =>
-    search(STAGES.strict, search(STAGES.rough, Array.from({ length: ISLAND_SIZE }, anywhere))).slice(0, EMIGRANTS);
+  const plain = new Search({ ...known, wider: false }, encounters, random);
+  let [search, best] = [plain, plain.best()];
 
-  const best = search(STAGES.together, Array.from({ length: ISLANDS }, island).flat());
-  return Array.from({ length: members }, (_, member) => {
-    if (member === 0) return at(best[0]);
-    // A settled population cannot move, so each member starts from a scattered one.
-    const scattered = best.map((point) =>
-      point.map((value) => Math.min(Math.max(value + 0.03 * random.gaussian(), 0), 1)),
-    );
-    const loss = lossFor(STAGES.member, 0.5);
-    return at(wander(loss, search(STAGES.member, scattered, loss)[0], INDIFFERENCE, random));
-  });
+  // The wider law has a generator of its own, so a trial that fails changes nothing.
+  const wider = new Search({ ...known, wider: true }, encounters, new Random(random.words[0]));
+  const lossAt = (response: Response): number => lossOf(response, encounters, geometry, known.dt, STAGES.together);
+  const plainLoss = lossAt(plain.at(best[0]));
+  const saving = ([point]: readonly Float64Array[]): number => plainLoss - lossAt(wider.at(point));
+  // It gets a whole search only if one island does better than the plain law's whole search.
+  const rival = saving(wider.island(best[0])) > 0 && wider.best();
+  if (rival && saving(rival) > WIDER_PRICE * (encounters.length + FEW)) [search, best] = [wider, rival];
+  return Array.from({ length: members }, (_, member) => search.at(member === 0 ? best[0] : search.member(best)));
 }

@@ -1,5 +1,5 @@
 /**
- * How the ground answers a body that touches it: Coulomb friction, and parts that may give way and come back.
+ * How the ground answers a body that touches it: Coulomb and viscous friction, and parts that may give way and come back.
  * The form is general mechanics, and every number in it is fitted. Forces and impulses are per unit of the body's mass.
  */
 import { z } from "zod";
@@ -22,6 +22,10 @@ const materialSchema = z.object({
   recovery: z.number().min(0),
   /** The gap, in m, at which the part stands on the ground. */
   standoff: z.number(),
+  /** Friction that grows with the slip and not with the load, in 1/s. */
+  viscosity: z.number().min(0).optional(),
+  /** The same, with the square of the slip, in 1/m. */
+  drag: z.number().min(0).optional(),
 });
 
 export const responseSchema = z.object({
@@ -33,6 +37,10 @@ export const responseSchema = z.object({
   margin: z.number().min(0),
   /** Once a part has touched, it is in contact this much further out until it leaves the ground's reach: joints have play. */
   play: z.number().min(0),
+  /** A part is in contact if its approach brings it there within this share of the step. */
+  foresight: z.number().min(0).optional(),
+  /** In m/s: a faster approach bounces in full, and a slower one not at all. Without it, the bounce sets in gradually. */
+  bounceFrom: z.number().min(0).optional(),
   /** One for each part. */
   materials: z.array(materialSchema),
 });
@@ -73,6 +81,8 @@ class Constraint {
   /** The normal speed that the contact tries to reach. */
   target = 0.5;
   friction = 0.5;
+  /** The tangential impulse that it can give whatever its load. */
+  cling = 0.5;
   normalImpulse = 0.5;
   tangentImpulse = 0.5;
 }
@@ -121,7 +131,7 @@ export class ContactSolver {
         // A part that gives way or comes back drags its foot along the ground.
         const yielding = -(vx * nx + vy * ny + spin * c.normalArm) / c.alongNormal;
         const slip = vx * ny - vy * nx + spin * c.tangentArm + yielding * c.alongTangent;
-        const grip = c.friction * c.normalImpulse;
+        const grip = c.friction * c.normalImpulse + c.cling;
         const drag = Math.max(Math.min(c.tangentImpulse - c.tangentMass * slip, grip), -grip) - c.tangentImpulse;
         c.tangentImpulse += drag;
         vx += drag * ny;
@@ -140,17 +150,20 @@ export class ContactSolver {
 
   private prepare(near: Nearness, rates: Float64Array): number {
     const { touches, sin, cos } = near;
-    const { gyration, centre, margin, materials } = this.response;
+    const { gyration, centre, margin, foresight = 0, bounceFrom, materials } = this.response;
     const turning = 1 / (gyration * gyration);
     let count = 0;
     for (let i = 0; i < near.count; i++) {
       const { part, nx, ny, gap } = touches[i];
-      if (gap > onsetOf(this.response, near, part)) continue;
+      const early = gap - onsetOf(this.response, near, part);
+      if (early > 0 && foresight === 0) continue;
       const { friction, restitution, strength, preload, yieldSpeed, recovery, standoff } = materials[part];
+      const { viscosity = 0, drag = 0 } = materials[part];
       const rx = touches[i].rx - (cos * centre[0] - sin * centre[1]);
       const ry = touches[i].ry - (sin * centre[0] + cos * centre[1]);
       const normalArm = rx * ny - ry * nx;
       const approach = -(rates[0] * nx + rates[1] * ny + rates[2] * normalArm);
+      if (early > 0 && early > foresight * approach * this.dt) continue;
       const giveX = cos * this.giveX[part] - sin * this.giveY[part];
       const giveY = sin * this.giveX[part] + cos * this.giveY[part];
 
@@ -167,8 +180,11 @@ export class ContactSolver {
       c.alongTangent = giveX * ny - giveY * nx;
       const back = Math.min((standoff - gap) / this.dt, recovery * c.alongNormal);
       // An approach that is no faster than a fall through the margin is a resting contact, and does not bounce.
-      c.target = Math.max(back, restitution * (approach - margin / this.dt), 0);
+      const bouncing = bounceFrom === undefined ? approach - margin / this.dt : approach > bounceFrom ? approach : 0;
+      c.target = Math.max(back, restitution * bouncing, 0);
       c.friction = friction;
+      const slip = Math.abs(rates[0] * ny - rates[1] * nx + rates[2] * c.tangentArm);
+      c.cling = (viscosity + drag * slip) * slip * this.dt;
       c.normalImpulse = c.tangentImpulse = 0;
       const damping = Math.min(Math.max(approach / yieldSpeed, 0), 1);
       this.spare[part] = (preload + damping * (strength - preload)) * this.dt;
