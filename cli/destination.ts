@@ -3,8 +3,9 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, wri
 import { dirname, join } from "node:path";
 
 const CLAIM = ".writing";
-/** What an atomic save leaves beside its file if it is killed. */
-const HALF_WRITTEN = /^(run|model)\.json\.\d+$|^(agent|weights-\w+)\.safetensors\.\d+$|^data\.parquet\.\d+$/;
+/** What an atomic save leaves beside its file if it is killed. Its long number tells it from a user's `model.json.1`. */
+const HALF_WRITTEN =
+  /^((run|model)\.json|(rounds[\\/]\d+[\\/])?(agent|checkpoint|weights-\w+)\.safetensors|data\.parquet)\.\d{4,}$/;
 
 function isRunning(pid: number): boolean {
   try {
@@ -16,14 +17,16 @@ function isRunning(pid: number): boolean {
 
 /**
  * Runs `work` while the file `claim` holds our process id. A lock that needs renewing would not do, since training
- * does not yield to timers. The claim of a process that has died is taken over at once.
+ * does not yield to timers. The claim of a process that has died is taken over at once. It stands until `tidy` has
+ * cleared up after that process, so a stop in between loses no sign of the mess.
  */
-async function claimed<T>(claim: string, work: () => Promise<T>): Promise<T> {
+async function claimed<T>(claim: string, work: () => Promise<T>, tidy?: () => void): Promise<T> {
   mkdirSync(dirname(claim), { recursive: true });
   if (existsSync(claim)) {
     const holder = Number(readFileSync(claim, "utf8"));
     if (isRunning(holder))
       throw new Error(`process ${holder} is writing there: wait for it to end, or delete ${claim}`);
+    tidy?.();
     rmSync(claim);
   }
   writeFileSync(claim, String(process.pid), { flag: "wx" });
@@ -40,10 +43,9 @@ function taken(path: string, problem: string): Error {
 
 export function inFolder<T>(folder: string, work: () => Promise<T>): Promise<T> {
   if (statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false) throw taken(folder, "is a file");
-  const wasInterrupted = existsSync(join(folder, CLAIM));
-  return claimed(join(folder, CLAIM), () => {
-    if (wasInterrupted) for (const name of readdirSync(folder)) if (HALF_WRITTEN.test(name)) rmSync(join(folder, name));
-    return work();
+  return claimed(join(folder, CLAIM), work, () => {
+    for (const name of readdirSync(folder, { recursive: true, encoding: "utf8" }))
+      if (HALF_WRITTEN.test(name)) rmSync(join(folder, name));
   });
 }
 

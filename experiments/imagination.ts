@@ -1,4 +1,5 @@
 /** Trains an agent in a dream. Nothing here takes a real step. */
+import { join } from "node:path";
 import { Agent } from "../clients/agent/agent.ts";
 import type { AgentOrigin } from "../clients/agent/agent-file.ts";
 import { evaluate } from "../clients/agent/evaluate.ts";
@@ -8,11 +9,16 @@ import type { BackendName } from "../numerics/backend.ts";
 import { mean } from "../numerics/moments.ts";
 import { Random } from "../numerics/random.ts";
 import { deriveSeed } from "../numerics/seed-sequence.ts";
+import { sha256 } from "../numerics/stored.ts";
+import type { Tensors } from "../numerics/tensor-file.ts";
 import type { BatchEnv, Seed } from "../protocol/batch-env.ts";
-import type { Episode } from "../worldmodel/data/dataset.ts";
+import type { EnvSpec } from "../protocol/spec.ts";
+import { countSteps, type Episode } from "../worldmodel/data/dataset.ts";
 import type { Dream } from "../worldmodel/dream.ts";
 import { realStepsBehind } from "../worldmodel/model.ts";
+import { fingerprintOf } from "../worldmodel/model-file.ts";
 import { usualErrors } from "../worldmodel/perception/precision.ts";
+import { CHECKPOINT_FILE, loadCheckpoint, saveCheckpoint } from "./checkpoint.ts";
 import { misread } from "./seeing.ts";
 
 export const DEFAULT_IMAGINED_STEPS = 500_000;
@@ -29,7 +35,7 @@ const TRAINING = Object.freeze({
   ties: 2,
 });
 
-function trainingFor({ spec }: Dream): PpoSettings {
+export function trainingFor(spec: EnvSpec): PpoSettings {
   return {
     ...TRAINING,
     // The agent looks a fifth of the time limit ahead, and at least 20 steps.
@@ -48,6 +54,11 @@ export interface TrainOptions {
   readonly hopeful?: boolean;
   /** The episodes that the model was fitted to. The agent also practises from points along them. */
   readonly recorded?: readonly Episode[];
+  /**
+   * Keeps a checkpoint here, and goes on from one that it finds, to the same bytes as an unbroken training. The caller
+   * removes it once the agent is saved.
+   */
+  readonly folder?: string;
   /** Called with the share of the work that is done, and the best imagined return so far. */
   readonly onProgress?: (done: number, best: number) => void;
 }
@@ -60,44 +71,84 @@ export interface Trained {
   readonly imaginedExplorerReturn: number;
 }
 
+/** The same for two trainings only if they would go alike. */
+function digestOf(agent: Agent, dream: Dream, { seed, steps, backend, hopeful, recorded }: TrainOptions): string {
+  const flags = [String(seed), steps, backend, hopeful, recorded && countSteps(recorded), trainingFor(dream.spec)];
+  const weights = Object.values(agent.tensors()).map(({ data }) => data);
+  return sha256(JSON.stringify(flags), fingerprintOf(dream.model), ...weights);
+}
+
+function joined(groups: Record<string, Tensors>): Tensors {
+  return Object.fromEntries(
+    Object.entries(groups).flatMap(([group, tensors]) =>
+      Object.entries(tensors).map(([name, tensor]) => [`${group}.${name}`, tensor]),
+    ),
+  );
+}
+
 /** Trains `agent` in place, and leaves it as it was when it scored best. */
 export async function trainInImagination(agent: Agent, dream: Dream, options: TrainOptions): Promise<Trained> {
   const { rows, episodes, scoreEvery } = TRAINING;
-  const { seed, backend, hopeful = false, recorded, onProgress } = options;
+  const { seed, backend, hopeful = false, recorded, folder, onProgress } = options;
   const practice = dream.forPractice(hopeful);
   // An agent whose model comes from frames will act from frames, so it must not count on exact observations.
   const errors = dream.model.perception?.taughtDynamics && usualErrors(dream.model);
-  const open = (where: Dream, count: number, use: string): BatchEnv => {
+  const errorsIn = (use: string): Random => new Random(deriveSeed(seed, `errors in ${use}`));
+  const open = (where: Dream, count: number, random: Random): BatchEnv => {
     const env = where.make({ rows: count, autoreset: "same-step" });
-    return errors
-      ? misread(env, new Layout(dream.model.structure), errors, new Random(deriveSeed(seed, `errors in ${use}`)))
-      : env;
+    return errors ? misread(env, new Layout(dream.model.structure), errors, random) : env;
   };
   const score = async (where: Dream, use: string, actor = agent.policy.actor()): Promise<number> => {
-    return mean(await evaluate(open(where, episodes, use), actor, deriveSeed(seed, use)));
+    return mean(await evaluate(open(where, episodes, errorsIn(use)), actor, deriveSeed(seed, use)));
   };
 
-  const ppo = await Ppo.start(agent, open(dream.forPractice(hopeful, recorded), rows, "training"), seed, {
-    ...trainingFor(dream),
-    backend,
-  });
+  const misreading = errorsIn("training");
+  const env = open(dream.forPractice(hopeful, recorded), rows, misreading);
+  const ppo = await Ppo.start(agent, env, seed, { ...trainingFor(dream.spec), backend });
   const iterations = Math.ceil(options.steps / ppo.stepsPerIteration);
-  const best = { agent: new Agent(agent.shape).copy(agent), score: await score(practice, "choice") };
-  let [done, ties] = [0, 0];
-  while (done < iterations && ties < TRAINING.ties) {
-    await ppo.iterate(1 - done / iterations);
-    done++;
-    if (done % scoreEvery === 0 || done === iterations) {
+  const bestAgent = new Agent(agent.shape).copy(agent);
+  const progress = { done: 0, best: await score(practice, "choice"), ties: 0 };
+
+  const training = digestOf(agent, dream, options);
+  const tensors = joined({ agent: agent.tensors(), best: bestAgent.tensors(), ppo: ppo.tensors() });
+  const generators = [ppo.random, misreading];
+  const save = async (): Promise<void> => {
+    if (folder === undefined) return;
+    const snapshot = Buffer.from(env.snapshot()).toString("base64");
+    const words = generators.map((random) => [...random.words]);
+    await saveCheckpoint(folder, { training, progress, generators: words, snapshot }, tensors);
+  };
+  const found = folder === undefined ? undefined : await loadCheckpoint(folder);
+  if (!found) await save();
+  else if (found.description.training === training) {
+    found.readInto(tensors);
+    Object.assign(progress, found.description.progress);
+    for (const [i, { words }] of generators.entries()) words.set(found.description.generators[i]);
+    env.restore(Buffer.from(found.description.snapshot, "base64"));
+  } else {
+    const remedy = `repeat its command to resume it, or delete ${join(folder ?? "", CHECKPOINT_FILE)}`;
+    throw new Error(`${folder} holds a stopped training with other flags or another model: ${remedy}`);
+  }
+
+  while (progress.done < iterations && progress.ties < TRAINING.ties) {
+    await ppo.iterate(1 - progress.done / iterations);
+    progress.done++;
+    if (progress.done % scoreEvery === 0 || progress.done === iterations) {
       const latest = await score(practice, "choice");
       // A poor agent can also score the same every time.
-      ties = latest === best.score && latest >= (dream.spec.rewardThreshold ?? Infinity) ? ties + 1 : 0;
-      if (latest >= best.score) Object.assign(best, { agent: best.agent.copy(agent), score: latest });
+      const tied = latest === progress.best && latest >= (dream.spec.rewardThreshold ?? Infinity);
+      progress.ties = tied ? progress.ties + 1 : 0;
+      if (latest >= progress.best) {
+        progress.best = latest;
+        bestAgent.copy(agent);
+      }
+      await save();
     }
-    onProgress?.(done / iterations, best.score);
+    onProgress?.(progress.done / iterations, progress.best);
   }
-  agent.copy(best.agent);
+  agent.copy(bestAgent);
   return {
-    steps: done * ppo.stepsPerIteration,
+    steps: progress.done * ppo.stepsPerIteration,
     imaginedReturn: await score(dream, "report"),
     imaginedExplorerReturn: await score(
       dream,
@@ -116,6 +167,6 @@ export function originOf(dream: Dream, seed: Seed, steps: number): AgentOrigin {
     seed: String(seed),
     steps,
     realSteps: realStepsBehind(dream.model),
-    training: trainingFor(dream),
+    training: trainingFor(dream.spec),
   };
 }

@@ -2,7 +2,8 @@
  * The main job: collect, fit, train in imagination, and repeat; then evaluate for real.
  *
  * A round saves its data, its model, its line in the record and its agent, in that order and each atomically. The agent
- * completes the round. Every stage has a seed of its own, so a run that is stopped and resumed ends in the same bytes.
+ * completes the round. Every stage has a seed of its own, and training keeps a checkpoint, so a run that is stopped
+ * and resumed loses little, and ends in the same bytes.
  */
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
@@ -23,6 +24,7 @@ import { DATA_FILE, loadDataSetOf, saveDataSet } from "../worldmodel/data/datase
 import { Dream } from "../worldmodel/dream.ts";
 import { fitModel } from "../worldmodel/fit.ts";
 import { loadModel, saveModel } from "../worldmodel/model-file.ts";
+import { removeCheckpoint } from "./checkpoint.ts";
 import { collect } from "./collect.ts";
 import { originOf, trainInImagination } from "./imagination.ts";
 import { DEFAULT_LABELS, enoughFor } from "./labels.ts";
@@ -146,6 +148,7 @@ export async function learn(plugin: Plugin, plan: Plan, options: LearnOptions): 
       steps: plan.imaginedSteps,
       backend,
       recorded: episodes,
+      folder,
       hopeful: round < schedule.length - 1,
       onProgress: (done, best) =>
         report(fittingShare + (1 - fittingShare) * done, `imagining, return ${best.toFixed(1)}`),
@@ -154,6 +157,8 @@ export async function learn(plugin: Plugin, plan: Plan, options: LearnOptions): 
     const outcome = outcomeSince(episodes, schedule[round - 1] ?? 0);
     rounds.push({ realSteps, imaginedSteps, ...outcome, ...returns });
     await saveRun(folder, { plan, rounds });
+    // Any later, and a stop could leave it for the next round to find.
+    await removeCheckpoint(folder);
     for (const place of [...(options.keepRounds ? [join(folder, "rounds", `${realSteps}`)] : []), folder]) {
       mkdirSync(place, { recursive: true });
       await saveAgent(place, agent, originOf(dream, seed, imaginedSteps));

@@ -3,6 +3,7 @@ import { join, resolve } from "node:path";
 import { Command } from "commander";
 import { Agent } from "../../clients/agent/agent.ts";
 import { AGENT_FILE, loadAgent, saveAgent } from "../../clients/agent/agent-file.ts";
+import { CHECKPOINT_FILE, removeCheckpoint } from "../../experiments/checkpoint.ts";
 import { DEFAULT_IMAGINED_STEPS, originOf, trainInImagination } from "../../experiments/imagination.ts";
 import { RUN_FILE } from "../../experiments/run-file.ts";
 import type { BackendName } from "../../numerics/backend.ts";
@@ -22,7 +23,7 @@ import {
 } from "../flags.ts";
 import { folderOf, openDream } from "../models.ts";
 import { loadPlugins } from "../plugins.ts";
-import { count, report } from "../print.ts";
+import { count, printable, report } from "../print.ts";
 import { withProgress } from "../progress.ts";
 
 interface Flags extends SharedFlags {
@@ -36,12 +37,13 @@ export const train = new Command("train")
   .summary("train an agent in a model's dream")
   .description(
     "Train an agent by PPO in a model's dream, without any real step. The agent is saved in the model's folder. " +
-      "If that has one already, or is a run of `learn`, the new agent and a copy of the model go to a new folder.",
+      "If that has one already, or is a run of `learn`, the new agent and a copy of the model go to a new folder. " +
+      "To resume a training that was stopped, repeat its command with the same --out.",
   )
   .argument("<MODEL>", "a model's folder, or a shipped dream such as dream/CartPole-v1")
   .option("--out <DIR>", "a new folder for the agent and a copy of the model", nonEmpty)
   .option("--imagined-steps <N>", "the most imagined steps to take", imaginedStepCount, DEFAULT_IMAGINED_STEPS)
-  .option("--resume", "go on from the model's agent and its optimiser state, instead of starting afresh")
+  .option("--resume", "go on from the model's finished agent and its optimiser state, instead of starting afresh")
   .addOption(backendFlag())
   .addOption(seedFlag())
   .addOption(pluginFlag())
@@ -58,20 +60,25 @@ export const train = new Command("train")
     const recorded = existsSync(data) ? (await loadDataSetOf(data, origin.env, () => structure)).episodes : undefined;
     const stepsBefore = earlier?.origin.steps ?? 0;
 
-    const isFree = !shipped && ![AGENT_FILE, RUN_FILE].some((file) => existsSync(join(folder, file)));
+    const holds = (place: string, file: string): boolean => existsSync(join(place, file));
+    const wasStopped = (place: string): boolean => holds(place, CHECKPOINT_FILE) && !holds(place, RUN_FILE);
+    const isFree = !shipped && (wasStopped(folder) || ![AGENT_FILE, RUN_FILE].some((file) => holds(folder, file)));
     const inPlace = isFree && resolve(flags.out ?? folder) === resolve(folder);
     const out = inPlace ? folder : (flags.out ?? nextRunFolder(origin.env));
-    const { steps, imaginedReturn } = await (inPlace ? inFolder : inNewFolder)(out, () =>
-      withProgress("imagining", async ({ update }) => {
+    const { steps, imaginedReturn } = await (inPlace || wasStopped(out) ? inFolder : inNewFolder)(out, () =>
+      withProgress("imagining", async ({ update, note }) => {
+        note(printable(`Training in ${out}. If this is stopped, the same command with --out ${out} resumes it.`));
         const trained = await trainInImagination(agent, dream, {
           seed: deriveSeed(seed, "training", stepsBefore),
           steps: flags.imaginedSteps,
           backend: flags.backend,
           recorded,
+          folder: out,
           onProgress: (done, best) => update(done, `imagining, return ${best.toFixed(1)}`),
         });
         if (!inPlace) await saveModel(out, dream.model);
         await saveAgent(out, agent, originOf(dream, seed, stepsBefore + trained.steps));
+        await removeCheckpoint(out);
         return trained;
       }),
     );

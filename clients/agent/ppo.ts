@@ -6,6 +6,7 @@ import type { LossSlope } from "../../numerics/network.ts";
 import { Random } from "../../numerics/random.ts";
 import { pickRows } from "../../numerics/rows.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
+import { type Tensors, vector } from "../../numerics/tensor-file.ts";
 import type { AnyBatchEnv, Seed } from "../../protocol/batch-env.ts";
 import { advantagesOf } from "./advantages.ts";
 import type { Agent } from "./agent.ts";
@@ -39,11 +40,12 @@ interface Samples {
 export class Ppo {
   /** Environment steps in one iteration. */
   readonly stepsPerIteration: number;
+  /** Draws the actions and the minibatches. */
+  readonly random: Random;
   private readonly agent: Agent;
   private readonly settings: PpoSettings;
   private readonly backend: Backend;
   private readonly driver: Driver;
-  private readonly random: Random;
   /** Each row's running discounted return, whose spread sets the scale of rewards. */
   private readonly discounted: Float64Array;
 
@@ -68,6 +70,11 @@ export class Ppo {
     const driver = await Driver.start(env, deriveSeed(seed, "episodes"));
     const random = new Random(deriveSeed(seed, "choices"));
     return new Ppo(agent, { ...PPO_DEFAULTS, ...settings }, await loadBackend(backend), driver, random);
+  }
+
+  /** Live views of what it carries between iterations, besides its agent, its environment and `random`. */
+  tensors(): Tensors {
+    return { observation: vector(this.driver.observation), discounted: vector(this.discounted) };
   }
 
   /** Gathers experience and learns from it. `rateScale` lets the caller anneal the learning rate. */

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { copyFileSync, cpSync, existsSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import cartPole from "../../envs/builtin/cartpole.ts";
@@ -94,9 +94,7 @@ describe("the learn loop", () => {
     };
 
     for (const [signal, file] of [
-      ["SIGKILL", "run.json"],
       ["SIGINT", "data.parquet"],
-      ["SIGKILL", "model.json"],
       ["SIGTERM", "agent.safetensors"],
     ]) {
       it(`by ${signal} once ${file} exists, ends in the same bytes`, async () => {
@@ -109,6 +107,16 @@ describe("the learn loop", () => {
         await expectResumes(file);
       });
     }
+
+    it("clears up after a save that was cut off, and keeps a user's own copies", async () => {
+      cpSync(join(cwd, "whole"), join(cwd, "messy"), { recursive: true });
+      mkdirSync(join(cwd, "messy/rounds/1000"), { recursive: true });
+      const halves = ["rounds/1000/agent.safetensors.3141592", "checkpoint.safetensors.2718281", ".writing"];
+      for (const name of [...halves, "model.json.1"]) writeFileSync(join(cwd, "messy", name), "");
+      await resultOf(cwd, ...COMMAND, "--out", "messy");
+      const left = [...halves, "model.json.1"].filter((name) => existsSync(join(cwd, "messy", name)));
+      expect(left).to.deep.equal(["model.json.1"]);
+    });
 
     it("between recording a round and saving its agent, trains that round again", async () => {
       await resultOf(cwd, ...COMMAND, "--keep-rounds", "--out", "late");

@@ -1,0 +1,38 @@
+/** A training in mid-course: all that it needs to go on as if it had never stopped, in one file. */
+import { existsSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import { z } from "zod";
+import { encodeTensorFile, readTensorFile, type TensorFile, type Tensors } from "../numerics/tensor-file.ts";
+
+export const CHECKPOINT_FILE = "checkpoint.safetensors";
+
+const FORMAT = { format: "lucidgym-checkpoint", version: 1 };
+
+const schema = z.object({
+  /** A hash of what the training began with. Only the same training can go on from here. */
+  training: z.string(),
+  /** Iterations so far, the best score, and how many scores in a row have equalled it. */
+  progress: z.object({ done: z.int().min(0), best: z.number(), ties: z.int().min(0) }),
+  /** The words of each generator outside the dream. */
+  generators: z.array(z.array(z.uint32())),
+  /** The dream's snapshot. */
+  snapshot: z.base64(),
+});
+
+export type Checkpoint = z.infer<typeof schema>;
+
+export async function saveCheckpoint(folder: string, checkpoint: Checkpoint, tensors: Tensors): Promise<void> {
+  await writeFileAtomic(join(folder, CHECKPOINT_FILE), encodeTensorFile({ ...FORMAT, ...checkpoint }, tensors));
+}
+
+export async function loadCheckpoint(folder: string): Promise<TensorFile<Checkpoint> | undefined> {
+  const path = join(folder, CHECKPOINT_FILE);
+  return existsSync(path) ? readTensorFile(path, FORMAT, schema) : undefined;
+}
+
+/** For when the trained agent has been saved. */
+export async function removeCheckpoint(folder: string): Promise<void> {
+  await rm(join(folder, CHECKPOINT_FILE), { force: true });
+}
