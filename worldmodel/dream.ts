@@ -9,7 +9,7 @@ import { quantitiesOutput, specOf } from "../envs/spec.ts";
 import { FIRST_DECLARED_ENDING, type WorldSource } from "../envs/world.ts";
 import { quantile } from "../numerics/moments.ts";
 import type { BatchEnv, MakeOptions } from "../protocol/batch-env.ts";
-import { invalid, LucidError } from "../protocol/errors.ts";
+import { invalid, LucidError, messageOf } from "../protocol/errors.ts";
 import type { Explanation } from "../protocol/explanation.ts";
 import type { PerceiveOptions, Perceiver } from "../protocol/perceiver.ts";
 import type { EnvSpec, Settings, WhatIf } from "../protocol/spec.ts";
@@ -132,8 +132,13 @@ export class Dream {
     const { starts, structure, events } = this.model;
     const { stateWidth, actionWidth } = new Layout(structure);
     const state = Float64Array.from(starts.slice(0, stateWidth), ({ quantiles }) => quantile(quantiles, 0.5));
-    const pay = (ending?: string): number =>
-      this.description.task?.reward?.(state, new Float64Array(actionWidth), state, ending) ?? 0;
+    const pay = (ending?: string): number => {
+      try {
+        return this.description.task?.reward?.(state, new Float64Array(actionWidth), state, ending) ?? 0;
+      } catch (error) {
+        throw new LucidError("env_failed", `${this.spec.id} failed: ${messageOf(error)}`);
+      }
+    };
     const [best] = events.endings
       .filter(({ name, seen }) => seen === 0 && pay(name) > pay())
       .sort((a, b) => pay(b.name) - pay(a.name));
