@@ -15,8 +15,9 @@ import type { WorldModel } from "./model.ts";
 import { fitResidual } from "./networks/residual.ts";
 import { fitNoise, noiseSpread } from "./noise.ts";
 import { showsSensorNoise } from "./sensors/detect.ts";
-import { fitSensed } from "./sensors/fit-sensed.ts";
+import { fitSensed, MOST_FILTERED } from "./sensors/fit-sensed.ts";
 import type { Levels } from "./sensors/levels.ts";
+import { movingOf } from "./sensors/tracking.ts";
 
 const MEMBERS = 5;
 /** An error within this many times the rounding floor is rounding: linked equations pass theirs on to each other. */
@@ -33,7 +34,16 @@ const REWEIGHTINGS = 2;
 
 export type Flight = Pick<
   WorldModel,
-  "controls" | "members" | "covariance" | "rivals" | "errors" | "limits" | "noise" | "sensors" | "residuals"
+  | "controls"
+  | "members"
+  | "covariance"
+  | "rivals"
+  | "errors"
+  | "limits"
+  | "noise"
+  | "sensors"
+  | "unfiltered"
+  | "residuals"
 >;
 
 function inexactOf(evidence: Evidence, missed: readonly Float64Array[]): boolean[] {
@@ -106,7 +116,8 @@ export function fitFlight(
     : { evidence: plain, best: noEquations(plain) };
   const missed = evidence.residuals(best.equations);
   const negligible = evidence.floors.map((floor) => ROUNDING * floor);
-  if (useEquations && showsSensorNoise(transitions, missed, negligible)) {
+  const isNoisy = useEquations && showsSensorNoise(evidence, missed, negligible);
+  if (isNoisy && movingOf(evidence.alphabet).length <= MOST_FILTERED) {
     const { flight, levels } = fitSensed(structure, evidence, best.equations, MEMBERS, random);
     return { flight: { ...flight, limits: limitsOf(evidence) }, levels };
   }
@@ -134,6 +145,7 @@ export function fitFlight(
     errors: missed.map((column) => deviation(column, 0)),
     limits: limitsOf(evidence),
     noise: fitNoise(structure, controls, transitions, leftover),
+    ...(isNoisy && { unfiltered: true }),
     residuals,
   };
   return { flight };

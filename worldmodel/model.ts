@@ -54,6 +54,8 @@ export const readableSchema = z.object({
   noise: noiseSchema,
   /** Where the readings were found to be noisy. That noise is no part of the dream. */
   sensors: sensorsSchema.optional(),
+  /** True where the readings look noisy, but have too many variables to be filtered. */
+  unfiltered: z.boolean().optional(),
   /** The angles that the environment keeps within one turn, and where that turn begins. */
   wraps: z.array(z.object({ name: z.string(), from: z.number() })),
   /** The values at which the environment holds a rate, where there are any. */

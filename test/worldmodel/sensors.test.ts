@@ -56,6 +56,24 @@ describe("sensor noise", () => {
     expect(fitted(pendulum, episodes).model.sensors).to.equal(undefined);
   });
 
+  it("is said to stay in the dream where there are too many variables to filter", () => {
+    const bounds = new Array(11).fill(9);
+    const { actionSpace } = describePlugin(cartPole);
+    const wide = {
+      observationSpace: { type: "box", low: bounds.map((b) => -b), high: bounds },
+      actionSpace,
+      maxEpisodeSteps: 9,
+      task: { reward: () => 0 },
+    };
+    const noise = noiseOf(1);
+    const episodes = Array.from({ length: 20 }, () => {
+      const levels = bounds.map(() => noise(0));
+      const observations = Float32Array.from({ length: 11 * 10 }, (_, at) => levels[at % 11]);
+      return { observations, actions: new Float64Array(9), rewards: new Float64Array(9), scene: new Float64Array(0) };
+    });
+    expect(fitted(cartPole, episodes, noiseOf(0.01), wide).warnings.join()).to.contain("at most 10 variables");
+  });
+
   it("is not found in exact readings, which leave no doubt either", () => {
     expect(fitted(cartPole, randomPlay(cartPole, 300)).model).not.to.have.any.keys("sensors", "rivals");
   });

@@ -7,6 +7,7 @@ import { type Equations, Motion } from "../equations/motion.ts";
 import { Regimes } from "../equations/regimes.ts";
 import type { WorldModel } from "../model.ts";
 import { isSilent } from "../noise.ts";
+import { MOST_FILTERED } from "../sensors/fit-sensed.ts";
 
 /** A constant within this many standard errors of zero may not be there at all. */
 const SIGNIFICANT = 2;
@@ -14,7 +15,8 @@ const SIGNIFICANT = 2;
 const FEWEST_INEXACT = 20;
 
 /** Why the data support no constant at all, if that is so. */
-export function whyUnreadable({ realSteps, noise, sensors }: WorldModel): string | undefined {
+export function whyUnreadable({ realSteps, noise, sensors, unfiltered }: WorldModel): string | undefined {
+  if (unfiltered) return `the readings look noisy, and noise is filtered out of at most ${MOST_FILTERED} variables`;
   if (sensors?.swamped) return "the sensors' noise is too large a share of the motion";
   if (realSteps < FEWEST_INEXACT && !isSilent(noise))
     return `the equations do not fit exactly, and ${realSteps} steps are too few to judge them by`;

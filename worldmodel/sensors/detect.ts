@@ -30,14 +30,18 @@ export function continuations({ rows, state, next, elapsed }: Transitions): Uint
 
 /** `missed` is what a one-step fit leaves of each variable. Errors up to `negligible` do not count. */
 export function showsSensorNoise(
-  steps: Transitions,
+  { alphabet, transitions: steps }: Evidence,
   missed: readonly Float64Array[],
   negligible: readonly number[],
 ): boolean {
+  const { layout } = alphabet;
   const continues = continuations(steps);
+  const typicals = missed.map(typicalOf);
   return missed.some((errors, i) => {
-    const typical = typicalOf(errors);
-    if (!(typical > negligible[i])) return false;
+    // A rate that moves its variable exactly is read exactly, however much it chatters.
+    const moved = layout.indexOf(layout.variables[i].of ?? layout.variables[i].name);
+    if (![i, moved].every((each) => typicals[each] > negligible[each])) return false;
+    const typical = typicals[i];
     const clipped = errors.map((error) => Math.min(Math.max(error / typical, -3), 3));
     const [first, second] = [1, 2].map((lag) => {
       let [products, squares, pairs] = [0, 0, 0];

@@ -31,13 +31,14 @@ export const sensorsSchema = z.object({
 
 /** Noise of this share of a rate's spread swamps it. */
 const SWAMPED = 0.25;
+/** With more variables, the search through the filter would take many minutes. */
+export const MOST_FILTERED = 10;
 const LONGEST_STRETCH = 100;
 /** The most rounds of smoothing and editing, and the passes over the noise's levels in each. */
 const [ROUNDS, PASSES] = [6, 7];
 
 /** The filter's work and memory for a step grow with the square of the state's width. */
-export const mostSteps = (alphabet: Alphabet): number =>
-  Math.max(Math.floor(5e5 / movingOf(alphabet).length ** 2), 1000);
+export const mostSteps = (alphabet: Alphabet): number => Math.floor(5e5 / movingOf(alphabet).length ** 2);
 
 /** The row numbers of each run of steps that the equations cover. */
 function stretchesOf(evidence: Evidence, regimes: Regimes, missed: readonly Float64Array[]): number[][] {
