@@ -11,7 +11,7 @@ import { Skip } from "./findings.ts";
 import { type Answer, demandCode } from "./peer.ts";
 import type { Target } from "./wire.ts";
 
-/** How many times its ceiling a limit may be, for an operator who asks for heavy probes. The defaults then all fit. */
+/** How many times its ceiling a limit may be, for an operator who asks for heavy probes. */
 const HEAVY = 256;
 const TOO_BIG = 1009;
 
