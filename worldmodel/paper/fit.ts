@@ -12,10 +12,11 @@ import { transitionsOf } from "../data/transitions.ts";
 import { Camera } from "../perception/camera.ts";
 import { clipOf, drawFrom } from "../perception/clips.ts";
 import { labelsUnder, type Supervision, scaleOf, scalesOf, standardised } from "./labels.ts";
-import { predictorLoss, runDrawer, type Track } from "./lstm.ts";
+import { predictorLoss, type Track } from "./lstm.ts";
 import { blankPaperModel, type Facts, MOST_STARTS, type PaperModel } from "./model.ts";
 import { fitReadout } from "./readout.ts";
 import { colourBias, levelsOf, resampler } from "./resample.ts";
+import { fedRunDrawer } from "./runs.ts";
 import { type Budget, type Training, train } from "./training.ts";
 import { COLOUR_BIAS, encode, LATENTS, type VaeBatch, vaeLoss } from "./vae.ts";
 
@@ -162,11 +163,11 @@ export async function fitPaperModel(
   for (let i = 0; i < model.startCount; i++) model.starts.set(tracks[i].latents.subarray(0, LATENTS), i * LATENTS);
 
   model.predictor.initialise(new Random(seedOf("lstm", "weights")));
-  const drawRun = runDrawer(tracks, options.lstm.length);
+  const drawRuns = fedRunDrawer(model, tracks, options.lstm);
   await train(
     model.predictor,
-    (random) => {
-      const runs = Array.from({ length: options.lstm.batch }, () => drawRun(random));
+    (random, done) => {
+      const runs = drawRuns(random, done);
       return (layers) => predictorLoss(layers, description.actionSpace, model.endings.length, runs);
     },
     training("lstm", SEEING, 1),

@@ -1,10 +1,8 @@
 /** The paper's predictor: two LSTM layers of 64 cells, from one latent to the next. Here it also gets the action. */
 import type { Layers } from "../../numerics/layers.ts";
-import type { Random } from "../../numerics/random.ts";
 import type { Tensor } from "../../numerics/tensorflow.ts";
 import { densePlan, lstmPlan, type Plan } from "../../numerics/weights.ts";
 import type { Space } from "../../protocol/spec.ts";
-import { drawFrom } from "../perception/clips.ts";
 import { LATENTS } from "./vae.ts";
 
 export const CELLS = 64;
@@ -57,28 +55,22 @@ export interface Run {
   readonly steps: number;
 }
 
-/** Draws runs of `length` steps, or whole episodes where those are shorter. First and last steps get their share. */
-export function runDrawer(tracks: readonly Track[], length: number): (random: Random) => Run {
-  const all = tracks.flatMap((track) => Array.from(track.rewards, (_, step) => ({ track, step })));
-  return (random) => {
-    const { track, step } = drawFrom(all, random);
-    const steps = Math.min(length, track.rewards.length);
-    const first = Math.min(Math.max(step - random.integer(0, length), 0), track.rewards.length - steps);
-    return { track, first, steps };
-  };
+/** A run, and [steps, latents]: the latent that goes into each of its steps. */
+export interface FedRun extends Run {
+  readonly fed: Float32Array;
 }
 
-/** The mean over the runs' steps. Each step is given the true latent before it. */
-export function predictorLoss(layers: Layers, space: Space, endings: number, runs: readonly Run[]): Tensor {
+/** The mean over the runs' steps. */
+export function predictorLoss(layers: Layers, space: Space, endings: number, runs: readonly FedRun[]): Tensor {
   const { tf } = layers;
   const length = Math.max(...runs.map(({ steps }) => steps));
   const [count, inputs, outputs] = [length * runs.length, LATENTS + actionFeatures(space), LATENTS + 2 * endings];
   const [input, target, weight, ended] = [inputs, outputs, outputs, endings].map(
     (each) => new Float32Array(count * each),
   );
-  for (const [row, { track, first, steps }] of runs.entries()) {
+  for (const [row, { track, first, steps, fed }] of runs.entries()) {
     for (let step = first, at = row; step < first + steps; step++, at += runs.length) {
-      input.set(track.latents.subarray(step * LATENTS, (step + 1) * LATENTS), at * inputs);
+      input.set(fed.subarray((step - first) * LATENTS, (step - first + 1) * LATENTS), at * inputs);
       writeAction(space, track.actions, step, input, at * inputs + LATENTS);
       target.set(track.latents.subarray((step + 1) * LATENTS, (step + 2) * LATENTS), at * outputs);
       weight.fill(1, at * outputs, at * outputs + LATENTS);

@@ -60,8 +60,11 @@ function tensorsOf({ vae, predictor, readout, starts, startCount }: PaperModel):
   return { ...vae.named, ...predictor.named, ...readout.named, starts: { shape: [startCount, LATENTS], data: starts } };
 }
 
-const encode = (model: PaperModel): Buffer =>
-  encodeTensorFile({ ...FORMAT, ...factsSchema.parse(model) }, tensorsOf(model));
+function encode(model: PaperModel): Buffer {
+  const { vae: _vae, predictor: _predictor, readout: _readout, starts: _starts, ...facts } = model;
+  // Parsing puts the keys in the order that they have after loading.
+  return encodeTensorFile({ ...FORMAT, ...factsSchema.parse(JSON.parse(JSON.stringify(facts))) }, tensorsOf(model));
+}
 
 /** The same for two models only if they behave alike. */
 export const paperFingerprint = (model: PaperModel): string => sha256(encode(model));

@@ -1,13 +1,12 @@
 /** Fits the read-out, after the networks and without changing them, on runs that the model imagines by itself. */
 import { leastSquares } from "../../numerics/least-squares.ts";
 import type { Random } from "../../numerics/random.ts";
-import { runDrawer, type Track } from "./lstm.ts";
+import type { Track } from "./lstm.ts";
 import type { PaperModel } from "./model.ts";
+import { runDrawer } from "./runs.ts";
 import { FEATURES, imagine } from "./stepper.ts";
-import { LATENTS } from "./vae.ts";
 
-/** Each run has up to so many true frames, and so many steps in all. */
-const [MOST_FRAMES, STEPS] = [10, 40];
+const STEPS = 40;
 /** A run's steps are much alike, so one in this many is kept. */
 const STRIDE = 5;
 /** The penalty on the squared weights, for each row. */
@@ -17,15 +16,8 @@ export function fitReadout(model: PaperModel, tracks: readonly Track[], count: n
   const { variables } = model.shape;
   const draw = runDrawer(tracks, STEPS);
   const runs = Array.from({ length: count }, () => draw(random));
-  const prompts = runs.map(({ track, first, steps }) => {
-    const width = track.actions.length / track.rewards.length;
-    return {
-      latents: track.latents.subarray(first * LATENTS, (first + random.integer(1, MOST_FRAMES + 1)) * LATENTS),
-      actions: track.actions.subarray(first * width, (first + steps) * width),
-    };
-  });
   const samples: { features: Float32Array; labels: Float32Array }[] = [];
-  imagine(model, prompts, (step, stepper) => {
+  imagine(model, runs, (step, stepper) => {
     for (const [row, { track, first, steps }] of runs.entries()) {
       if (step >= steps || (step + row) % STRIDE !== 0) continue;
       const labels = track.labels.subarray((first + step + 1) * variables, (first + step + 2) * variables);

@@ -11,6 +11,8 @@ const MEMORY = LATENT + LATENTS;
 export const FEATURES = CELLS + LATENTS;
 
 const sigmoid = (x: number): number => 1 / (1 + Math.exp(-x));
+/** Faster than `Math.tanh`, and exact enough for float32. */
+const tanh = (x: number): number => 2 * sigmoid(2 * x) - 1;
 
 /** A dense layer with room for its rows. */
 class Dense {
@@ -18,14 +20,21 @@ class Dense {
   readonly input: Float32Array;
   readonly output: Float32Array;
   private readonly rows: number;
+  private readonly sources: readonly Float32Array[];
 
   constructor({ named }: Weights, name: string, rows: number) {
     const [weight, bias] = [named[`${name}.weight`], named[`${name}.bias`]];
     this.network = new Network({ sizes: weight.shape, activation: "relu" });
-    this.network.parameters.set(weight.data);
-    this.network.parameters.set(bias.data, weight.data.length);
+    this.sources = [weight.data, bias.data];
     [this.input, this.output] = weight.shape.map((width) => new Float32Array(rows * width));
     this.rows = rows;
+    this.reload();
+  }
+
+  reload(): void {
+    const [weight, bias] = this.sources;
+    this.network.parameters.set(weight);
+    this.network.parameters.set(bias, weight.length);
   }
 
   /** `fill` writes a row's input, from `at` on. */
@@ -60,13 +69,23 @@ export class Stepper {
     this.readout = new Dense(model.readout, "readout", rows);
   }
 
+  /** Empties every row, and takes up the predictor's weights as they now are. */
+  restart(): void {
+    this.memory.fill(0);
+    for (const layer of [...this.layers, this.head]) layer.reload();
+  }
+
   forget(row: number): void {
     this.part(row, 0, MEMORY).fill(0);
   }
 
   /** Puts the latent at `index` of `latents` in place of the row's own. */
   see(row: number, latents: Float32Array, index: number): void {
-    this.part(row, LATENT, LATENTS).set(latents.subarray(index * LATENTS, (index + 1) * LATENTS));
+    this.latentOf(row).set(latents.subarray(index * LATENTS, (index + 1) * LATENTS));
+  }
+
+  latentOf(row: number): Float32Array {
+    return this.part(row, LATENT, LATENTS);
   }
 
   featuresOf(row: number): Float32Array {
@@ -78,7 +97,7 @@ export class Stepper {
     const { memory, rows } = this;
     for (const [i, layer] of this.layers.entries()) {
       const gates = layer.apply((row, input, at) => {
-        input.set(i === 0 ? this.part(row, LATENT, LATENTS) : this.part(row, OUTPUT, CELLS), at);
+        input.set(i === 0 ? this.latentOf(row) : this.part(row, OUTPUT, CELLS), at);
         if (i === 0) writeAction(this.model.structure.actionSpace, actions, row, input, at + LATENTS);
         input.set(this.part(row, OUTPUT + i * CELLS, CELLS), at + layer.network.inputs - CELLS);
       });
@@ -86,8 +105,8 @@ export class Stepper {
         if (moving?.[row] === 0) continue;
         for (let k = 0, at = row * MEMORY + i * CELLS, gate = 4 * row * CELLS; k < CELLS; k++, at++, gate++) {
           const kept = memory[at + CELL] * sigmoid(gates[gate + 2 * CELLS] + FORGET_BIAS);
-          memory[at + CELL] = kept + sigmoid(gates[gate]) * Math.tanh(gates[gate + CELLS]);
-          memory[at + OUTPUT] = sigmoid(gates[gate + 3 * CELLS]) * Math.tanh(memory[at + CELL]);
+          memory[at + CELL] = kept + sigmoid(gates[gate]) * tanh(gates[gate + CELLS]);
+          memory[at + OUTPUT] = sigmoid(gates[gate + 3 * CELLS]) * tanh(memory[at + CELL]);
         }
       }
     }
@@ -124,10 +143,11 @@ export function imagine(
   model: PaperModel,
   prompts: readonly Prompt[],
   afterStep: (step: number, stepper: Stepper) => void,
+  stepper = new Stepper(model, prompts.length),
 ): void {
   const space = model.structure.actionSpace;
   const width = space.type === "discrete" ? 1 : space.low.length;
-  const stepper = new Stepper(model, prompts.length);
+  stepper.restart();
   const actions = new Float64Array(prompts.length * width);
   for (let step = 0; prompts.some((prompt) => step * width < prompt.actions.length); step++) {
     for (const [row, prompt] of prompts.entries()) {
