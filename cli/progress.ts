@@ -35,3 +35,14 @@ export async function withProgress<T>(label: string, work: (progress: Progress) 
     bar.stop();
   }
 }
+
+/** Says how long the work will still take, at the pace that it has had since the first call. */
+export function timeLeft(): (done: number) => string {
+  let first: { done: number; at: number } | undefined;
+  return (done) => {
+    first ??= { done, at: performance.now() };
+    const minutes = Math.ceil((((performance.now() - first.at) / 60_000) * (1 - done)) / (done - first.done));
+    if (done - first.done < 0.005) return "time left not yet known";
+    return `about ${minutes < 120 ? `${minutes} min` : `${Math.round(minutes / 60)} h`} left`;
+  };
+}

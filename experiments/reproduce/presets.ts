@@ -40,11 +40,11 @@ export const PRESETS = Object.freeze({
     windows: 300,
     model: {
       frame: { height: 40, width: 60 },
-      vae: { steps: 1500, batch: 32 },
-      lstm: { steps: 2500, batch: 16, length: 20 },
+      vae: { steps: 1250, batch: 32 },
+      lstm: { steps: 3000, batch: 8, length: 40 },
       readoutRuns: 400,
     },
-    decoder: { side: 48, frames: 3000, steps: 1000, batch: 16 },
+    decoder: { side: 48, frames: 3000, steps: 700, batch: 16 },
   },
   paper: {
     seeds: 5,
