@@ -40,8 +40,8 @@ export const PRESETS = Object.freeze({
     windows: 300,
     model: {
       frame: { height: 40, width: 60 },
-      vae: { steps: 1250, batch: 32 },
-      lstm: { steps: 3000, batch: 8, length: 40 },
+      vae: { steps: 1200, batch: 32 },
+      lstm: { steps: 1800, batch: 12, length: 40 },
       readoutRuns: 400,
     },
     decoder: { side: 48, frames: 3000, steps: 700, batch: 16 },

@@ -166,8 +166,8 @@ export async function fitPaperModel(
   const drawRuns = fedRunDrawer(model, tracks, options.lstm);
   await train(
     model.predictor,
-    (random, done) => {
-      const runs = drawRuns(random, done);
+    (random) => {
+      const runs = drawRuns(random);
       return (layers) => predictorLoss(layers, description.actionSpace, model.endings.length, runs);
     },
     training("lstm", SEEING, 1),

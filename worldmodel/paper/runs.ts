@@ -1,6 +1,6 @@
 /**
- * The predictor learns first from true latents, and then as it is used: a run begins with a few true latents, and goes on
- * from its own predictions. After the first part alone, it drifts within 30 steps to an error as large as the mean state's.
+ * The predictor learns as it is used: a run begins with a few true latents, and goes on from its own predictions. Trained
+ * on true latents alone, it drifts within 30 steps to an error as large as the mean state's.
  */
 import type { Random } from "../../numerics/random.ts";
 import { drawFrom } from "../perception/clips.ts";
@@ -10,8 +10,6 @@ import { imagine, type Prompt, Stepper } from "./stepper.ts";
 import { LATENTS } from "./vae.ts";
 
 const MOST_TRUE_LATENTS = 10;
-/** The share of the training that the first part takes. */
-const GUIDED = 0.5;
 
 /** Draws runs of `length` steps, or whole episodes where those are shorter. First and last steps get their share. */
 export function runDrawer(tracks: readonly Track[], length: number): (random: Random) => Run & Prompt {
@@ -36,14 +34,13 @@ export function fedRunDrawer(
   model: PaperModel,
   tracks: readonly Track[],
   { batch, length }: { readonly batch: number; readonly length: number },
-): (random: Random, done: number) => FedRun[] {
+): (random: Random) => FedRun[] {
   const [draw, stepper] = [runDrawer(tracks, length), new Stepper(model, batch)];
-  return (random, done) => {
+  return (random) => {
     const runs = Array.from({ length: batch }, () => ({
       ...draw(random),
       fed: new Float32Array((length + 1) * LATENTS),
     }));
-    if (done < GUIDED) return runs.map((run) => ({ ...run, fed: run.track.latents.subarray(run.first * LATENTS) }));
     const keep = (step: number): void => {
       for (const [row, { fed }] of runs.entries()) fed.set(stepper.latentOf(row), (step + 1) * LATENTS);
     };

@@ -34,7 +34,7 @@ export interface Training {
 /** `draw` makes a step's batch, and returns its loss. Each step has its own generator, so variants see the same batches. */
 export async function train(
   weights: Weights,
-  draw: (random: Random, done: number) => (layers: Layers) => Tensor,
+  draw: (random: Random) => (layers: Layers) => Tensor,
   { engine, steps, decays, seed, checkpoint, onProgress }: Training,
 ): Promise<void> {
   const adam = new Adam(weights.values);
@@ -47,7 +47,7 @@ export async function train(
   if (checkpoint && existsSync(checkpoint)) (await readTensorFile(checkpoint, FORMAT, z.unknown())).readInto(kept);
   let savedAt = performance.now();
   for (let step = adam.steps[0]; step < steps; step++) {
-    engine.gradient(weights, draw(new Random(deriveSeed(seed, step)), step / steps), adam.gradient);
+    engine.gradient(weights, draw(new Random(deriveSeed(seed, step))), adam.gradient);
     const share = LAST_SHARE + ((1 - LAST_SHARE) * (1 + Math.cos((Math.PI * step) / steps))) / 2;
     adam.step(decays ? RATE * share : RATE, Infinity);
     if (checkpoint && (step + 1 === steps || performance.now() - savedAt > CHECKPOINT_MS)) {
