@@ -9,17 +9,16 @@ import { Weights } from "../../numerics/weights.ts";
 import { FRAME_SIZES } from "../../protocol/frames.ts";
 import { LATENTS, vaeLoss, vaePlan } from "../../worldmodel/paper/vae.ts";
 
-const [TURNS, WARM_UP, STEPS] = [3, 3, 8];
-const BATCHES = [32, 64];
+const [TURNS, WARM_UP, STEPS, ROWS] = [3, 3, 8, 32];
 const SHAPE = { ...FRAME_SIZES.small, variables: 4, split: false };
 
 /** CPU milliseconds for the gradient and Adam's update. */
-async function timeOurs(rows: number): Promise<number> {
+async function timeOurs(): Promise<number> {
   const [engine, random] = [await loadTensorFlow("native"), new Random(0)];
   const weights = new Weights(vaePlan(SHAPE)).initialise(random);
   const adam = new Adam(weights.values);
-  const frames = new Float32Array(3 * rows * SHAPE.height * SHAPE.width).map(() => random.random());
-  const normal = (width: number): Float32Array => new Float32Array(rows * width).map(() => random.gaussian());
+  const frames = new Float32Array(3 * ROWS * SHAPE.height * SHAPE.width).map(() => random.random());
+  const normal = (width: number): Float32Array => new Float32Array(ROWS * width).map(() => random.gaussian());
   const fixed = { frames, labels: normal(SHAPE.variables), supervised: new Array(SHAPE.variables).fill(true) };
   let began = process.cpuUsage();
   for (let step = -WARM_UP; step < STEPS; step++) {
@@ -31,23 +30,21 @@ async function timeOurs(rows: number): Promise<number> {
   return (user + system) / 1000 / STEPS;
 }
 
-function timePyTorch(rows: number): number {
-  const args = ["experiments/peers/vae_step.py", ...[SHAPE.height, SHAPE.width, rows, STEPS].map(String)];
+function timePyTorch(): number {
+  const args = ["experiments/peers/vae_step.py", ...[SHAPE.height, SHAPE.width, ROWS, STEPS].map(String)];
   return Number(execFileSync("python", args, { encoding: "utf8", env: { ...process.env, OMP_NUM_THREADS: "1" } }));
 }
 
 export async function benchVae(): Promise<void> {
   if (!findPeer()) return console.log('The VAE is not timed without the native back end: run "npm run setup:native".');
   Object.assign(process.env, { TF_NUM_INTRAOP_THREADS: "1", TF_NUM_INTEROP_THREADS: "1", CUDA_VISIBLE_DEVICES: "" });
-  const table: Record<string, unknown> = {};
-  for (const rows of BATCHES) {
-    const turns: { ours: number; theirs: number }[] = [];
-    while (turns.length < TURNS) turns.push({ theirs: timePyTorch(rows), ours: await timeOurs(rows) });
-    table[`VAE training, ${SHAPE.height}×${SHAPE.width}, batch ${rows}`] = {
+  const turns: { ours: number; theirs: number }[] = [];
+  while (turns.length < TURNS) turns.push({ theirs: timePyTorch(), ours: await timeOurs() });
+  console.table({
+    [`VAE training, ${SHAPE.height}×${SHAPE.width}, batch ${ROWS}`]: {
       "ms a step": Math.round(median(turns.map(({ ours }) => ours))),
       "PyTorch's": Math.round(median(turns.map(({ theirs }) => theirs))),
       "times as long": Number(median(turns.map(({ ours, theirs }) => ours / theirs)).toFixed(2)),
-    };
-  }
-  console.table(table);
+    },
+  });
 }

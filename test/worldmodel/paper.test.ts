@@ -50,13 +50,13 @@ describe("the paper's model", () => {
       )) {
         const slope = gradient.subarray(data.byteOffset / 4, data.byteOffset / 4 + data.length);
         const length = Math.sqrt(slope.reduce((sum, each) => sum + each * each, 0));
-        const [above, below] = [0.0005, -0.0005].map((step) => {
+        const [above, below] = [0.01, -0.01].map((step) => {
           for (let at = 0; at < data.length; at++) data[at] += (step * slope[at]) / length;
           const [value] = engine.evaluate(weights, loss);
           weights.values.set(start);
           return value;
         });
-        expect((above - below) / 0.001 / length, layer).to.be.closeTo(1, 0.03);
+        expect((above - below) / 0.02 / length, layer).to.be.closeTo(1, 0.03);
       }
     });
   }
