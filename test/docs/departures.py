@@ -21,8 +21,10 @@ LEFT = {
     "docs/data.md": {"episode,obs_0": "it only shows the layout"},
     "docs/lander.md": {"lander-parity/main.ts": "it reads a long recording; `npm test` replays a short one"},
     "docs/plugins.md": {"body: {": "a part of a plugin", "// in describe": "a part of a plugin"},
+    "docs/server.md": {"location / {": "a part of a configuration; test/cluster runs a whole one"},
 }
 
+_CERTIFY = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out fullchain.pem"
 _RECORD_CAR = """
 import gymnasium, lucidgym
 with lucidgym.RecordLog(gymnasium.make("MountainCar-v0"), "runs/car.csv") as env:
@@ -42,6 +44,7 @@ STAND_INS = {
             "mkdir -p runs && cp -r worldmodel/shipped/CartPole-v1 runs/eyes"
         ),
     },
+    "docs/server.md": {"(umask 077;": f"{_CERTIFY}\n(umask 077;"},
 }
 
 
