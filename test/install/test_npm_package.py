@@ -14,6 +14,7 @@ HERE = Path(__file__).resolve().parent
 #: The compiler and the types of Node are borrowed from the checkout.
 TOOLS = HERE.parents[1] / "node_modules"
 LUCIDGYM = "node_modules/.bin/lucidgym"
+NPX = ("npx", "--offline", "lucidgym")
 REAL = ("CartPole-v1", "LunarLander-v3", "LunarLanderContinuous-v3")
 
 
@@ -54,6 +55,12 @@ def test_a_typed_program_compiles_and_uses_the_shipped_models(run, project, url)
 
 
 def test_it_learns_cartpole(run, project):
-    result = json.loads(run(project, LUCIDGYM, "learn", "CartPole-v1", "--real-steps", "200", "--json"))
+    result = json.loads(run(project, *NPX, "learn", "CartPole-v1", "--real-steps", "200", "--json"))
     assert result["realReturn"] >= 475
     assert (project / "runs" / "CartPole-v1-1").is_dir()
+
+
+def test_npx_finds_the_command_in_a_built_checkout(run, repository, from_tarball, tmp_path):
+    """Packing the tarball has built it."""
+    version = json.loads((repository / "package.json").read_text())["version"]
+    assert run(repository, *NPX, "--version", npm_config_cache=str(tmp_path)).strip() == version
