@@ -50,10 +50,13 @@ function contactRules({ contact, structure }: WorldModel): string[] {
   if (!contact || !structure.body) return [];
   const [{ materials, gyration }] = contact.responses;
   const parts = structure.body.parts.map(({ name }, i) => {
-    const { friction, restitution, strength, recovery, fitted } = materials[i];
+    const { friction, restitution, strength, recovery, fitted, viscosity, drag = 0 } = materials[i];
     if (!fitted) return `${name} was never seen to bear a load, and is taken to be rigid and smooth.`;
     const gives = `gives way under ${short(strength)} N for each kg of the body, and comes back at ${short(recovery)} m/s`;
-    return `${name} has friction ${short(friction)} and restitution ${short(restitution)}. It ${gives}.`;
+    const slows = viscosity
+      ? ` Slipping at v m/s, it is also slowed by ${short(viscosity)}*v + ${short(drag)}*v^2 m/s^2.`
+      : "";
+    return `${name} has friction ${short(friction)} and restitution ${short(restitution)}. It ${gives}.${slows}`;
   });
   const [vx, vy, spin] = contact.errors.map(short);
   return [
