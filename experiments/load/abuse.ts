@@ -3,13 +3,13 @@ import { Random } from "../../numerics/random.ts";
 import { demand } from "../../protocol/checks/trial.ts";
 import { encode } from "../../protocol/codec.ts";
 import { badMessages, fatalFrames, frameHead, pick } from "./malformed.ts";
-import { delayFigures, stepUntil } from "./pace.ts";
+import { delayFigures, stepWithPauses } from "./pace.ts";
 import { Rogue } from "./rogue.ts";
 import type { Served } from "./served.ts";
 import { BUILT_IN, Checked } from "./twins.ts";
 
 const ROUNDS = 10;
-const PERIOD_MS = 20;
+const PAUSE_MS = 20;
 /** A connection sends this many bad frames, the last of which must end it. */
 const FRAMES_EACH = 100;
 const AT_ONCE = 8;
@@ -80,10 +80,9 @@ export async function abuse(server: Served, frames: number, drops: number, seed:
       await Promise.all(Array.from({ length: AT_ONCE }, work));
       memory.push((await server.vitals()).memory.toFixed(0));
     }
-    stop.abort();
   };
-  const stepping = Promise.all(envs.map((env) => stepUntil(env, PERIOD_MS, stop.signal)));
-  const [delays] = await Promise.all([stepping, misbehave()]);
+  const stepping = Promise.all(envs.map((env) => stepWithPauses(env, PAUSE_MS, stop.signal)));
+  const [delays] = await Promise.all([stepping, misbehave().finally(() => stop.abort())]);
   await client.close();
   await server.demandEmpty();
 

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import type { HeavyData } from "./heavy.ts";
-import { delayFigures, stepUntil } from "./pace.ts";
+import { delayFigures, stepByTheClock } from "./pace.ts";
 import type { Served } from "./served.ts";
 import { Checked } from "./twins.ts";
 
@@ -26,7 +26,7 @@ async function beside(server: Served, kind: string | undefined, seconds: number)
   const failed = new Promise<never>((_, reject) => heavy?.on("error", reject));
   const before = await server.vitals();
   const stop = AbortSignal.timeout(1000 * seconds);
-  const delays = await Promise.race([Promise.all(envs.map((env) => stepUntil(env, PERIOD_MS, stop))), failed]);
+  const delays = await Promise.race([Promise.all(envs.map((env) => stepByTheClock(env, PERIOD_MS, stop))), failed]);
   const cores = ((await server.vitals()).cpuSeconds - before.cpuSeconds) / seconds;
   await Promise.all([heavy?.terminate(), ...clients.map((client) => client.close())]);
   await server.demandEmpty();

@@ -1,13 +1,20 @@
-/** Steps by the clock, and the figures of how long they took. */
+/** Steps at a pace, and the figures of how long they took. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { quantile } from "../../numerics/moments.ts";
 import type { Checked } from "./twins.ts";
+
+/** Steps `env` until `stop`, with a pause after each reply, and gives each reply's milliseconds. */
+export async function stepWithPauses(env: Checked, pauseMs: number, stop: AbortSignal): Promise<number[]> {
+  const delays: number[] = [];
+  for (; !stop.aborted; await sleep(pauseMs)) delays.push(await env.step());
+  return delays;
+}
 
 /**
  * Steps `env` every `periodMs` until `stop`, and gives each reply's milliseconds. It never waits for a reply, since a
  * stall of a second would then count as one slow step, and not as a second of them.
  */
-export async function stepUntil(env: Checked, periodMs: number, stop: AbortSignal): Promise<number[]> {
+export async function stepByTheClock(env: Checked, periodMs: number, stop: AbortSignal): Promise<number[]> {
   const delays: number[] = [];
   const faults: unknown[] = [];
   let last: Promise<unknown> | undefined;

@@ -1,7 +1,9 @@
 /** A server in a process of its own, started and watched as its operator would. */
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
+import { get } from "node:http";
 import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { type Client, type ConnectOptions, connect } from "../../clients/typescript/index.ts";
@@ -48,9 +50,11 @@ export class Served {
 
   async vitals(): Promise<Vitals> {
     const address = `${this.url.replace("ws:", "http:")}/metrics`;
-    const text = await (await fetch(address, { signal: AbortSignal.timeout(PATIENCE_MS) })).text();
+    // On a new connection, since the server may close an idle one just as it is used again.
+    const [response] = await once(get(address, { agent: false, signal: AbortSignal.timeout(PATIENCE_MS) }), "response");
+    const metrics = await text(response);
     const metric = (name: string): number => {
-      const value = new RegExp(`^${name} (.+)$`, "m").exec(text)?.[1];
+      const value = new RegExp(`^${name} (.+)$`, "m").exec(metrics)?.[1];
       demand(value !== undefined, `the metric ${name}`);
       return Number(value);
     };

@@ -1,13 +1,14 @@
 /** Many connections that step for a long time, with every reply checked and the server's memory sampled. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { median } from "../../numerics/moments.ts";
-import { delayFigures, stepUntil } from "./pace.ts";
+import { delayFigures, stepWithPauses } from "./pace.ts";
 import type { Served } from "./served.ts";
 import { BUILT_IN, Checked } from "./twins.ts";
 
-const PERIOD_MS = 500;
-const SAMPLES = 200;
+const PAUSE_MS = 500;
 const SPANS = 10;
+/** In each span. */
+const SAMPLES = 20;
 
 /** Most are single environments. A few are large enough for the server to hand them to its workers. */
 function rowsOf(index: number): number {
@@ -24,28 +25,32 @@ export async function soak(server: Served, connections: number, seconds: number)
   }
 
   const before = await server.vitals();
+  const began = performance.now();
   const stop = new AbortController();
-  const memory: number[] = [];
+  const memory: string[] = [];
   const sample = async (): Promise<void> => {
-    const began = performance.now();
-    while (memory.length < SAMPLES) {
-      await sleep(Math.max(0, began + (1000 * seconds * (memory.length + 1)) / SAMPLES - performance.now()));
-      memory.push((await server.vitals()).memory);
+    while (memory.length < SPANS) {
+      const samples: number[] = [];
+      const end = performance.now() + (1000 * seconds) / SPANS;
+      do {
+        await sleep((1000 * seconds) / SPANS / SAMPLES);
+        samples.push((await server.vitals()).memory);
+      } while (performance.now() < end);
+      memory.push(median(samples).toFixed(0));
     }
     stop.abort();
   };
   const stepping = envs.map(async (env, index) => {
-    await sleep((PERIOD_MS * index) / connections);
-    return stepUntil(env, PERIOD_MS, stop.signal);
+    await sleep((PAUSE_MS * index) / connections);
+    return stepWithPauses(env, PAUSE_MS, stop.signal);
   });
   const [delays] = await Promise.all([Promise.all(stepping), sample()]);
-  const cores = ((await server.vitals()).cpuSeconds - before.cpuSeconds) / seconds;
+  const took = (performance.now() - began) / 1000;
+  const cores = ((await server.vitals()).cpuSeconds - before.cpuSeconds) / took;
   await Promise.all(clients.map((client) => client.close()));
   await server.demandEmpty();
 
-  const span = SAMPLES / SPANS;
-  const spans = Array.from({ length: SPANS }, (_, i) => median(memory.slice(i * span, (i + 1) * span)).toFixed(0));
-  console.log(`${connections} connections stepped for ${seconds} s, and no reply was wrong or lost.`);
+  console.log(`${connections} connections stepped for ${took.toFixed(0)} s, and no reply was wrong or lost.`);
   console.table([{ ...delayFigures(delays.flat()), "server's cores": Number(cores.toFixed(2)) }]);
-  console.log(`The server's memory in MiB, as the median of each tenth of the time: ${spans.join(", ")}`);
+  console.log(`The server's memory in MiB, as the median of each tenth of the time: ${memory.join(", ")}`);
 }
