@@ -39,7 +39,7 @@ class Connection:
             raise invalid("timeout", f"must be a finite number of seconds above 0, or None, not {timeout!r}")
         if not isinstance(url, str | None):
             raise invalid("url", f"must be a string such as 'ws://127.0.0.1:8765', not {type(url).__name__}")
-        self._timeout = None if timeout is None else float(timeout)
+        self._timeout = timeout if isinstance(timeout, int | None) else float(timeout)
         address, secret = private_server.access(self._timeout) if url is None else (url, token_to_send(token))
         self.url = shown(address)
         self._transport = Transport(address, self._timeout, secret, ca)

@@ -136,13 +136,13 @@ def test_the_workers_of_an_async_vector_env_serve_themselves():
         ({"LUCIDGYM_SERVE": "no-such-program serve"}, "no-such-program"),
         ({"LUCIDGYM_SERVE": "'unclosed"}, "LUCIDGYM_SERVE is not a command"),
         ({"LUCIDGYM_SERVE": shlex.join([sys.executable, "-c", "raise SystemExit('no' + ' room')"])}, "\nno room"),
-        ({"LUCIDGYM_SERVE": shlex.join([sys.executable, "-c", "input()"])}, "not ready within 3 s"),
+        ({"LUCIDGYM_SERVE": shlex.join([sys.executable, "-c", "input()"])}, "not ready within 1 s"),
     ],
 )
 def test_a_failure_names_its_cause_and_says_how_to_get_a_server(variables, cause):
-    code = """
+    code = f"""
         try:
-            lucidgym.make("CartPole-v1", timeout=3)
+            lucidgym.make("CartPole-v1", timeout={1 if "not ready" in cause else 60})
         except lucidgym.ConnectionLost as error:
             print(error.code, error)
     """
