@@ -10,7 +10,7 @@ OTHER_PAGES = {
 
 #: Commands that are left on any page. The scripts and files that they name must still exist.
 LEFT_ANYWHERE = {
-    r"^npm (test|run)\b": "a check that CI runs by itself, or a long measurement",
+    r"^npm (test|run)\b": "a check that CI runs by itself, an installation, or a long measurement",
     r"^scripts/peers\.sh ": "a long measurement, or a new recording of fixtures",
 }
 
@@ -21,6 +21,7 @@ LEFT = {
     "docs/data.md": {"episode,obs_0": "it only shows the layout"},
     "docs/lander.md": {"lander-parity/main.ts": "it reads a long recording; `npm test` replays a short one"},
     "docs/plugins.md": {"body: {": "a part of a plugin", "// in describe": "a part of a plugin"},
+    "docs/reproduce.md": {"reproduce --preset cpu": "a long measurement"},
     "docs/server.md": {"location / {": "a part of a configuration; test/cluster runs a whole one"},
 }
 
