@@ -2,11 +2,13 @@
 import { execFileSync } from "node:child_process";
 import { Argument, Command } from "commander";
 import { inProcess } from "./in-process.ts";
+import { benchVae } from "./vae.ts";
 
 const PARTS: Record<string, () => unknown> = {
   steps: () => inProcess("steps"),
   frames: () => inProcess("frames"),
   loopback: () => execFileSync("python", ["-W", "ignore", "experiments/peers/loopback.py"], { stdio: "inherit" }),
+  vae: benchVae,
 };
 
 const { args } = new Command("bench")
