@@ -15,7 +15,7 @@ import { figure, intervalOf, NAMES, nameOf, sizeLines } from "./wording.ts";
 const TITLE = "Four Principles for Physically Interpretable World Models: a reproduction";
 
 const OWN_STYLE = `
-img { display: block; width: 7.5rem; height: 5rem; border: 1px solid var(--rule); image-rendering: pixelated; }
+img { display: inline-block; vertical-align: middle; width: 7.5rem; height: 5rem; border: 1px solid var(--rule); image-rendering: pixelated; }
 .claim { min-width: 10rem; white-space: normal; line-height: 1.3; }
 .charts { grid-template-columns: repeat(auto-fill, minmax(min(22rem, 100%), 1fr)); }
 .key.guide { border-top-width: 1px; }
@@ -67,7 +67,7 @@ export function reportOf(summary: Summary, results: readonly (Job & Result)[]): 
   );
   const warning = !complete
     ? `Unfinished: ${jobs.length} of ${jobsOf(size).length} jobs are done`
-    : preset === "smoke" && "This size only shows that the study runs. Its figures mean nothing";
+    : preset === "smoke" && "This size only shows that the study runs. Its figures mean nothing.";
   const main = h(
     "main",
     {},

@@ -38,12 +38,12 @@ function panel(environments: readonly EnvSummary[], title: string, scope: Scope,
     ["dashes", "plain", "data/mean"],
     ["line", "guide", "data/persistence"],
   ];
-  const chartOf = ({ env, curves }: EnvSummary): Block =>
+  const chartOf = ({ env, curves }: EnvSummary, log: boolean): Block =>
     chart({
-      title: env,
-      height: 240,
+      title: log ? `${env}, on a log scale` : env,
+      height: 200,
       x: { label: "steps ahead", ticks: [1, 10, 20, HORIZON], includes: [1, HORIZON] },
-      y: { label: "scaled squared error", log: true },
+      y: { label: "scaled squared error", log, includes: log ? [] : [0] },
       marks: lines.map(([shape, tone, series]) => {
         return { shape, tone, points: (curves[scope][series] ?? []).map((error, step) => [step + 1, error] as const) };
       }),
@@ -51,7 +51,7 @@ function panel(environments: readonly EnvSummary[], title: string, scope: Scope,
   return [
     h("h3", {}, title),
     legend(...lines.map(([shape, tone, series]) => [shape, tone, nameOf(series)] as const)),
-    charts(environments.map(chartOf)),
+    charts([false, true].map((log) => environments.map((each) => chartOf(each, log)))),
   ];
 }
 
