@@ -49,7 +49,7 @@ export async function forecast(caller: Caller, env: HeldEnv, request: Asked<"for
 
   const situation = await batch.ask("situation", {});
   const together = playedTogether(steps);
-  const hosts = pool.runners(steps * count <= BRIEF ? "brief" : "long", Math.ceil(count / together));
+  const hosts = pool.runners(steps * count <= BRIEF ? "brief" : "long", Math.ceil(count / together), spec.id);
   const shares = sharesOf(count, together, hosts.length).map(async (span, i) => {
     const first = Math.floor(span.first / plans);
     const starts = { first, rows: Math.ceil((span.first + span.rows) / plans) - first };
@@ -100,6 +100,6 @@ export async function act(caller: Caller, { name, observations: given }: Asked<"
 
 export function explain(caller: Caller, { name }: Asked<"explain">): Promise<Results["explain"]> {
   const { pool } = caller.commons;
-  const [host] = pool.costOf(name).trusted ? [pool.main] : pool.runners("brief", 1);
+  const [host] = pool.costOf(name).trusted ? [pool.main] : pool.runners("brief", 1, name);
   return caller.errand(host, name, "explain", [name]);
 }

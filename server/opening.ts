@@ -106,12 +106,13 @@ export async function perceive(
   request: Asked<"perceive">,
 ): Promise<Results["perceive"]> {
   const { name, rows = 1 } = request;
-  const { catalogue } = caller.commons;
+  const { catalogue, pool } = caller.commons;
   holdings.requireRoom(rows, true, "rows");
   // The catalogue refuses any other, and no worker need start for that.
   const can = catalogue.list().some(({ id, capabilities }) => id === name && capabilities.includes("perceive"));
   const { pieceRows, rowLoad, pieceBytes } = PERCEIVER;
-  const demand = { about: name, rows, pieceRows, rowLoad: can ? rowLoad : 0, trusted: !can };
+  const trusted = !can || pool.costOf(name).trusted;
+  const demand = { about: name, rows, pieceRows, rowLoad: can ? rowLoad : 0, trusted };
   const batch = new Batch(caller, demand, Math.ceil(rows / pieceRows) * pieceBytes, "rows");
   const [spec] = await batch.open("perceive", {}, (extent) => [extent, name]);
   const sizes = sizesOf((encoding) => rows * bytesObserved(spec, spec.outputs, encoding));

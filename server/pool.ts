@@ -1,6 +1,7 @@
 /**
  * Decides which thread does what. Workers start when they are needed, and come in kinds that never share a thread, so
- * that the operating system keeps short work from waiting for long work.
+ * that the operating system keeps short work from waiting for long work. An environment that is not trusted has workers
+ * of its own, so that it can take no other with it.
  */
 import type { Catalogue, Cost } from "../protocol/batch-env.ts";
 import { type Host, MainHost, type Tenant } from "./host.ts";
@@ -11,9 +12,15 @@ import { WorkerHost } from "./worker-host.ts";
 /** Workers hold `small` or `large` batches, or hold nothing and run `brief` or `long` errands. */
 export type Kind = "small" | "large" | "brief" | "long";
 
+/** The workers that share out one kind of work, for all that is trusted or else for one id. */
+interface Crew {
+  readonly kind: Kind;
+  readonly only: string | undefined;
+}
+
 export interface PoolOptions {
   readonly source: CatalogueSource | undefined;
-  /** The most workers of each kind. */
+  /** The most workers in one crew. */
   readonly workers: number;
   readonly hangSeconds: number;
   readonly heapBytes: number;
@@ -48,8 +55,6 @@ const SMALL = 2000;
 
 /** One long plan cannot pause. */
 const PATIENCE: Record<Kind, number> = { small: 1, large: 1, brief: 1, long: 4 };
-/** How much more loaded a worker seems if it holds another environment, whose crash would take this one along. */
-const STRANGERS = 4;
 
 /** A piece is worth a worker, and short enough to wait for. Snapshots rest on this, so only the id may decide it. */
 export function pieceRowsOf({ stepMicroseconds }: Cost): number {
@@ -60,7 +65,7 @@ export class Pool {
   readonly main: MainHost;
   private readonly catalogue: Catalogue;
   private readonly options: PoolOptions;
-  private readonly workers = new Map<WorkerHost, Kind>();
+  private readonly workers = new Map<WorkerHost, Crew>();
 
   constructor(catalogue: Catalogue, options: PoolOptions) {
     this.main = new MainHost(catalogue);
@@ -90,11 +95,11 @@ export class Pool {
     const spans = sharesOf(rows, pieceRows, count);
     // A connection does one thing at a time, so its like batches lose nothing by sharing a worker.
     const burden = ({ tenants, load: held, pending }: WorkerHost): number => {
-      const others = [...tenants].filter((tenant) => tenant.owner !== owner || tenant.about !== about);
-      if (others.length === 0) return tenants.size === 0 ? pending.size : 0;
-      return held * (others.some((tenant) => tenant.about !== about) ? STRANGERS : 1);
+      if (tenants.size === 0) return pending.size;
+      return [...tenants].every((tenant) => tenant.owner === owner && tenant.about === about) ? 0 : held;
     };
-    const hosts = trusted && isLight ? [this.main] : this.choose(isSmall ? "small" : "large", spans.length, burden);
+    const crew: Crew = { kind: isSmall ? "small" : "large", only: trusted ? undefined : about };
+    const hosts = trusted && isLight ? [this.main] : this.choose(crew, spans.length, burden);
     return spans.map((span, i) => {
       const lodging = { ...span, owner, about, load: Math.ceil(span.rows * rowLoad), host: hosts[i] };
       lodging.host.admit(lodging);
@@ -102,9 +107,10 @@ export class Pool {
     });
   }
 
-  /** From 1 to `most` hosts for an errand. */
-  runners(kind: "brief" | "long", most: number): Host[] {
-    return this.choose(kind, Math.max(Math.min(most, this.options.workers), 1), ({ pending }) => pending.size);
+  /** From 1 to `most` hosts for an errand, which runs the code of the environment `id` if there is one. */
+  runners(kind: "brief" | "long", most: number, id?: string): Host[] {
+    const crew = { kind, only: id === undefined || this.costOf(id).trusted ? undefined : id };
+    return this.choose(crew, Math.max(Math.min(most, this.options.workers), 1), ({ pending }) => pending.size);
   }
 
   abandon(owner: number): void {
@@ -116,32 +122,34 @@ export class Pool {
   }
 
   /** Those without a burden first, then new ones, then the least burdened. One that may be hanging comes last. */
-  private choose(kind: Kind, count: number, burden: (host: WorkerHost) => number): Host[] {
+  private choose(crew: Crew, count: number, burden: (host: WorkerHost) => number): Host[] {
     const { source, workers } = this.options;
     if (!source || workers === 0) return Array(count).fill(this.main);
     const ranked = [...this.workers]
-      .filter(([, its]) => its === kind)
+      .filter(([, { kind, only }]) => kind === crew.kind && only === crew.only)
       .map(([host]) => ({ host, burden: host.hasStarted && host.stuckSeconds > 1 ? Number.MAX_VALUE : burden(host) }))
       .sort((a, b) => a.burden - b.burden);
     const free = ranked.filter((each) => each.burden === 0).length;
     const fresh = Array.from({ length: Math.min(count - free, workers - ranked.length) }, () =>
-      this.start(kind, source),
+      this.start(crew, source),
     );
-    return [...fresh, ...ranked.map(({ host }) => host)].slice(0, count);
+    const chosen = [...fresh, ...ranked.map(({ host }) => host)].slice(0, count);
+    for (const host of chosen) host.idleSeconds = 0;
+    return chosen;
   }
 
-  private start(kind: Kind, source: CatalogueSource): WorkerHost {
+  private start(crew: Crew, source: CatalogueSource): WorkerHost {
     const { hangSeconds, heapBytes, onFailure } = this.options;
     const worker = new WorkerHost({
       source,
       heapBytes,
-      hangSeconds: hangSeconds * PATIENCE[kind],
+      hangSeconds: hangSeconds * PATIENCE[crew.kind],
       onEnd: (host, cause) => {
         this.workers.delete(host);
         if (cause) onFailure(cause);
       },
     });
-    this.workers.set(worker, kind);
+    this.workers.set(worker, crew);
     return worker;
   }
 }

@@ -31,7 +31,8 @@ export class WorkerHost extends Host {
   readonly pending = new Map<number, Pending>();
   /** Counted in ticks of a timer and not by the clock, so that a suspended machine is no hang. */
   stuckSeconds = 0;
-  private idleSeconds = 0;
+  /** Since it last held or did anything, or was chosen to. */
+  idleSeconds = 0;
   private readonly options: WorkerOptions;
   private readonly worker: Worker;
   private readonly pulse = new Int32Array(new SharedArrayBuffer(8));
@@ -61,7 +62,6 @@ export class WorkerHost extends Host {
       this.lastCall = (this.lastCall % MAX_CALL) + 1;
       this.worker.postMessage({ ...call, id: this.lastCall } satisfies Order, [...movable(call.args)]);
       this.pending.set(this.lastCall, { owner: call.owner, about: call.about, resolve, reject });
-      this.idleSeconds = 0;
     });
   }
 

@@ -66,20 +66,30 @@ describe("a server whose plugins misbehave", () => {
     });
   }
 
+  it("loses nobody else's large batch with a plugin that is spread over every worker it may have", async () => {
+    const [rough, other] = [await openPeer(server.url), await openPeer(server.url)];
+    const rows = 128;
+    const [env, kept] = [await rough.started("Rough-v0", { rows }), await other.started("LunarLander-v3", { rows })];
+    expect((await rough.ask("step", { env, actions: Array(rows).fill(EXIT) })).error.code).to.equal("env_lost");
+    await other.result("step", { env: kept, actions: Array(rows).fill(0) });
+    await Promise.all([rough.result("close", { env }), other.result("close", { env: kept })]);
+  });
+
   it("takes no long rollout for a hang, serves others on its thread meanwhile, and drops it with its client", async () => {
     const peers = [await openPeer(server.url), await openPeer(server.url), await openPeer(server.url)];
     const envs = [];
     for (const peer of peers) envs.push(await peer.started("Calm-v0"));
     const failures = await metricOf(server.url, "worker_failures_total");
+    const dawdles = async () =>
+      readArray((await peers[2].result("step", { env: envs[2], actions: BEHAVE })).reward, "reward").values[0];
     // Two workers hold three environments, so the third shares one with a rollout of more than an hour.
     for (const i of [0, 1]) peers[i].post("rollout", { env: envs[i], actions: Array(90_000).fill(DAWDLE) });
+    while ((await dawdles()) === 0);
     await peers[2].result("rollout", { env: envs[2], actions: Array(35).fill(DAWDLE) });
     expect(await metricOf(server.url, "worker_failures_total")).to.equal(failures);
 
     for (const i of [0, 1]) peers[i].socket.terminate();
     while ((await metricOf(server.url, "environments")) > 1);
-    const dawdles = async () =>
-      readArray((await peers[2].result("step", { env: envs[2], actions: BEHAVE })).reward, "reward").values[0];
     const last = await dawdles();
     expect(last).to.be.above(35);
     for (let step = 0; step < 10; step++) expect(await dawdles()).to.equal(last);
