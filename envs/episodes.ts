@@ -229,6 +229,9 @@ export class Episodes implements BatchEnv {
     this.batch.moving[row] = 1;
     this.batch.ending[row] = NO_ENDING;
     this.world.start(row, options);
+    for (const value of this.batch.views.scene[row]) {
+      if (!Number.isFinite(value)) throw new Error(`the scene of row ${this.firstRow + row} holds ${value}`);
+    }
     if (this.layout.observationWidth > this.layout.stateWidth) this.layout.wrap(this.batch.views.state[row]);
   }
 

@@ -95,6 +95,22 @@ describe("the plugin contract", () => {
     expect(observation.slice(3)).to.deep.equal(observation.slice(0, 3));
   });
 
+  it("fails a reset, and an autoreset, whose scene is not finite", () => {
+    const heights = [Number.NaN, 1, Infinity];
+    const env = makeReal(
+      {
+        ...declaring({ scene: [{ name: "hill", unit: "m" }] }),
+        simulate: ({ scene }) => ({ reset: () => scene.fill(heights.shift()), step: () => ({ reward: 0 }), draw() {} }),
+      },
+      { maxEpisodeSteps: 1, autoreset: "same-step" },
+    );
+    expect(() => env.reset())
+      .to.throw("the scene of row 0 holds NaN")
+      .that.includes({ code: "env_failed" });
+    env.reset();
+    expect(() => env.step([0])).to.throw("the scene of row 0 holds Infinity");
+  });
+
   for (const [message, step] of [
     ["the observation of row 0 holds NaN", (state) => ({ reward: state.fill(Number.NaN).length })],
     ["the reward of row 0 is Infinity", () => ({ reward: Infinity })],
