@@ -35,10 +35,11 @@ export interface Limits {
 }
 
 export const DEFAULT_LIMITS: Limits = Object.freeze({
-  messageBytes: 2 ** 26,
+  // The longest rollout fits, at 8 bytes an action. ws joins a request in one go, which stalls everyone for 1 ms a MiB.
+  messageBytes: 2 ** 25 + 2 ** 20,
   messageValues: 2 ** 20,
   messageDepth: 16,
-  snapshotBytes: 2 ** 26,
+  snapshotBytes: 2 ** 25,
   replyBytes: 2 ** 28,
   rows: 2 ** 16,
   environments: 2 ** 8,
@@ -84,7 +85,10 @@ const WORDING: Record<CountedLimit, readonly [counted: string, remedy: string]> 
   rolloutWork: ["steps times rows in one rollout", "split it into shorter ones"],
   forecastWork: ["steps times rows times plans in one forecast", "split the plans over several requests"],
   forecastSteps: ["steps in one forecast", "look less far ahead"],
-  memoryBytes: ["bytes of memory over all connections", "ask for less, close an environment, or try again later"],
+  memoryBytes: [
+    "bytes of memory over all connections, counting an eighth that is kept for small clients",
+    "ask for less, close an environment, or try again later",
+  ],
 };
 
 export function overLimit(name: CountedLimit, limit: number, asked: number | "more", field?: string): LucidError {

@@ -36,8 +36,7 @@ export class Batch {
   /** Reserves `bytes` and finds hosts. The parts are still to be made. */
   constructor(caller: Caller, demand: Omit<Demand, "owner">, bytes: number, field: string) {
     const { rows, pieceRows, about } = demand;
-    const { memory } = caller.commons;
-    if (bytes > 0) memory.reserve(bytes, field);
+    if (bytes > 0) caller.take(bytes, field);
     this.caller = caller;
     this.about = about;
     this.demand = demand;
@@ -51,11 +50,11 @@ export class Batch {
   }
 
   /** The system may have no thread to give. */
-  private static lodgingsOf({ id, commons }: Caller, demand: Omit<Demand, "owner">, bytes: number): Lodging[] {
+  private static lodgingsOf(caller: Caller, demand: Omit<Demand, "owner">, bytes: number): Lodging[] {
     try {
-      return commons.pool.lodge({ ...demand, owner: id });
+      return caller.commons.pool.lodge({ ...demand, owner: caller.id });
     } catch (error) {
-      commons.memory.free(bytes);
+      caller.giveBack(bytes);
       throw error;
     }
   }
@@ -160,8 +159,8 @@ export class Batch {
   }
 
   close(): void {
-    const { memory, log } = this.caller.commons;
-    memory.free(this.bytes);
+    const { log } = this.caller.commons;
+    this.caller.giveBack(this.bytes);
     for (const { extent, lodging } of this.parts) {
       const { host, about } = lodging;
       host.evict(lodging);

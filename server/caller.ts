@@ -47,12 +47,25 @@ export class Caller {
   encoding: Encoding = "binary";
   /** The bytes of its reply's arrays. */
   replyBytes = 0;
+  /** Bytes of memory: all that it holds, and those for its reply. */
+  private held = 0;
   private reserved = 0;
   private hasEnded = false;
 
   constructor(id: number, commons: Commons) {
     this.id = id;
     this.commons = commons;
+  }
+
+  /** Reserves memory, or refuses the request. */
+  take(bytes: number, field: string): void {
+    this.commons.memory.reserve(bytes, this.held, field);
+    this.held += bytes;
+  }
+
+  giveBack(bytes: number): void {
+    this.commons.memory.free(bytes);
+    this.held -= bytes;
   }
 
   /** Refuses a reply that is too large. Memory for it was reserved with its environment. */
@@ -66,13 +79,13 @@ export class Caller {
     this.settle();
     this.expect(sizes, field);
     if (sizes.binary <= FREE_BYTES) return;
-    this.commons.memory.reserve(REPLY_COPIES * sizes.binary, field);
+    this.take(REPLY_COPIES * sizes.binary, field);
     this.reserved = REPLY_COPIES * sizes.binary;
   }
 
   /** The reply has been sent. */
   settle(): void {
-    this.commons.memory.free(this.reserved);
+    this.giveBack(this.reserved);
     this.reserved = this.replyBytes = 0;
   }
 

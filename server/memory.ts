@@ -11,6 +11,8 @@ export interface Reader {
 const REQUEST_COPIES = 2;
 /** The share of the limit that requests may fill. */
 const REQUEST_SHARE = 0.25;
+/** The last eighth is kept for connections that hold little, so that one which takes all it can shuts nobody out. */
+const [KEPT_SHARE, LITTLE_SHARE] = [1 / 8, 1 / 256];
 
 export class Memory {
   private readonly limits: Limits;
@@ -28,9 +30,16 @@ export class Memory {
     return this.reserved + this.requests;
   }
 
-  /** For an environment or a reply, which is refused if there is no room. */
-  reserve(bytes: number, field?: string): void {
-    enforce(this.limits, "memoryBytes", this.used + bytes, field);
+  private get hasRoom(): boolean {
+    const { memoryBytes } = this.limits;
+    return this.requests <= REQUEST_SHARE * memoryBytes && this.used <= memoryBytes;
+  }
+
+  /** For an environment or a reply, which is refused if there is no room. Its connection has `held` already. */
+  reserve(bytes: number, held: number, field: string): void {
+    const { memoryBytes } = this.limits;
+    const kept = held + bytes > LITTLE_SHARE * memoryBytes ? Math.floor(KEPT_SHARE * memoryBytes) : 0;
+    enforce(this.limits, "memoryBytes", this.used + bytes + kept, field);
     this.reserved += bytes;
   }
 
@@ -45,8 +54,7 @@ export class Memory {
 
   /** Whether `reader` may read more of a large message. If not, it is woken later. */
   admits(reader: Reader): boolean {
-    const { memoryBytes } = this.limits;
-    if (this.requests <= REQUEST_SHARE * memoryBytes && this.used <= memoryBytes) return true;
+    if (this.hasRoom) return true;
     this.leader ??= reader;
     if (this.leader !== reader) this.waiting.add(reader);
     return this.leader === reader;
@@ -55,7 +63,7 @@ export class Memory {
   /** `reader` is done with a request, or has gone. */
   passOn(reader: Reader): void {
     if (this.leader === reader) this.leader = undefined;
-    if (this.waiting.size === 0) return;
+    if (this.waiting.size === 0 || (this.leader && !this.hasRoom)) return;
     const woken = [...this.waiting];
     this.waiting.clear();
     for (const each of woken) each.wake();

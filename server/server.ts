@@ -97,7 +97,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
 
   http.maxConnections = limits.connections + SPARE_SOCKETS;
   http.on("request", answerHttp({ page, access, metrics, isDraining: () => closing !== undefined }));
-  const url = `${tls ? "wss" : "ws"}://${await listen(http, address, port, limits.connections)}`;
+  const url = `${tls ? "wss" : "ws"}://${await listen(http, address, port, http.maxConnections)}`;
 
   const sockets = new WebSocketServer({
     server: http,

@@ -91,6 +91,15 @@ describe("a shared server", () => {
     await second.started(name, { rows: 1024 });
   });
 
+  it("leaves room for small clients when another has taken all the memory that it can", async () => {
+    const { url } = await serve({ limits: { memoryBytes: 64 * MIB } });
+    const [greedy, small] = [await openPeer(url), await openPeer(url)];
+    for (const rows of [512, 32, 1]) while ((await greedy.ask("make", { name, rows })).result);
+    expect((await greedy.ask("make", { name })).error.message).to.include("limit memoryBytes ");
+    expect(await metricOf(url, "memory_reserved_bytes")).to.be.above(48 * MIB);
+    await small.result("step", { env: await small.started(name), actions: 0 });
+  });
+
   it("reads large messages in turn when memory is short, and answers them all", async () => {
     const { url } = await serve({ limits: { memoryBytes: 4 * MIB } });
     const peers = await Promise.all(Array.from({ length: 8 }, () => openPeer(url)));
