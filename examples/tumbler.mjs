@@ -19,6 +19,8 @@ const GROUND = [
   [1.5, 0.5],
   [3.6, 0.5],
 ];
+/** The declared ground goes on down the cliff, or a model would not know that the crate can tip over its edge. */
+const CLIFF_FOOT = [3.601, -2];
 const CRATE = [
   [-0.5, -0.5],
   [0.5, -0.5],
@@ -95,7 +97,13 @@ export default {
       { name: "spin", unit: "rad/s", kind: "rate", of: "angle" },
     ],
     symmetries: { shift: ["x", "y"] },
-    body: { x: "x", y: "y", angle: "angle", parts: [{ name: "crate", outline: CRATE }], ground: GROUND },
+    body: {
+      x: "x",
+      y: "y",
+      angle: "angle",
+      parts: [{ name: "crate", outline: CRATE }],
+      ground: [...GROUND, CLIFF_FOOT],
+    },
     view: {
       left: -5.5,
       bottom: -2,

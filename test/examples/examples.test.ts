@@ -6,6 +6,7 @@ import tumbler from "../../examples/tumbler.mjs";
 import { checkContract, checkDeclarations } from "../../experiments/check/plugin.ts";
 import { collect } from "../../experiments/collect.ts";
 import { learn } from "../../experiments/learn.ts";
+import { Geometry } from "../../worldmodel/contact/geometry.ts";
 import { Dream } from "../../worldmodel/dream.ts";
 import { fitModel } from "../../worldmodel/fit.ts";
 import { scratchFolders } from "../support/files.ts";
@@ -60,6 +61,12 @@ describe("a rate that is clipped", () => {
 });
 
 describe("the tumbler's dream", () => {
+  it("does not take a crate that tips over the cliff's edge to be in flight", () => {
+    const geometry = Geometry.of(tumbler.describe());
+    const tipping = Float64Array.of(3.46, 1.13, 0, 0, 1.11, 0);
+    expect(geometry.measure(tipping, 0, new Float64Array(0), 0, geometry.nearness()).gaps[0]).to.be.closeTo(0, 0.02);
+  });
+
   it("gets its gravity and its viscous friction from random play, and creeps as far under a gentle twist", () => {
     const origin = { env: tumbler.id, settings: settingsOf(tumbler), seed: "0", agentSteps: 0 };
     const fitted = fitModel(tumbler.describe(), randomPlay(tumbler, 600), { seed: 0, calibrates: false });
