@@ -100,6 +100,20 @@ describe("data that cannot identify a term", () => {
     expect(warnings).to.include("gravity is not identified: it depends on an action that the data never show.");
   });
 
+  it("give no constant that hinges on a term which they cannot measure", () => {
+    const settings = { masspole: 0.3 };
+    const unlinked = [0, 1, 2, 3, 4, 5]
+      .map((seed) => fitted(cartPole, randomPlay(cartPole, 25, { settings, seed }), noiseOf(0.01)))
+      .filter(({ warnings }) =>
+        warnings.join().includes("pole_share_of_mass is not identified: the data show no term"),
+      );
+    expect(unlinked).not.to.have.length(0);
+    for (const { constants, warnings } of unlinked) {
+      expect(constants).not.to.have.property("force_over_total_mass");
+      expect(warnings.join()).to.contain("force_over_total_mass is not identified: it hinges on a term");
+    }
+  });
+
   it("name a term that another could replace", () => {
     const episodes = collect(pendulum, { settings: {}, steps: 600, seed: 0, actor: () => [1] });
     const unmirrored = { ...describePlugin(pendulum), symmetries: undefined };

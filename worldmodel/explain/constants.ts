@@ -11,6 +11,8 @@ import { MOST_FILTERED } from "../sensors/fit-sensed.ts";
 
 /** A constant within this many standard errors of zero may not be there at all. */
 const SIGNIFICANT = 2;
+/** A constant hinges on a missing term that would move it by this many standard errors, or by this share of itself. */
+const HINGES = { errors: 2.5, share: 0.1 };
 /** Fewer steps can prove equations exact. They cannot show how far off inexact ones are. */
 const FEWEST_INEXACT = 20;
 
@@ -24,7 +26,7 @@ export function whyUnreadable({ realSteps, noise, sensors, unfiltered }: WorldMo
 }
 
 /** Whether a constant is read from the response to an action that the data never show, not even in a mirror. */
-export function needsUntriedAction(constant: Constant, model: WorldModel, alphabet: Alphabet): boolean {
+function needsUntriedAction(constant: Constant, model: WorldModel, alphabet: Alphabet): boolean {
   const regimes = new Regimes(model.structure.actionSpace, model.controls);
   let isUntried = false;
   const watching: Constant["from"] = (coefficient, response) =>
@@ -68,16 +70,28 @@ export function doubtOf(
   }, 0);
 }
 
-/** Undefined where the data do not identify it. */
-export function estimateConstant(
+/**
+ * A declared constant whose term was not found suggests that the term is there all the same. This is the root mean square
+ * by which `constant` moves in the rivals that have such a term, however unlikely the fit alone makes them.
+ */
+function shiftByMissing(
   constant: Constant,
+  declared: readonly Constant[],
   model: WorldModel,
   alphabet: Alphabet,
-): Explanation["constants"][number] | undefined {
-  if (whyUnreadable(model) || needsUntriedAction(constant, model, alphabet)) return undefined;
+): number {
+  const missing = declared.filter((each) => !valueIn(model.members[0], alphabet, each));
+  const shifts = missing.map((each) => {
+    const rivals = (model.rivals ?? []).filter(({ equations }) => valueIn(equations, alphabet, each));
+    const chance = rivals.reduce((sum, { weight }) => sum + weight, 0);
+    return chance && doubtOf({ ...model, rivals }, (equations) => valueIn(equations, alphabet, constant)) / chance;
+  });
+  return Math.sqrt(Math.max(0, ...shifts));
+}
+
+function standardError(constant: Constant, model: WorldModel, alphabet: Alphabet): number {
   const { members, covariance } = model;
   const trial = structuredClone(members[0]);
-  const value = valueIn(trial, alphabet, constant);
   const slopes = Object.values(trial)
     .flat()
     .map((term) => {
@@ -94,7 +108,39 @@ export function estimateConstant(
     (sum, a, i) => sum + slopes.reduce((row, b, j) => row + a * b * covariance[i][j], 0),
     0,
   );
-  const stderr = Math.sqrt(Math.max(variance, 0) + doubtOf(model, (each) => valueIn(each, alphabet, constant)));
-  const isIdentified = Number.isFinite(value) && Math.abs(value) > SIGNIFICANT * stderr;
-  return isIdentified ? { name: constant.name, value, unit: constant.unit, stderr } : undefined;
+  return Math.sqrt(Math.max(variance, 0) + doubtOf(model, (each) => valueIn(each, alphabet, constant)));
+}
+
+/** One of the `declared` constants, or why the data do not identify it. */
+export function readConstant(
+  constant: Constant,
+  declared: readonly Constant[],
+  model: WorldModel,
+  alphabet: Alphabet,
+): Explanation["constants"][number] | string {
+  if (needsUntriedAction(constant, model, alphabet)) return "it depends on an action that the data never show";
+  const reason = whyUnreadable(model);
+  if (reason) return reason;
+  const value = valueIn(model.members[0], alphabet, constant);
+  if (!value) return "the data show no term that it could be read from";
+  const own = standardError(constant, model, alphabet);
+  const shift = shiftByMissing(constant, declared, model, alphabet);
+  if (shift > Math.min(HINGES.errors * own, HINGES.share * Math.abs(value)))
+    return "it hinges on a term that the data neither show nor rule out";
+  const stderr = Math.hypot(own, shift);
+  const isSignificant = Number.isFinite(value) && Math.abs(value) > SIGNIFICANT * stderr;
+  return isSignificant
+    ? { name: constant.name, value, unit: constant.unit, stderr }
+    : "the data cannot tell it from zero";
+}
+
+/** Undefined where the data do not identify it. */
+export function estimateConstant(
+  constant: Constant,
+  model: WorldModel,
+  alphabet: Alphabet,
+  declared: readonly Constant[] = [],
+): Explanation["constants"][number] | undefined {
+  const read = readConstant(constant, declared, model, alphabet);
+  return typeof read === "string" ? undefined : read;
 }

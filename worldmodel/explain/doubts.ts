@@ -1,23 +1,11 @@
 /** Sentences for what the data leave open, and for the noise of the sensors that recorded them. */
-import type { Constant } from "../../envs/description.ts";
 import type { ExplainedEquation } from "../../protocol/explanation.ts";
 import { type Alphabet, productName } from "../equations/alphabet.ts";
 import type { WorldModel } from "../model.ts";
-import { needsUntriedAction, valueIn, whyUnreadable } from "./constants.ts";
+import { whyUnreadable } from "./constants.ts";
 
 /** A term is in doubt where the equations that lack it have this chance together. */
 const DOUBTFUL = 0.2;
-
-export function whyUnidentified(constant: Constant, model: WorldModel, alphabet: Alphabet): string {
-  if (needsUntriedAction(constant, model, alphabet)) return "it depends on an action that the data never show";
-  const lacks = !valueIn(model.members[0], alphabet, constant);
-  return (
-    whyUnreadable(model) ??
-    (lacks
-      ? "the data show no term that it could be read from. The other constants are read without that term too"
-      : "the data cannot tell it from zero")
-  );
-}
 
 export function doubtsOf(model: WorldModel, equations: readonly ExplainedEquation[]): string[] {
   const reason = equations.length > 0 && whyUnreadable(model);

@@ -5,8 +5,8 @@ import { Alphabet, productName } from "../equations/alphabet.ts";
 import { divideUnits } from "../equations/units.ts";
 import { realStepsBehind, type WorldModel } from "../model.ts";
 import { isSilent } from "../noise.ts";
-import { doubtOf, estimateConstant } from "./constants.ts";
-import { doubtsOf, sensorsOf, whyUnidentified } from "./doubts.ts";
+import { doubtOf, readConstant } from "./constants.ts";
+import { doubtsOf, sensorsOf } from "./doubts.ts";
 import { rulesOf } from "./rules.ts";
 
 /** A term that fewer of the ensemble's members chose is reported as unsettled. */
@@ -116,7 +116,7 @@ export function explain(model: WorldModel, description: Description): Explanatio
   const alphabet = new Alphabet(model.structure, model.controls);
   const equations = model.hasEquations ? equationsOf(model, alphabet) : [];
   const declared = (model.hasEquations && description.constants) || [];
-  const estimates = declared.map((constant) => estimateConstant(constant, model, alphabet));
+  const estimates = declared.map((constant) => readConstant(constant, declared, model, alphabet));
   const used = new Set(Object.values(model.members[0]).flatMap((terms) => terms.flatMap(({ factors }) => factors)));
   const unsettled = equations.filter(({ terms }) => terms.some(({ support }) => support < FIRM_SUPPORT));
   const { agentSteps } = model.origin;
@@ -129,7 +129,7 @@ export function explain(model: WorldModel, description: Description): Explanatio
     variables: alphabet.layout.variables.map(({ name, unit }) => ({ name, unit })),
     controls: model.controls.filter(({ name }) => used.has(name)).map(({ name, meaning }) => ({ name, meaning })),
     equations,
-    constants: estimates.filter((each) => each !== undefined),
+    constants: estimates.filter((each) => typeof each !== "string"),
     rules: rulesOf(model),
     given: [
       ...givenOf(description),
@@ -141,9 +141,9 @@ export function explain(model: WorldModel, description: Description): Explanatio
       ...(model.origin.assumed ?? []),
       ...sight.warnings,
       ...sensors.warnings,
-      ...declared
-        .filter((_, i) => !estimates[i])
-        .map((constant) => `${constant.name} is not identified: ${whyUnidentified(constant, model, alphabet)}.`),
+      ...estimates.flatMap((each, i) =>
+        typeof each === "string" ? [`${declared[i].name} is not identified: ${each}.`] : [],
+      ),
       ...doubtsOf(model, equations),
       ...unsettled.map(
         ({ variable }) => `The ensemble disagrees on the terms of ${variable}'. More data may settle them.`,
