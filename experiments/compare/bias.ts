@@ -32,7 +32,7 @@ const [STANDARD_ERRORS, BATCHES] = [4, 20];
 /** This share of the misses at each end is drawn in, so that a few jolts do not pass for a bias. */
 const TAIL = 0.02;
 
-export const REWARD = "reward";
+const REWARD = "reward";
 
 export interface VariableBias {
   /** A variable that is not a flag, or `reward`. */

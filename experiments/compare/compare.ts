@@ -24,7 +24,7 @@ import { verdictOn } from "./verdict.ts";
 import { count } from "./wording.ts";
 import { worstOf } from "./worst.ts";
 
-export const SIZES = Object.freeze({
+const SIZES = Object.freeze({
   /** Episodes of each policy on each side, and of each share in the trial that chooses the policies. */
   episodes: 100,
   trialEpisodes: 20,

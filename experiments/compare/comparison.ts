@@ -10,7 +10,7 @@ import type { HorizonScore, ModeScore, Rewards } from "./scores.ts";
 import type { Verdict } from "./verdict.ts";
 import type { Worst } from "./worst.ts";
 
-export const COMPARISON_FILE = "comparison.json";
+const COMPARISON_FILE = "comparison.json";
 
 const FORMAT = { format: "lucidgym-comparison", version: 1 };
 

@@ -5,7 +5,7 @@ import { actionsFrom, type Moment, situationAt, type Track } from "./tracks.ts";
 
 /** The dream starts this many steps before a real ending, and may end this many after it. */
 const [LEAD, SLACK] = [30, 5];
-export const GOES_ON = "goes on";
+const GOES_ON = "goes on";
 
 export interface Endings {
   readonly lead: number;

@@ -7,7 +7,7 @@ import { actorOf, type MixedPolicy } from "./policies.ts";
 import { type Estimate, estimateOf, rankCorrelation, sum } from "./statistics.ts";
 import type { Sourced } from "./tracks.ts";
 
-export const TIME_LIMIT = "time limit";
+const TIME_LIMIT = "time limit";
 
 export interface PolicyReturns {
   readonly name: string;
