@@ -62,7 +62,6 @@ def test_cartpole_gravity_comes_back_from_every_kind_of_file(tmp_path):
     log = record(env, tmp_path / "log.csv", 150)
     table = pd.read_csv(log)
     table.to_csv(tmp_path / "sheet.csv", sep=";", decimal=",", encoding="utf-8-sig", lineterminator="\r\n")
-    table.to_parquet(tmp_path / "default.parquet")
     table.convert_dtypes().astype({"episode": "category"}).to_parquet(tmp_path / "zstd.parquet", compression="zstd")
     models = set()
     for i, path in enumerate(sorted(tmp_path.iterdir())):
@@ -71,6 +70,21 @@ def test_cartpole_gravity_comes_back_from_every_kind_of_file(tmp_path):
         )
         models.add((tmp_path / f"{i}" / "model.json").read_text())
     assert len(models) == 1
+
+
+def test_every_compression_of_parquet_gives_the_same_episodes(tmp_path):
+    log = record(gymnasium.make("CartPole-v1"), tmp_path / "log.csv", 500)
+    paths = [tmp_path / f"{codec}.parquet" for codec in ["none", "snappy", "gzip", "brotli", "lz4", "zstd"]]
+    for path in paths:
+        pd.read_csv(log).to_parquet(path, compression=path.stem)
+    program = """
+import { loadData } from "./dist/cli/data.js";
+import cartPole from "./dist/envs/builtin/cartpole.js";
+for (const path of process.argv.slice(1)) console.log(JSON.stringify((await loadData(path, cartPole)).episodes));
+"""
+    lines = subprocess.check_output(["node", "--input-type=module", "-e", program, log, *paths], cwd=ROOT).splitlines()
+    assert lines == [lines[0]] * 7
+    assert sum(len(episode["rewards"]) for episode in json.loads(lines[0])) == 500
 
 
 def test_lander_gravity_comes_back_without_a_scene(tmp_path):
