@@ -13,8 +13,6 @@ import { withReflections } from "./data/reflection.ts";
 import { pieceOf, sampleEpisodes } from "./data/sample.ts";
 import { columnOf, filterTransitions, type Transitions, transitionsOf } from "./data/transitions.ts";
 import { Regimes } from "./equations/regimes.ts";
-import { cuesFor } from "./events/cues.ts";
-import { fitEvents } from "./events/events.ts";
 import { fitExperience } from "./events/experience.ts";
 import { fitStops, unstopped } from "./events/stops.ts";
 import { type Flight, fitFlight } from "./fit-flight.ts";
@@ -23,6 +21,7 @@ import { type Dynamics, MOST_DIGESTS, type WorldModel } from "./model.ts";
 import { splitRows } from "./networks/head.ts";
 import { rewardHead } from "./networks/reward.ts";
 import { fitPerception, type PerceptionOptions } from "./perception/fit-perception.ts";
+import { fitReachableEvents } from "./reachable-events.ts";
 import { denoise } from "./sensors/denoise.ts";
 import { fitStarts } from "./starts.ts";
 
@@ -32,6 +31,8 @@ export interface FitOptions extends Pick<PerceptionOptions, "training" | "pupils
   readonly equations?: boolean;
   /** With false, the forecasts' bands are left uncalibrated, which saves a second fit. */
   readonly calibrates?: boolean;
+  /** Last steps whose episodes could not be used to their end. They teach endings, and are no starts. */
+  readonly impacts?: readonly Episode[];
   /** Called with the share of the work that is done. */
   readonly onProgress?: (done: number) => void;
 }
@@ -87,12 +88,12 @@ function fitDynamics(
   options: FitOptions,
   known?: Flight,
 ): Dynamics {
-  const { seed, equations = true, onProgress } = options;
+  const { seed, equations = true, impacts = [], onProgress } = options;
   const random = new Random(deriveSeed(seed, "fit"));
   const structure = structureOf(description);
   const endings = endingsOf(description.task);
   const sample = sampleEpisodes(structure, episodes, random);
-  const measured = situate(description, sample);
+  const measured = situate(description, [...sample, ...impacts]);
   const stops = fitStops(structure, measured.recorded);
   const { flight, levels } = known
     ? { flight: known, levels: undefined }
@@ -100,7 +101,7 @@ function fitDynamics(
         onProgress?.(0.6 * done),
       );
   const { recorded, mirrored, stillness, around } = levels
-    ? situate(description, denoise(description, flight, levels, sample))
+    ? situate(description, [...denoise(description, flight, levels, sample), ...impacts])
     : measured;
   const openings = levels
     ? denoise(
@@ -112,13 +113,18 @@ function fitDynamics(
     : episodes;
   const copies = mirrored.rows / recorded.rows;
   const contact = around && { ...fitContact(structure, flight, recorded, around, random), stillness };
+  const halts = contact && {
+    deepest: contact.deepest,
+    margin: contact.responses[0].margin,
+    areAssumed: impacts.length > 0,
+  };
   onProgress?.(0.8);
 
   const realSteps = countSteps(episodes);
   const split = splitRows(recorded.rows, copies, random);
   return {
     realSteps,
-    ...(recorded.rows < realSteps && { sampledSteps: recorded.rows }),
+    ...(countSteps(sample) < realSteps && { sampledSteps: countSteps(sample) }),
     episodes: episodes.length,
     structure,
     hasEquations: equations,
@@ -126,7 +132,7 @@ function fitDynamics(
     wraps: wrapsOf(structure, recorded),
     ...(stops.length > 0 && { stops }),
     contact,
-    events: fitEvents(structure, endings, mirrored, copies, cuesFor(structure, mirrored, around)),
+    events: fitReachableEvents(structure, endings, mirrored, copies, around, halts),
     experience: fitExperience(structure, new Regimes(structure.actionSpace, flight.controls), mirrored, around),
     starts: fitStarts(structure, openings),
     reward: description.task?.reward

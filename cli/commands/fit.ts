@@ -75,7 +75,7 @@ export const fit = new Command("fit")
     const { out = nextRunFolder(id) } = flags;
     const model = await inNewFolder(out, () =>
       withProgress("fitting", async ({ update }) => {
-        const options = { seed, equations: flags.equations, onProgress: update };
+        const options = { seed, equations: flags.equations, impacts: data.log?.impacts, onProgress: update };
         const fitted = onto
           ? addPerception(onto, description, data.episodes, { ...options, agentSteps: data.agentSteps })
           : {
@@ -90,7 +90,9 @@ export const fit = new Command("fit")
     const explanation = explain(model, description);
     report(flags.json, { ...explanation, out }, [
       ...explanation.equations.map(({ text }) => text),
-      ...explanation.constants.map(({ name, value, unit }) => `${name} = ${value.toPrecision(5)} ${unit}`.trimEnd()),
+      ...explanation.constants.map(({ name, value, stderr, unit }) =>
+        `${name} = ${value.toPrecision(5)} ± ${stderr.toExponential(0)} ${unit}`.trimEnd(),
+      ),
       ...explanation.warnings,
       `The model, from ${count(explanation.realSteps)} real steps, is in ${out}`,
     ]);

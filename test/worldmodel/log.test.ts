@@ -16,6 +16,7 @@ import { Geometry } from "../../worldmodel/contact/geometry.ts";
 import { recordedSurroundings } from "../../worldmodel/contact/surroundings.ts";
 import { countSteps, digestOf } from "../../worldmodel/data/dataset.ts";
 import { transitionsOf } from "../../worldmodel/data/transitions.ts";
+import { fitReachableEvents } from "../../worldmodel/reachable-events.ts";
 import { scratchFolders } from "../support/files.ts";
 import { csvOf, randomEpisodes, tableOf } from "../support/logs.ts";
 
@@ -85,7 +86,7 @@ describe("a user's log", () => {
     it(`gives the recorded episodes from ${name}`, async () => {
       const data = await load(form());
       expect(data.episodes).to.deep.equal(episodes);
-      expect(data.log).to.deep.equal({ steps: 150, notes: [] });
+      expect(data.log).to.deep.equal({ steps: 150, impacts: [], notes: [] });
     });
   }
 
@@ -140,6 +141,12 @@ describe("a user's log", () => {
     "is damaged": () => Buffer.from("PAR1 and no more"),
     "has more than 2,000,000 rows": () => `${table[0]}\n${"x\n".repeat(2_001_000)}`,
     "column obs_0: from here on it changes about 1.9 times as fast as x_dot": () => mapColumn("obs_0", (x) => 2 * x),
+    "column obs_0: changes as if a step took 0.025 s, and not the declared 0.02 s": () =>
+      mapColumn(
+        "obs_3",
+        (spin) => spin / 1.25,
+        mapColumn("obs_1", (speed) => speed / 1.25),
+      ),
   };
   for (const [message, fault] of Object.entries(FAULTS))
     it(`says: ${message}`, async () => expect(await refusalOf(fault())).to.contain(message));
@@ -159,6 +166,13 @@ describe("a user's log", () => {
   it("takes sensor noise for no fault", async () => {
     const noisy = mapColumn("obs_0", (x, i) => x + 0.02 * Math.sin(i * i));
     expect((await load(noisy)).log.steps).to.equal(150);
+  });
+
+  it("keeps the endings that sensor noise moves across a bound", async () => {
+    const [random, long] = [new Random(0), randomEpisodes(cartPole, 1000)];
+    const data = await load(mapColumn("obs_2", (theta) => theta + 0.01 * random.gaussian(), tableOf(long)));
+    expect(data.episodes.map(({ ending }) => ending)).to.deep.equal(long.map(({ ending }) => ending));
+    expect(data.log.notes).to.deep.equal([]);
   });
 
   it("leaves out a last action that nothing follows, and says so", async () => {
@@ -243,6 +257,54 @@ describe("a user's log", () => {
         for (const [t, { gap }] of nearness(episode).entries())
           if (truth[t].gap < 0.03 || gap < 0.03) expect(gap).to.be.closeTo(truth[t].gap, 0.03);
       }
+    });
+
+    it("blames the hull for crashes on unknown ground, and no part for coming to rest there", async () => {
+      const offPad = flights.filter(
+        ({ ending, observations }) => ending !== "crash" || Math.abs(observations.at(-8)) > 0.3,
+      );
+      const { episodes: read, log } = await load(tableOf(offPad), lander);
+      expect(read.map(({ ending }) => ending)).not.to.include("crash");
+      expect(log.notes.join()).to.contain(`For ${log.impacts.length} more`);
+      expect(log.impacts).to.have.length.above(5);
+      const geometry = Geometry.of(description);
+      const data = transitionsOf([...read, ...log.impacts], description);
+      const { endings, cues } = fitReachableEvents(
+        description,
+        ["crash", "rest"],
+        data,
+        1,
+        recordedSurroundings(geometry, data, 0.01),
+        { deepest: [0.011, -1, -1], margin: 0.01, areAssumed: true },
+      );
+      const { feature, threshold, below, above } = endings[0].tree.above;
+      expect([cues[feature].name, below.chance, above.chance]).to.deep.equal(["hull gap", 1, 0]);
+      expect(threshold).to.be.above(0.021);
+    });
+
+    it("learns a crash that a dream can reach from one that sank deeper than the dream lets it", () => {
+      // The hull is 1/3 m below the body's y. A gap of 5 cm is safe, and a crash comes a step after one of 2 mm.
+      const scene = new Float64Array(11);
+      const flown = (gaps, ending) => ({
+        observations: Float32Array.from(gaps.flatMap((gap) => [0, (gap + 1 / 3) * 0.15, 0, 0, 0, 0, 1, 1])),
+        actions: new Float64Array(gaps.length - 1),
+        rewards: new Float64Array(gaps.length - 1),
+        scene,
+        ending,
+      });
+      const data = transitionsOf(
+        [flown(new Array(200).fill(0.05)), ...new Array(5).fill(flown([0.05, 0.002, 0.02], "crash"))],
+        description,
+      );
+      const around = recordedSurroundings(Geometry.of(description), data, 1e-9);
+      const ruleAt = (deepest) =>
+        fitReachableEvents(description, ["crash", "rest"], data, 1, around, {
+          deepest: [deepest, -1, -1],
+          margin: 0,
+          areAssumed: false,
+        }).endings[0].tree.above;
+      expect(ruleAt(0).threshold).to.be.below(0.03);
+      expect(ruleAt(0.03).threshold).to.be.within(0.03, 0.05);
     });
 
     it("finds the ground by the body's jolts where it has no flags", async () => {

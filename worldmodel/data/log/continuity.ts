@@ -2,8 +2,9 @@
  * Holds each variable against its declared rate. That shows rows which are out of order, episodes which were joined, and
  * columns in other units or at another time step, all of which would otherwise give a wrong model without a sign.
  */
-import type { Structure } from "../../../envs/description.ts";
+import type { Description } from "../../../envs/description.ts";
 import { Layout, wrapAngle } from "../../../envs/layout.ts";
+import { dot, leastSquares } from "../../../numerics/least-squares.ts";
 import { deviation, median, quantile } from "../../../numerics/moments.ts";
 import { countSteps } from "../dataset.ts";
 import type { LoggedEpisode } from "./rows.ts";
@@ -12,8 +13,13 @@ import type { LoggedEpisode } from "./rows.ts";
 const FEWEST_STEPS = 10;
 /** A change goes with its rate above this correlation. It may then be this many times more or less than the rate gives. */
 const [CORRELATED, MOST_FACTOR] = [0.9, 1.4];
+/** Rates that explain all but this share of the changes show the time step to within this share. */
+const [UNEXPLAINED, STEP_SLACK] = [0.03, 0.04];
 /** A jump is this many times what nine steps in ten miss by, on top of twice the fastest step. */
 const JUMP = 10;
+
+/** A reading may be off by this many times what 99 steps in 100 miss by. That is about six deviations of normal noise. */
+const BLUR = 2;
 
 export interface Break {
   readonly row: number;
@@ -23,17 +29,17 @@ export interface Break {
 }
 
 /**
- * For each step: the variable, its change, the change that the mean of the rates before and after gives, and by how much
- * the change lies outside what those two rates span. That miss is about zero under any integrator.
+ * For each step: the variable, its change, the change that the mean of the rates before and after gives, the span between what
+ * each gives, and by how much the change lies outside that span. That miss is about zero under any integrator.
  */
-interface Course extends Readonly<Record<"values" | "changes" | "expected" | "misses", Float64Array>> {
+interface Course extends Readonly<Record<"values" | "changes" | "expected" | "spans" | "misses", Float64Array>> {
   readonly rows: Int32Array;
 }
 
 function courseOf(episodes: readonly LoggedEpisode[], layout: Layout, variable: number, rate: number): Course {
   const { stateWidth: width, dt } = layout;
   const steps = countSteps(episodes);
-  const [values, changes, expected, misses] = [0, 1, 2, 3].map(() => new Float64Array(steps));
+  const [values, changes, expected, spans, misses] = [0, 1, 2, 3, 4].map(() => new Float64Array(steps));
   const rows = new Int32Array(steps);
   const isAngle = layout.variables[variable].kind === "angle";
   let step = 0;
@@ -45,15 +51,14 @@ function courseOf(episodes: readonly LoggedEpisode[], layout: Layout, variable: 
       const after = dt * states[at + rate];
       expected[step] = (before + after) / 2;
       changes[step] = isAngle ? expected[step] + wrapAngle(change - expected[step]) : change;
-      misses[step] = Math.max(Math.abs(changes[step] - expected[step]) - Math.abs(after - before) / 2, 0);
+      spans[step] = after - before;
+      misses[step] = Math.max(Math.abs(changes[step] - expected[step]) - Math.abs(spans[step]) / 2, 0);
       values[step] = states[at + variable];
       rows[step] = episode.rows[t];
     }
   }
-  return { values, changes, expected, misses, rows };
+  return { values, changes, expected, spans, misses, rows };
 }
-
-const dot = (a: Float64Array, b: Float64Array): number => a.reduce((sum, value, i) => sum + value * b[i], 0);
 
 function wrongPace({ changes, expected, misses, rows }: Course, rate: string): Omit<Break, "slot"> | undefined {
   const factor = dot(changes, expected) / dot(expected, expected);
@@ -64,6 +69,21 @@ function wrongPace({ changes, expected, misses, rows }: Course, rate: string): O
   const cause = `from here on it changes about ${factor.toPrecision(2)} times as fast as ${rate} says`;
   const remedy = "A log holds every step, in order, at the declared time step and in the observation's own units";
   return { row: rows[0], problem: `${cause}. ${remedy}` };
+}
+
+/** The log's time step as a multiple of the declared one, if the variables that are clear enough agree on another. */
+function otherTimeStep(courses: readonly Course[]): number | undefined {
+  const clear = courses
+    .map(({ changes, expected, spans }) => {
+      const { coefficients, residual } = leastSquares([expected, spans], changes);
+      const unexplained = dot(residual, residual) / dot(changes, changes);
+      return { pace: coefficients[0], unexplained, chance: 3 * Math.sqrt(unexplained / changes.length) };
+    })
+    .filter(({ unexplained }) => unexplained < UNEXPLAINED);
+  const areOff = clear.every(
+    ({ pace, chance }) => Math.abs(pace - 1) > STEP_SLACK + chance && Math.abs(pace / clear[0].pace - 1) < STEP_SLACK,
+  );
+  return areOff && clear.length >= courses.length / 2 ? clear[0]?.pace : undefined;
 }
 
 /** Whether successive rows are hardly more alike than any two. */
@@ -84,16 +104,23 @@ function firstJump(
   return { row: rows[jump], problem: `jumps from the episode's previous row by more than ${rate} explains. ${remedy}` };
 }
 
-/** The earliest row at which a variable and its rate contradict each other. */
-export function firstBreak(episodes: readonly LoggedEpisode[], structure: Structure): Break | undefined {
-  if (countSteps(episodes) < FEWEST_STEPS) return undefined;
-  const layout = new Layout(structure);
+export interface Continuity {
+  /** The earliest row at which a variable and its rate contradict each other. */
+  readonly broken?: Break;
+  /** For each variable, in SI units: how far its sensor may be off, as far as its rate shows. */
+  readonly blur: readonly number[];
+}
+
+export function continuityOf(episodes: readonly LoggedEpisode[], description: Description): Continuity {
+  const layout = new Layout(description);
   const { variables } = layout;
+  const blur = variables.map(() => 0);
+  if (countSteps(episodes) < FEWEST_STEPS) return { blur };
   const pairs = variables.flatMap(({ name, of }, rate) => {
     if (of === undefined) return [];
     const variable = layout.indexOf(of);
     const slot = variable + variables.slice(0, variable).filter(({ observedAs }) => observedAs).length;
-    return [{ rate: name, slot, course: courseOf(episodes, layout, variable, rate) }];
+    return [{ rate: name, variable, slot, course: courseOf(episodes, layout, variable, rate) }];
   });
   // A noisy sensor on something that stands still looks jumbled too, so it takes most of the variables.
   const isShuffled = pairs.filter(({ course }) => isJumbled(course)).length > pairs.length / 2;
@@ -101,5 +128,13 @@ export function firstBreak(episodes: readonly LoggedEpisode[], structure: Struct
     const found = wrongPace(course, rate) ?? firstJump(course, rate, isShuffled);
     return found ? [{ ...found, slot }] : [];
   });
-  return breaks.sort((a, b) => a.row - b.row)[0];
+  // Equations take up a slightly different time step, but the constants that are read from them would be wrong.
+  const pace = description.constants && otherTimeStep(pairs.map(({ course }) => course));
+  if (pace) {
+    const cause = `changes as if a step took ${Number((pace * layout.dt).toPrecision(2))} s, and not the declared ${layout.dt} s`;
+    const problem = `${cause}. Give \`fit\` a JSON description with the log's own dt`;
+    breaks.push({ row: pairs[0].course.rows[0], slot: pairs[0].slot, problem });
+  }
+  for (const { variable, course } of pairs) blur[variable] = BLUR * quantile(course.misses.toSorted(), 0.99);
+  return { broken: breaks.sort((a, b) => a.row - b.row)[0], blur };
 }

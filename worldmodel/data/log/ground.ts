@@ -10,7 +10,7 @@ import { Geometry } from "../../contact/geometry.ts";
 import type { Episode } from "../dataset.ts";
 
 /** A simulator may report a touch this share of the geometry's reach early or late. */
-const SKIN = 0.1;
+export const SKIN = 0.1;
 /** A piece of ground is level if this share of the touchdowns on it are at the common height. */
 const MOST = 0.75;
 /** A jolt is this many times the scatter that nine steps in ten stay under. */

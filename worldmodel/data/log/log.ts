@@ -5,7 +5,7 @@ import { FileError } from "../../../numerics/stored.ts";
 import { countSteps, type Episode } from "../dataset.ts";
 import { METADATA_KEY } from "../dataset-file.ts";
 import { columnsOf } from "./columns.ts";
-import { firstBreak } from "./continuity.ts";
+import { continuityOf } from "./continuity.ts";
 import { openCsv } from "./csv.ts";
 import { openParquet } from "./parquet.ts";
 import { readEpisodes } from "./rows.ts";
@@ -26,6 +26,8 @@ const SAMPLED_EPISODES = 200;
 
 export interface Log {
   readonly episodes: readonly Episode[];
+  /** Where there is no scene: last steps on unknown ground, each with the ground that it implies. */
+  readonly impacts: readonly Episode[];
   /** How many it holds. Those that were cut from the episodes have had their say in where to cut. */
   readonly steps: number;
   /** What was assumed or left out, and where the log disagrees with the description, as sentences. */
@@ -65,7 +67,7 @@ export async function readLog(table: Table, env: string, description: Descriptio
   const columns = columnsOf(table, description, env);
   const read = await readEpisodes(table, columns, description);
 
-  const broken = firstBreak(read.episodes, description);
+  const { broken, blur } = continuityOf(read.episodes, description);
   if (broken) throw faultAt(path, broken.row, header[columns.observation[broken.slot][0]], broken.problem);
   const endings = endingNames(description.task);
   const misnamed = read.episodes.find(({ ending }) => !endings.includes(ending));
@@ -75,17 +77,18 @@ export async function readLog(table: Table, env: string, description: Descriptio
   }
 
   const decimals = decimalsOf(read.episodes);
-  const judged = underTask(read.episodes, description, 0.5 * 10 ** -(decimals ?? MOST_DECIMALS));
+  const judged = underTask(read.episodes, description, 0.5 * 10 ** -(decimals ?? MOST_DECIMALS), blur);
   const placed =
     columns.scene.length < (description.scene?.length ?? 0)
       ? withAssumedScene(judged.episodes, description, ranges)
-      : { episodes: judged.episodes, notes: [] };
+      : { episodes: judged.episodes, impacts: [], notes: [] };
   const episodes = placed.episodes.filter(({ rewards }) => rewards.length > 0);
   if (episodes.length === 0)
     throw new FileError(path, "has no scene, and every step may have met the ground: add the scene's columns");
   const rounded = `The observations are rounded to ${decimals} decimals, which acts as sensor noise: save them with all their digits.`;
   return {
     episodes,
+    impacts: placed.impacts,
     steps: countSteps(read.episodes),
     notes: [...read.notes, ...(decimals ? [rounded] : []), ...judged.notes, ...placed.notes],
   };

@@ -1,8 +1,10 @@
 /** Gives the episodes of a log the scene that it does not state, and says what was assumed. */
-import { isGround, OUT_OF_BOUNDS, type Structure } from "../../../envs/description.ts";
+import { type Description, isGround, OUT_OF_BOUNDS } from "../../../envs/description.ts";
 import { Layout } from "../../../envs/layout.ts";
 import { countSteps, type Episode } from "../dataset.ts";
+import { pieceOf } from "../sample.ts";
 import { type LevelGround, levelGround } from "./ground.ts";
+import { impactsOf } from "./impacts.ts";
 import { counted } from "./table.ts";
 
 /** From fewer, the rule for an ending is seldom right. */
@@ -11,19 +13,12 @@ const FEW_ENDINGS = 5;
 /** For each scene variable, the least and greatest value that a model has met. */
 export type SceneRanges = readonly (readonly [number, number])[];
 
-function firstSteps(episode: Episode, steps: number, { observationWidth, actionWidth }: Layout): Episode {
-  if (steps === episode.rewards.length) return episode;
-  return {
-    observations: episode.observations.subarray(0, (steps + 1) * observationWidth),
-    actions: episode.actions.subarray(0, steps * actionWidth),
-    rewards: episode.rewards.subarray(0, steps),
-    scene: episode.scene,
-    ending: undefined,
-    truncated: false,
-  };
-}
-
-function groundNotes({ height, stretches, steps }: LevelGround, episodes: readonly Episode[], x: string): string[] {
+function groundNotes(
+  { height, stretches, steps }: LevelGround,
+  episodes: readonly Episode[],
+  impacts: readonly Episode[],
+  x: string,
+): string[] {
   const where = stretches.map(([from, to]) => `from ${Number(from.toPrecision(3))} to ${Number(to.toPrecision(3))} m`);
   const basis =
     where.length > 0
@@ -37,6 +32,11 @@ function groundNotes({ height, stretches, steps }: LevelGround, episodes: readon
     const all = [...episodes.keys()].filter((i) => episodes[i].ending === name);
     const kept = all.filter((i) => steps[i] === episodes[i].rewards.length).length;
     const share = `Only ${kept} of the ${counted(all.length)} endings "${name}" are on known ground`;
+    const inferred = impacts.filter(({ ending }) => ending === name).length;
+    if (inferred > 0)
+      return [
+        `${share}. For ${inferred} more, the ground was taken to have met a part that is never seen to bear on it.`,
+      ];
     return kept < Math.min(FEW_ENDINGS, all.length)
       ? [`${share}, so an agent may find the dream wrong about it: record more.`]
       : [];
@@ -51,9 +51,9 @@ function groundNotes({ height, stretches, steps }: LevelGround, episodes: readon
 /** An episode may come back shorter, even without any step. */
 export function withAssumedScene(
   episodes: readonly Episode[],
-  structure: Structure,
+  structure: Description,
   ranges: SceneRanges = [],
-): { episodes: Episode[]; notes: string[] } {
+): { episodes: Episode[]; impacts: Episode[]; notes: string[] } {
   const layout = new Layout(structure);
   const fixed = ranges.filter(([low, high], i) => low === high && isGround(structure, layout.scene[i].name));
   const ground = levelGround(episodes, structure, fixed.flat());
@@ -65,13 +65,13 @@ export function withAssumedScene(
     isGround(structure, name) ? [] : [`${name} = ${Number(scene[i].toPrecision(3))}`],
   );
   const consequence = "Where it really varies, its effect looks like noise: add a column for each of its variables.";
+  const known = episodes.map((episode, i) => ({ ...pieceOf(episode, 0, ground?.steps[i] ?? Infinity), scene }));
+  const impacts = ground ? impactsOf(episodes, known, structure) : [];
   return {
-    episodes: episodes.map((episode, i) => ({
-      ...firstSteps(episode, ground?.steps[i] ?? episode.rewards.length, layout),
-      scene,
-    })),
+    episodes: known,
+    impacts,
     notes: [
-      ...(ground ? groundNotes(ground, episodes, structure.body?.x ?? "") : []),
+      ...(ground ? groundNotes(ground, episodes, impacts, structure.body?.x ?? "") : []),
       ...(others.length > 0
         ? [`The log has no scene, so it was taken to be ${others.join(", ")}. ${consequence}`]
         : []),

@@ -25,11 +25,12 @@ class Tally {
   }
 }
 
-/** `rounding` is the most that saving can have changed a number of the log. */
+/** `rounding` is the most that saving can have changed a number of the log, and `blur` what each variable's sensor can. */
 export function underTask(
   logged: readonly LoggedEpisode[],
   description: Description,
   rounding: number,
+  blur: readonly number[],
 ): { episodes: Episode[]; notes: string[] } {
   const { task } = description;
   const layout = new Layout(description);
@@ -39,7 +40,9 @@ export function underTask(
     variables[i].kind === "flag" ? 0 : rounding * (variables[i].scale ?? 1) + PRECISION * Math.abs(state[i]);
   /** `side` is 1 for "certainly", and -1 for "possibly". */
   const isOutside = (state: Float64Array, side: number): boolean =>
-    bounds.some(({ i, range: [low, high] }) => Math.max(low - state[i], state[i] - high) > side * doubt(state, i));
+    bounds.some(
+      ({ i, range: [low, high] }) => Math.max(low - state[i], state[i] - high) > side * (doubt(state, i) + blur[i]),
+    );
   const [unexplained, guessed, overrun, misrewarded] = [0, 1, 2, 3].map(() => new Tally());
   let [squares, firstGuess] = [0, ""];
 
