@@ -6,6 +6,7 @@ import { mkdir, mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promis
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { isMainThread } from "node:worker_threads";
 import { sha256 } from "../numerics/stored.ts";
 import type { Catalogue } from "../protocol/batch-env.ts";
 import { LucidError } from "../protocol/errors.ts";
@@ -46,6 +47,11 @@ export async function pinCatalogue(files: readonly string[], named: readonly Nam
   return { module: import.meta.url, options };
 }
 
+/** It may also have been broken by a change to a file that it imports. */
+async function isIntact({ file, digest }: Pinned["plugins"][number]): Promise<boolean> {
+  return digest === (await digestOf(file)) && loadPlugins([file]).then(Boolean, () => false);
+}
+
 /** Code cannot be pinned. So a worker leaves out a plugin that has changed, and its dreams, and says so when asked. */
 async function wireIntact(plugins: string[], named: readonly Named[]): Promise<Catalogue> {
   const loaded = await loadPlugins(plugins);
@@ -58,7 +64,7 @@ async function wireIntact(plugins: string[], named: readonly Named[]): Promise<C
         return call(...args);
       } catch (error) {
         if (!(error instanceof LucidError && error.code === "unknown_env")) throw error;
-        throw new LucidError("env_failed", "a plugin's file has changed since the server started: restart the server");
+        throw new LucidError("env_failed", "a plugin has changed since the server started: restart the server");
       }
     };
   const { make, imagine, explain, perceive } = catalogue;
@@ -72,8 +78,8 @@ async function wireIntact(plugins: string[], named: readonly Named[]): Promise<C
 }
 
 export async function createCatalogue({ plugins, models }: Pinned): Promise<Catalogue> {
-  const digests = await Promise.all(plugins.map(({ file }) => digestOf(file)));
-  const intact = plugins.filter(({ digest }, i) => digest === digests[i]).map(({ file }) => file);
+  const intact: string[] = [];
+  for (const plugin of plugins) if (isMainThread || (await isIntact(plugin))) intact.push(plugin.file);
   let scratch: string | undefined;
   try {
     const named: Named[] = [];

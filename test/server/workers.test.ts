@@ -1,4 +1,4 @@
-import { appendFileSync, cpSync, mkdtempSync, rmSync } from "node:fs";
+import { appendFileSync, cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect } from "chai";
@@ -27,7 +27,11 @@ describe("a server with workers", () => {
     folder = mkdtempSync(join(tmpdir(), "lucidgym-"));
     cpSync(folderOf("dream/CartPole-v1").folder, join(folder, "model"), { recursive: true });
     const plugin = writeTroublemaker(folder, "Edited-v0");
-    server = await startServe("--workers", "2", "--model", `mine=${folder}/model`, "--plugin", plugin);
+    const [inner, outer] = [writeTroublemaker(folder, "Broken-v0"), join(folder, "outer.mjs")];
+    writeFileSync(outer, 'export { default } from "./Broken-v0.mjs";');
+    const plugins = ["--plugin", plugin, "--plugin", outer];
+    server = await startServe("--workers", "2", "--model", `mine=${folder}/model`, ...plugins);
+    appendFileSync(inner, "\nhalf a line");
     rmSync(join(folder, "model"), { recursive: true });
     appendFileSync(plugin, "\n// edited");
     [client, whole] = [await connect(server.url), await createCatalogue()];
@@ -156,12 +160,14 @@ describe("a server with workers", () => {
     expect(await see("step", choices(9, 2), frames, choices(9, 2))).to.have.property("observation");
   });
 
-  it("keeps a model whose folder has gone, and refuses a plugin that was edited", async () => {
+  it("keeps a model whose folder has gone, and refuses a plugin that was edited or no longer loads", async () => {
     const [mine, shipped] = [
       await client.make("dream/mine", { rows: 3000 }),
       whole.make("dream/CartPole-v1", { rows: 3000 }),
     ];
     expect(await bothOf(mine, shipped)("reset", { seed: 1 })).to.have.property("observation");
-    expect((await rejectionOf(client.make("Edited-v0"))).message).to.include("has changed since the server started");
+    for (const id of ["Edited-v0", "Broken-v0"]) {
+      expect((await rejectionOf(client.make(id))).message).to.include("has changed since the server started");
+    }
   });
 });
