@@ -38,15 +38,21 @@ function whole(low: number, high: number) {
 /** In JSON Schema, this marks a branch that no JSON value matches. */
 const BINARY_ONLY = { not: {} };
 const MAX_COUNT = 2 ** 31 - 1;
+const MAX_NAME = 256;
+
+function named<Value extends z.ZodType>(value: Value) {
+  const isBrief = (map: object): boolean => Object.keys(map).every(({ length }) => length <= MAX_NAME);
+  return z.record(z.string(), value, "a map").refine(isBrief, `a map whose names have at most ${MAX_NAME} characters`);
+}
 
 // Each message below completes "<field> must be ...".
 const id = whole(0, MAX_ID);
 const env = whole(0, MAX_ID);
-const name = z.string("a string").max(256, "a string of at most 256 characters");
+const name = z.string("a string").max(MAX_NAME, `a string of at most ${MAX_NAME} characters`);
 const outputs = listOf(name, "a list of at most 64 names", 64);
 const bytes = z.instanceof(Uint8Array).meta(BINARY_ONLY);
-const settings = z.record(z.string(), z.union([z.number(), z.boolean()], "a finite number, true or false"), "a map");
-const numbers = z.record(z.string(), z.number("a finite number"), "a map");
+const settings = named(z.union([z.number(), z.boolean()], "a finite number, true or false"));
+const numbers = named(z.number("a finite number"));
 const flag = z.boolean("true or false");
 
 const SEED = "an exact integer from 0 to 2^64 - 1 (past 2^53 - 1, JSON needs it as a string of digits)";

@@ -13,6 +13,7 @@ describe("requests", () => {
     [{ op: "make", name: "A", rows: "2" }, "rows", /whole number from 1 to 2147483647, not "2"/],
     [{ op: "make", name: "A", settings: { g: "9" } }, "settings.g", /a finite number, true or false/],
     [{ op: "make", name: "A", settings: [] }, "settings", /a map, not a list/],
+    [{ op: "reset", env: 1, options: { ["k".repeat(257)]: 1 } }, "options", /names have at most 256/],
     [{ op: "make", name: "A", outputs: ["a", 1] }, "outputs", /outputs\[1\] must be a string/],
     [{ op: "make", name: "A", outputs: Array(65).fill("a") }, "outputs", /at most 64/],
     [{ op: "step", env: 1 }, "actions", /is missing/],

@@ -1,7 +1,9 @@
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { mock } from "node:test";
 import { expect } from "chai";
 import { openPeer, rejectionOf, serversPerTest, until } from "../support/server.ts";
+import { selfSigned } from "../support/server-tls.ts";
 
 describe("the server's connections", () => {
   const serve = serversPerTest();
@@ -75,6 +77,19 @@ describe("the server's connections", () => {
       expect(await peer.ask("step", { env, actions: 0 })).to.have.property("result");
     } finally {
       mock.reset();
+    }
+  });
+
+  it("are probed by TCP within a minute of silence, with TLS too", async function () {
+    if (process.platform !== "linux") this.skip();
+    const tls = selfSigned();
+    for (const { url } of [await serve(), await serve({ tls })]) {
+      await openPeer(url, { ca: tls.cert });
+      // An established socket of the server's, whose timer is keep-alive's, and the hundredths of a second left on it.
+      const port = Number(new URL(url).port).toString(16).padStart(4, "0");
+      const line = new RegExp(`: 0100007F:${port} \\S+ 01 \\S+ 02:(\\S+)`, "i");
+      const left = () => Number.parseInt(line.exec(readFileSync("/proc/net/tcp", "utf8"))?.[1], 16);
+      await until(() => left() <= 6000);
     }
   });
 
