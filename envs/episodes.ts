@@ -10,6 +10,7 @@ import {
   checkRolloutActions,
   hasEnded,
   notStarted,
+  requireCapability,
   seedsOf,
 } from "../protocol/arguments.ts";
 import type {
@@ -359,10 +360,8 @@ export class Episodes implements BatchEnv {
     if (row >= 0) throw hasEnded(this.firstRow + row);
   }
 
-  private requireCapability(capability: Capability, doing: string, field = "env"): void {
+  private requireCapability(capability: Capability, doing: string, field?: string): void {
     this.requireOpen();
-    if (!this.spec.capabilities.includes(capability)) {
-      throw new LucidError("unsupported", `${this.spec.id} cannot ${doing}`, field);
-    }
+    requireCapability(this.spec, capability, doing, field);
   }
 }

@@ -3,7 +3,7 @@ import { AUTORESET_MODES, type MakeOptions, type ResetOptions, type Work } from 
 import { invalid, LucidError } from "./errors.ts";
 import { DEFAULT_LEVEL, type ForecastOptions, LEVEL_RANGE } from "./forecast.ts";
 import { FRAME_SIZES, type RenderOptions } from "./frames.ts";
-import { type EnvSpec, type Space, widthOf } from "./spec.ts";
+import { type Capability, type EnvSpec, type Space, widthOf } from "./spec.ts";
 
 const MAX_STEPS = 2 ** 31 - 1;
 const MAX_FLOAT32 = (2 - 2 ** -23) * 2 ** 127;
@@ -132,6 +132,10 @@ export function seedsOf(seed: ResetOptions["seed"], rows: number, firstRow = 0):
   }
   const first = checkedSeed(seed);
   return Array.from({ length: rows }, (_, row) => first + BigInt(firstRow + row));
+}
+
+export function requireCapability(spec: EnvSpec, capability: Capability, doing: string, field = "env"): void {
+  if (!spec.capabilities.includes(capability)) throw new LucidError("unsupported", `${spec.id} cannot ${doing}`, field);
 }
 
 export function notStarted(id: string): LucidError {

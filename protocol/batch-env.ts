@@ -150,8 +150,9 @@ export interface ImagineOptions {
   readonly latent?: Readonly<Record<string, number>>;
 }
 
-/** As much of an environment as `imagine` reads. */
-export type Original = Made & Pick<BatchEnv, "situation">;
+/** As much of an environment as `imagine` reads. Only a dream without the `state` capability asks for its small frames. */
+export type Original = Made &
+  Pick<BatchEnv, "situation"> & { render(options: { size: "small" }): Pick<Rendered, "data"> };
 
 /** Roughly what an environment asks of a server. It decides where the environment runs, never what it gives. */
 export interface Cost {

@@ -5,27 +5,27 @@ import {
   checkMask,
   checkRenderOptions,
   checkRolloutActions,
+  requireCapability,
   seedsOf,
 } from "../protocol/arguments.ts";
 import { type Shaped, valuesShaped, writeArray } from "../protocol/arrays.ts";
-import { invalid, LucidError } from "../protocol/errors.ts";
+import { invalid } from "../protocol/errors.ts";
 import { renderedShape } from "../protocol/frames.ts";
 import { enforce, overLimit } from "../protocol/limits.ts";
 import type { Results } from "../protocol/messages.ts";
 import { bytesOfArray, writeObserved, writeRollout, writeStepped } from "../protocol/results.ts";
-import { actionShape, type Capability, type EnvSpec, widthOf } from "../protocol/spec.ts";
+import { actionShape, widthOf } from "../protocol/spec.ts";
 import { type Caller, sizesOf } from "./caller.ts";
 import type { HeldEnv } from "./holdings.ts";
-import { fitFor } from "./opening.ts";
+import { FRAME_MICROSECONDS, fitFor } from "./opening.ts";
 import type { Asked } from "./reading.ts";
 import { signed, signedLength, verified } from "./signing.ts";
 import { Stencil } from "./stencil.ts";
 
 /** Past this, a reply's arrays cost more than the rest of it. */
 const STENCIL_BYTES = 2 ** 14;
-/** Roughly what a step costs besides its rows, and what one picture may cost. */
+/** Roughly what a step costs besides its rows. */
 const CALL_MICROSECONDS = 5;
-const FRAME_MICROSECONDS = { small: 250, full: 12_000 };
 /** Room in a `restore` request for everything but its snapshot. */
 const ENVELOPE_BYTES = 128;
 /** A guess at one row's share of a snapshot, whose size is known only once it is taken. */
@@ -33,10 +33,6 @@ const SNAPSHOT_ROW_BYTES = 512;
 
 function shaped(given: Shaped | undefined, shape: readonly number[], field: string): ArrayLike<number> | undefined {
   return given && valuesShaped(given, shape, field);
-}
-
-function requireCapability({ id, capabilities }: EnvSpec, capability: Capability, doing: string, field = "env"): void {
-  if (!capabilities.includes(capability)) throw new LucidError("unsupported", `${id} cannot ${doing}`, field);
 }
 
 export async function reset(caller: Caller, env: HeldEnv, request: Asked<"reset">): Promise<Results["reset"]> {
@@ -130,7 +126,7 @@ export async function render(caller: Caller, env: HeldEnv, request: Asked<"rende
   const { spec, batch } = env;
   const { size, part, masks, row } = request;
   const options = { size, part, masks, row };
-  requireCapability(spec, "render", "render");
+  requireCapability(spec, "render", "draw itself");
   checkRenderOptions(options, spec, batch.rows);
   const shape = renderedShape(options, batch.rows, spec.parts?.length ?? 0);
   caller.reserve(

@@ -1,7 +1,8 @@
 /** The ops that open an environment or a perceiver. Every limit is checked before the work it bounds. */
 import { seedsOf } from "../protocol/arguments.ts";
+import { frameShape } from "../protocol/frames.ts";
 import type { Results, WireMade } from "../protocol/messages.ts";
-import { bytesObserved, bytesPerStep, type ResultLayout, writeObserved } from "../protocol/results.ts";
+import { bytesObserved, bytesOfArray, bytesPerStep, type ResultLayout, writeObserved } from "../protocol/results.ts";
 import { Batch } from "./batch.ts";
 import { type Caller, REPLY_COPIES, sizesOf } from "./caller.ts";
 import { type HeldEnv, type Holdings, hasPictures } from "./holdings.ts";
@@ -13,6 +14,8 @@ import type { Traits } from "./shelf.ts";
 /** What a piece holds besides its rows. */
 const PIECE_BYTES = 2 ** 17;
 const PICTURE_MICROSECONDS = 100;
+/** What one picture may cost when it is asked for by itself. */
+export const FRAME_MICROSECONDS = { small: 250, full: 12_000 };
 /** The most microseconds that the main thread spends on one request. */
 const MAIN_THREAD_WORK = 10_000;
 const PERCEIVER = { pieceRows: 4, rowLoad: 500, pieceBytes: 2 ** 19 };
@@ -53,22 +56,33 @@ export async function make(caller: Caller, holdings: Holdings, request: Asked<"m
   return adopt(holdings, batch, traits);
 }
 
+async function smallFrames(caller: Caller, env: HeldEnv): Promise<Uint8Array> {
+  const { rows } = env.batch;
+  const bytes = bytesOfArray("uint8", frameShape("small", rows), "binary");
+  caller.reserve({ binary: bytes, json: bytes }, "env");
+  return (await fitFor(caller, env, rows * FRAME_MICROSECONDS.small)).ask("render", { size: "small" });
+}
+
 export async function imagine(
   caller: Caller,
   holdings: Holdings,
   request: Asked<"imagine">,
 ): Promise<Results["imagine"]> {
   const { dream, seed, outputs, whatIf, latent } = request;
-  const { batch: original, spec, autoreset, outputs: own } = holdings.env(request.env);
+  const source = holdings.env(request.env);
+  const { batch: original, spec, autoreset, outputs: own } = source;
   const { rows } = original;
   const id = dream ?? (spec.kind === "dream" ? spec.id : `dream/${spec.id}`);
-  holdings.requireRoom(rows, hasPictures(outputs ?? own), "env");
+  const wanted = caller.commons.catalogue.list().find((listed) => listed.id === id);
+  const takesFrames = wanted?.capabilities.includes("state") === false && spec.capabilities.includes("render");
+  holdings.requireRoom(rows, takesFrames || hasPictures(outputs ?? own), "env");
   if (original.isSplit || Array.isArray(seed)) seedsOf(seed, rows);
   original.requireRunning();
   const situation = await original.ask("situation", {});
+  const frames = takesFrames ? await smallFrames(caller, source) : new Uint8Array(0);
 
   const batch = plan(caller, holdings, id, { rows, autoreset, outputs: outputs ?? own }, "env");
-  const made = await batch.open("imagine", { ...situation, seed }, (extent, { seed: seeds, ...from }) => [
+  const made = await batch.open("imagine", { ...situation, frames, seed }, (extent, { seed: seeds, ...from }) => [
     extent,
     { spec, autoreset, outputs: own },
     { dream, seed: seeds, outputs, whatIf, latent },

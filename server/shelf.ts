@@ -97,14 +97,19 @@ export function shelfJobs(catalogue: Catalogue) {
       return traitsOf(yield* open(extent, make));
     },
 
-    *imagine(extent: Extent, source: Traits, options: ImagineOptions, from: Situation) {
+    *imagine(extent: Extent, source: Traits, options: ImagineOptions, from: Situation & { frames: Uint8Array }) {
       const seen: Observed[] = [];
       const dream = yield* open(extent, function* (span) {
-        const [situation, { seed }] = [
+        const [{ frames, ...situation }, { seed }] = [
           yield* cut(from, extent.rows, span),
           yield* cut({ seed: options.seed }, extent.rows, span),
         ];
-        const original: Original = { ...source, rows: span.rows, situation: () => situation };
+        const original: Original = {
+          ...source,
+          rows: span.rows,
+          situation: () => situation,
+          render: () => ({ data: frames }),
+        };
         const { env, observed } = catalogue.imagine(original, {
           ...options,
           seed,

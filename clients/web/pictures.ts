@@ -73,7 +73,9 @@ function differenceOf(real: Rendered, dream: Rendered): ImageData {
 
 export async function fetchPictures({ real, dream }: Comparison, scenario: Scenario): Promise<Pictures> {
   const [realDraws, dreamDraws] = [draws(real.env.spec), draws(dream?.env.spec)];
-  const view = realDraws && dreamDraws ? scenario.view : "side";
+  // An overlay compares the two part by part.
+  const canCombine = scenario.view !== "overlay" || `${real.env.spec.parts}` === `${dream?.env.spec.parts}`;
+  const view = realDraws && dreamDraws && canCombine ? scenario.view : "side";
   const masks: RenderOptions[] = view === "overlay" ? [{ masks: true }] : [];
   const parts = (dream?.env.spec.parts ?? []).map((part): RenderOptions => ({ part, size: "small" }));
   const [[frame, realMasks], [imagined, ...layers] = []] = await Promise.all([
