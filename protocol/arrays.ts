@@ -152,7 +152,3 @@ export function valuesShaped({ values, shape }: Shaped, expected: readonly numbe
   if (longAxes(shape) === longAxes(expected)) return values;
   throw invalid(field, `must have the shape [${expected}] or be flat, not [${shape}]`);
 }
-
-export function readShaped(input: ArrayInput, expected: readonly number[], field: string): ArrayLike<number> {
-  return valuesShaped(readArray(input, field), expected, field);
-}
