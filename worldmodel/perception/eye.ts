@@ -1,4 +1,4 @@
-/** A model as a state estimator. The encoder reads each frame, the decoders check the reading, and the filter takes it in. */
+/** A model as a state estimator. The encoder reads each frame, the decoders check and correct the reading, and the filter takes it in. */
 
 import { shrink } from "../../envs/drawing/shrink.ts";
 import { wrapAngle } from "../../envs/layout.ts";
@@ -10,6 +10,7 @@ import { type FrameSizeName, sizeOf } from "../../protocol/frames.ts";
 import type { PerceiveOptions, Perceiver } from "../../protocol/perceiver.ts";
 import { clipped, type EnvSpec } from "../../protocol/spec.ts";
 import type { WorldModel } from "../model.ts";
+import { Aligner } from "./align.ts";
 import { type Camera, FRAME_BYTES } from "./camera.ts";
 import { blankEstimates, type Estimates, SCENE_READINGS } from "./encoder/branch.ts";
 import { Belief, Filter } from "./filter.ts";
@@ -30,6 +31,7 @@ export class Eye implements Perceiver {
   private readonly filter: Filter;
   private readonly flags: FlagReader;
   private readonly inspector: Inspector;
+  private readonly aligner: Aligner;
   /** For each quantity, the variance that is added to its reading's. */
   private readonly floors: Float64Array;
   /** The state variables that frames show. */
@@ -68,6 +70,7 @@ export class Eye implements Perceiver {
     this.filter = new Filter(model);
     this.flags = new FlagReader(model.structure, this.camera);
     this.inspector = new Inspector(decoder, residual);
+    this.aligner = new Aligner(decoder);
     this.floors = readingFloors(this.camera);
     this.posed = [...variables.keys()].filter((i) => this.floors[i] > 0);
     this.beliefs = Array.from({ length: rows }, () => new Belief(layout));
@@ -162,6 +165,7 @@ export class Eye implements Perceiver {
     info.residual.set(this.inspector.code, row * RESIDUAL_WIDTH);
     if (!isFamiliar) return;
 
+    this.aligner.align(frame, this.reading);
     if (isSeen && filter.isLost(belief, this.posed)) filter.forget(belief);
     for (let i = 0; i < camera.width; i++) {
       if (variance[i] === Infinity) continue;

@@ -14,7 +14,7 @@ import { Predictor } from "../predictor.ts";
 /** The step of the finite differences, in SI units. */
 const NUDGE = 1e-5;
 /** No derivative is trusted beyond this share of its own size: the frames may come from a slightly different world. */
-const MISTRUST = 0.02;
+const MISTRUST = 0.01;
 /** A measurement beyond this many deviations counts for less. */
 const OUTLIER = 4;
 /** Surprise is a running mean of squared deviations. Beyond this much of it, the past is forgotten faster. */

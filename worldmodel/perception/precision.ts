@@ -6,9 +6,9 @@ import { Belief, Filter } from "./filter.ts";
 
 /**
  * Another renderer may round every corner to a whole pixel of the full frame. No reading counts as better than that
- * allows: in small pixels, and in radians.
+ * allows over four corners: in small pixels, and in radians.
  */
-const [COARSEST_POSITION, COARSEST_ANGLE] = [0.06, 0.012];
+const [COARSEST_POSITION, COARSEST_ANGLE] = [0.03, 0.006];
 const SETTLING_STEPS = 30;
 
 /** For each quantity, the variance that is added to its reading's. It is 0 for one that places no part. */

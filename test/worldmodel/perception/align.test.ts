@@ -1,0 +1,80 @@
+import { expect } from "chai";
+import cartPole from "../../../envs/builtin/cartpole.ts";
+import lander from "../../../envs/builtin/lander/index.ts";
+import { deviation } from "../../../numerics/moments.ts";
+import { Aligner } from "../../../worldmodel/perception/align.ts";
+import { clipOf, stillsOf } from "../../../worldmodel/perception/clips.ts";
+import { blankEstimates } from "../../../worldmodel/perception/encoder/branch.ts";
+import { filmedPlay, shippedDream } from "../../support/frames.ts";
+
+for (const [plugin, angle, steps] of [
+  [cartPole, 2, 50],
+  [lander, 4, 90],
+]) {
+  describe(`the decoders' correction of a reading of ${plugin.id}`, () => {
+    let [sight, aligner, shots] = [];
+    before(async () => {
+      ({ sight } = (await shippedDream(plugin)).model.perception);
+      const { camera } = sight.decoder;
+      aligner = new Aligner(sight.decoder);
+      shots = stillsOf(filmedPlay(plugin, steps, { state: 1 }).map((episode) => clipOf(episode, camera)))
+        .filter(
+          ({ clip, index }) => index % 2 === 0 && (plugin === cartPole || clip.labels[index * camera.width + 1] < 8),
+        )
+        .map(({ clip, index }) => {
+          const [frame, reading] = [clip.frame(index), blankEstimates(camera.width)];
+          for (const branch of sight.branches) branch.read(frame, reading, 0);
+          return { frame, reading, truth: clip.labels.slice(index * camera.width, (index + 1) * camera.width) };
+        });
+    });
+
+    function aligned(frame, reading) {
+      const copy = structuredClone(reading);
+      aligner.align(frame, copy);
+      return copy;
+    }
+
+    const errorOf = (i, readings) =>
+      deviation(
+        readings.map(({ value }, k) => value[i] - shots[k].truth[i]),
+        0,
+      );
+
+    it("brings the encoder's angle nearer the truth", () => {
+      const [before, after] = [
+        shots.map(({ reading }) => reading),
+        shots.map(({ frame, reading }) => aligned(frame, reading)),
+      ];
+      expect(shots).to.have.length.above(15);
+      expect(errorOf(angle, after)).to.be.below(errorOf(angle, before));
+    });
+
+    for (const [name, levelOf] of Object.entries({
+      plain: (level) => level,
+      dimmer: (level) => 0.7 * level,
+      speckled: (level, at) => (at % 47 === 0 ? 255 - level : level),
+    })) {
+      it(`takes most of a tenth of a pixel and a fiftieth of a radian away in a ${name} frame`, () => {
+        const offsets = { 0: 0.1 / sight.decoder.camera.pixelsPerMetre, [angle]: 0.02 };
+        const readings = shots.map(({ frame, reading, truth }) =>
+          aligned(frame.map(levelOf), {
+            value: truth.map((value, i) => value + (offsets[i] ?? 0)),
+            variance: reading.variance.map((variance, i) => offsets[i] ** 2 || variance),
+          }),
+        );
+        for (const i of [0, angle]) expect(errorOf(i, readings)).to.be.below(0.4 * offsets[i]);
+      });
+    }
+
+    it("leaves alone what is unsure, a part beyond the frame, and a pose of which a blank frame says nothing", () => {
+      const [{ frame, reading }] = shots;
+      for (const [shown, given] of [
+        [frame, { ...reading, variance: reading.variance.map(() => Infinity) }],
+        [frame, { ...reading, value: reading.value.with(0, 1000) }],
+        [frame.map(() => 0), reading],
+      ]) {
+        expect(aligned(shown, given)).to.deep.equal(given);
+      }
+    });
+  });
+}
