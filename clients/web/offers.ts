@@ -47,6 +47,9 @@ export function findSubject(offers: readonly Offer[], env: string, modelId: stri
 
 export const hasAgent = ({ model }: Subject): boolean => model?.spec.capabilities.includes("act") ?? false;
 
+/** A dream that takes no state starts from a frame. */
+export const takesState = ({ model }: Subject): boolean => model?.spec.capabilities.includes("state") ?? true;
+
 export const draws = (spec: EnvSpec | undefined): boolean => spec?.capabilities.includes("render") ?? false;
 
 /** Settings can change the spaces. The real environment is made with the model's, so the model's spaces hold. */

@@ -1,5 +1,7 @@
 /** What if: sliders for the dream's learned constants, and for its variables at the branch. */
+
 import type { Quantity } from "../../typescript/index.ts";
+import { takesState } from "../offers.ts";
 import { isFlag, rangeOf } from "../parting.ts";
 import type { Player } from "../player.ts";
 import { type Changes, changedNames, UNCHANGED } from "../scenario.ts";
@@ -108,7 +110,8 @@ export function sliders(player: Player): Panel {
       const { constants } = subject.model.explanation;
       if (modelDiffers(subject.model)) {
         build("whatIf", "constant-sliders", constants);
-        build("latent", "latent-sliders", variables);
+        build("latent", "latent-sliders", takesState(subject) ? variables : []);
+        byId("latent-title").hidden = !takesState(subject);
         byId("no-constants").hidden = constants.length > 0;
         for (const { name, value } of constants)
           groups.whatIf.get(name)?.span(value, Math.min(0, 2 * value), Math.max(0, 2 * value));

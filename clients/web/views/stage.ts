@@ -1,5 +1,7 @@
 /** The two pictures, what each side is doing, and where they part. */
+
 import { describeAction } from "../actions.ts";
+import { takesState } from "../offers.ts";
 import { verdictOn } from "../parting.ts";
 import type { Player, Shown } from "../player.ts";
 import { changedNames, type View } from "../scenario.ts";
@@ -34,9 +36,10 @@ function showSide(side: "real" | "dream", track: Track | undefined, shown: Shown
   byId(side).classList.toggle("waiting", moment < (track?.first ?? 0));
 }
 
-function premiseOf({ scenario: { branch, steering, changes } }: Shown): string {
+function premiseOf({ comparison, scenario: { branch, steering, changes } }: Shown): string {
   const changed = changedNames(changes).length > 0 ? ", with your changes," : "";
-  const start = `The dream starts from the real state at step ${branch}${changed} and never sees it again.`;
+  const source = takesState(comparison.subject) ? "state" : "frame";
+  const start = `The dream starts from the real ${source} at step ${branch}${changed} and never sees it again.`;
   return `${start} ${steering === "replay" ? "It gets the same actions." : "The agent reacts to what the dream shows it."}`;
 }
 
