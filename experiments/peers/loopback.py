@@ -23,6 +23,8 @@ DIST = Path(__file__).resolve().parents[2] / "dist"
 LANDER = "LunarLander-v3"
 #: Random landers last about 100 steps, so after these some rows are always in contact or being reset.
 WARM_UP_STEPS = 100
+#: Each of the server's threads compiles its own code, on cores that the steps need, for its first 1,500 steps or so.
+COMPILING_STEPS = 2000
 #: Takes a step, and gives its seconds.
 Step = Callable[[], float]
 #: For each side, its mean seconds a step in each turn.
@@ -53,13 +55,13 @@ def timed(call: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
     return time.perf_counter() - began, result
 
 
-def stepping(stack: ExitStack, envs: Any) -> Step:
+def stepping(stack: ExitStack, envs: Any, warm_up: int = WARM_UP_STEPS) -> Step:
     """A step of `envs`, which is warm, with random actions that were drawn beforehand."""
     stack.callback(envs.close)
     envs.action_space.seed(0)
     actions = itertools.cycle([envs.action_space.sample() for _ in range(251)])
     envs.reset(seed=0)
-    for _ in range(WARM_UP_STEPS):
+    for _ in range(warm_up):
         envs.step(next(actions))
     return lambda: timed(envs.step, next(actions))[0]
 
@@ -96,7 +98,7 @@ def lander(stack: ExitStack, turns: int) -> None:
         f"{mode.title()}VectorEnv": stepping(stack, gymnasium.make_vec(LANDER, 256, mode)) for mode in ("async", "sync")
     }
     url = serve(stack)
-    ours = {id: stepping(stack, lucidgym.make_vec(id, 256, url)) for id in (LANDER, f"dream/{LANDER}")}
+    ours = {id: stepping(stack, lucidgym.make_vec(id, 256, url), COMPILING_STEPS) for id in (LANDER, f"dream/{LANDER}")}
     times = race(peers | ours, 0.5, turns)
     faster = min(peers, key=lambda name: median(times[name]))
     report(times, *(f"{id} at 256 rows, times as fast as {faster}: {ratio(times, faster, id)}" for id in ours))
@@ -143,7 +145,10 @@ def echo(stack: ExitStack, turns: int) -> None:
 def workers(stack: ExitStack, turns: int) -> None:
     urls = {count: serve(stack, "--workers", count) for count in "12"}
     for rows in (256, 1024):
-        sides = {f"--workers {n}": stepping(stack, lucidgym.make_vec(LANDER, rows, url)) for n, url in urls.items()}
+        warm_up = COMPILING_STEPS if rows == 256 else WARM_UP_STEPS
+        sides = {
+            f"--workers {n}": stepping(stack, lucidgym.make_vec(LANDER, rows, url), warm_up) for n, url in urls.items()
+        }
         times = race(sides, 0.3, turns)
         report(times, f"{LANDER} at {rows:,} rows, two workers times as fast as one: {ratio(times, *sides)}")
 
