@@ -31,7 +31,7 @@ function groundNotes(
   const scarce = [...names].flatMap((name) => {
     const all = [...episodes.keys()].filter((i) => episodes[i].ending === name);
     const kept = all.filter((i) => steps[i] === episodes[i].rewards.length).length;
-    const share = `Only ${kept} of the ${counted(all.length)} endings "${name}" are on known ground`;
+    const share = `Known ground has ${kept} of the ${counted(all.length)} endings "${name}"`;
     const inferred = impacts.filter(({ ending }) => ending === name).length;
     if (inferred > 0)
       return [
