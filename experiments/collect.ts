@@ -74,3 +74,20 @@ export function collect(plugin: Plugin, options: CollectOptions): Episode[] {
   env.close();
   return episodes;
 }
+
+/** Whether `played` is how `recorded` begins, but for rounding. Beside frames, only the rewards are recorded exactly. */
+function begins(recorded: readonly Episode[], played: readonly Episode[]): boolean {
+  const alike = (now: Float32Array | Float64Array, then: ArrayLike<number>): boolean =>
+    now.every((value, i) => Math.abs(value - then[i]) <= 1e-5 * Math.abs(value) + 1e-9);
+  return played.every(({ observations, rewards, ending }, i) => {
+    const then = recorded.at(i);
+    if (!then || (i < played.length - 1 && ending !== then.ending)) return false;
+    return alike(rewards, then.rewards) && (then.pictures !== undefined || alike(observations, then.observations));
+  });
+}
+
+/** `replay` collects the first of the `recorded` steps again. A simulator that never repeats itself proves nothing. */
+export function hasChanged(recorded: readonly Episode[], replay: () => Episode[]): boolean {
+  const played = replay();
+  return !begins(recorded, played) && begins(played, replay());
+}

@@ -25,13 +25,15 @@ import { Dream } from "../worldmodel/dream.ts";
 import { fitModel } from "../worldmodel/fit.ts";
 import { loadModel, saveModel } from "../worldmodel/model-file.ts";
 import { removeCheckpoint } from "./checkpoint.ts";
-import { collect } from "./collect.ts";
+import { type CollectOptions, collect, hasChanged } from "./collect.ts";
 import { originOf, trainInImagination } from "./imagination.ts";
 import { DEFAULT_LABELS, enoughFor } from "./labels.ts";
 import { loadRun, type Plan, type Round, saveRun } from "./run-file.ts";
 import { returnsFromFrames } from "./seeing.ts";
 
 export const EVALUATION_EPISODES = 100;
+/** A run that resumes first takes so many of its steps again, to see that the environment is the same. */
+const REPLAYED_STEPS = 1000;
 
 export interface LearnOptions {
   /** An existing folder: empty, or holding a run of the same plan. */
@@ -70,13 +72,15 @@ function outcomeSince(
   return { collectedReturn: returns.length > 0 ? mean(returns) : null, collectedEpisodes: returns.length };
 }
 
-/** Where the run in `folder` stands, after beginning one there if there is none. */
+/** Where the run in `folder` stands, after beginning one there if none has recorded anything. */
 async function resume(
   folder: string,
   plan: Plan,
   description: Description,
 ): Promise<{ agent: Agent; episodes: readonly Episode[]; rounds: Round[] }> {
-  const run = await loadRun(folder);
+  const dataPath = join(folder, DATA_FILE);
+  const found = await loadRun(folder);
+  const run = found?.rounds.length || existsSync(dataPath) ? found : undefined;
   const changed =
     run &&
     (Object.keys(plan) as (keyof Plan)[]).find((key) => JSON.stringify(plan[key]) !== JSON.stringify(run.plan[key]));
@@ -93,7 +97,6 @@ async function resume(
   if (saved && (saved.origin.steps !== last?.imaginedSteps || saved.origin.realSteps !== last.realSteps)) {
     throw new Error(`${folder} holds an agent that is not this run's, and earlier work is never overwritten`);
   }
-  const dataPath = join(folder, DATA_FILE);
   return {
     agent: saved?.agent ?? Agent.create(description, deriveSeed(BigInt(plan.seed), "agent")),
     episodes:
@@ -113,6 +116,16 @@ export async function learn(plugin: Plugin, plan: Plan, options: LearnOptions): 
   const { agent, rounds, ...recorded } = await resume(folder, plan, description);
   let { episodes } = recorded;
   const labels = plan.from === "pixels" ? enoughFor(plan.realSteps, plan.labels ?? DEFAULT_LABELS) : undefined;
+  const collecting = (round: number): Pick<CollectOptions, "settings" | "seed" | "actor"> => {
+    const random = new Random(deriveSeed(seed, "actions", round));
+    const actor = round === 0 ? randomActor(description, random) : agent.policy.explorer(random);
+    return { settings, seed: deriveSeed(seed, "episodes", round), actor };
+  };
+  const replay = (): Episode[] => collect(plugin, { ...collecting(0), steps: Math.min(schedule[0], REPLAYED_STEPS) });
+  if (episodes.length > 0 && hasChanged(episodes, replay)) {
+    const held = `${folder} holds steps that ${plugin.id} no longer gives, so its simulator or its reward has changed`;
+    throw new Error(`${held}: undo the change to resume that run, or give --out a new path`);
+  }
   const savedEye = async (): Promise<Perceiver> =>
     new Dream(`dream/${plugin.id}`, await loadModel(folder), description).perceive();
   const fittingShare = labels ? 0.8 : 0.2;
@@ -126,10 +139,8 @@ export async function learn(plugin: Plugin, plan: Plan, options: LearnOptions): 
     const steps = realSteps - countSteps(episodes);
     if (steps > 0) {
       report(0, "collecting");
-      const random = new Random(seedFor("actions"));
-      const actor = round === 0 ? randomActor(description, random) : agent.policy.explorer(random);
       const eye = labels && round > 0 ? await savedEye() : undefined;
-      episodes = episodes.concat(collect(plugin, { settings, steps, seed: seedFor("episodes"), actor, labels, eye }));
+      episodes = episodes.concat(collect(plugin, { ...collecting(round), steps, labels, eye }));
       await saveDataSet(join(folder, DATA_FILE), { ...origin, structure: structureOf(description), episodes });
     }
 

@@ -72,6 +72,42 @@ describe("the learn loop", () => {
     expect(realReturn).to.be.above(90);
   });
 
+  describe("in a folder that it has used", () => {
+    const plan = planFor(corridor, 100, 1);
+    const outcomeOf = (...args) => learn(...args).catch(({ message }) => message);
+    const stepping = (step) => ({
+      ...corridor,
+      simulate: (row) => ({ ...corridor.simulate(row), step: () => step(row) }),
+    });
+    const stop = (_done, doing) => expect(doing).to.equal("collecting");
+    const stopped = async (plugin, folder, given = plan) =>
+      expect(await outcomeOf(plugin, given, { folder, onProgress: stop })).to.contain("'fitting'");
+
+    it("refuses to go on once the plugin's motion or reward has changed", async () => {
+      const folder = scratch();
+      await stopped(corridor, folder);
+      const before = contentsOf(folder);
+      const faster = stepping(({ state, action }) => void state.fill(state[0] + 2.01 * action[0] - 1));
+      const { task, ...rest } = corridor.describe();
+      const paid = { ...corridor, describe: () => ({ ...rest, task: { ...task, reward: () => 1 } }) };
+      for (const plugin of [faster, paid]) expect(await outcomeOf(plugin, plan, { folder })).to.contain("has changed");
+      expect(contentsOf(folder)).to.deep.equal(before);
+    });
+
+    it("goes on with a simulator that never repeats itself", async () => {
+      const [folder, wild] = [scratch(), stepping(({ state }) => void state.fill(Math.random()))];
+      await stopped(wild, folder);
+      await stopped(wild, folder);
+    });
+
+    it("takes other flags after a run that failed before it had recorded anything", async () => {
+      const [folder, broken] = [scratch(), stepping(({ state }) => void state.fill(Number.NaN))];
+      expect(await outcomeOf(broken, plan, { folder })).to.contain("Corridor-v0 failed");
+      await stopped(corridor, folder, { ...plan, seed: "1" });
+      expect(await outcomeOf(corridor, plan, { folder })).to.contain('whose seed is "1"');
+    });
+  });
+
   it("shows each round's real return beside the one that was imagined for it", async () => {
     const { stdout, stderr } = await lucidgym(scratch(), ...COMMAND, "--json");
     const [first, second] = JSON.parse(stdout).rounds;
