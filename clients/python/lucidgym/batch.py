@@ -14,6 +14,7 @@ from .values import (
     numeric_array,
     read_array,
     write_array,
+    write_keywords,
     write_named,
     write_names,
     write_number,
@@ -26,6 +27,12 @@ from .view import View
 _NO_TIME_LIMIT = 2**31 - 1
 #: What `info` holds unless the caller chooses, as far as the environment offers it.
 _USUAL_OUTPUTS = ("latent", "mode", "unfamiliar")
+#: `make` and `make_vec`, ours or Gymnasium's, take these for themselves. A setting of such a name goes in `settings`.
+_KEYWORDS = (
+    *("id", "name", "url", "timeout", "token", "ca", "obs", "render_mode", "outputs", "what_if", "settings"),
+    *("max_episode_steps", "disable_env_checker", "num_envs", "autoreset_mode"),
+    *("vectorization_mode", "vector_kwargs", "wrappers"),
+)
 
 
 class Batch(Handle):
@@ -64,7 +71,7 @@ class Batch(Handle):
             "rows": write_number(rows, "rows"),
             "autoreset": autoreset,
             "maxEpisodeSteps": _NO_TIME_LIMIT if limit == -1 else limit,
-            "settings": write_settings(settings, "settings"),
+            "settings": write_keywords(settings),
             "whatIf": write_named(what_if, "whatIf"),
         }
         connection = Connection(url, timeout, token, ca)
@@ -88,7 +95,9 @@ class Batch(Handle):
         arguments.update(obs=self.view.obs, render_mode=self.view.render_mode)
         if "whatIf" in self.spec:
             arguments["what_if"] = self.spec["whatIf"]
-        return {**arguments, **self.spec["settings"]}
+        for name, value in self.spec["settings"].items():
+            (arguments.setdefault("settings", {}) if name in _KEYWORDS else arguments)[name] = value
+        return arguments
 
     def reset(self, seed: Any, options: Mapping[str, Any] | None, mask: Any = None) -> dict[str, Any]:
         """`state` and `scene` among the options go to fields of their own. One row's worth serves every row."""

@@ -15,7 +15,7 @@ from .forecast import Forecast
 from .handshake import Authority
 from .remote_policy import RemotePolicy
 from .results import Rollout
-from .values import Array, numeric_array, write_named, write_number, write_settings
+from .values import Array, numeric_array, write_keywords, write_named, write_number
 from .view import View
 
 Spec = dict[str, Any]
@@ -108,7 +108,7 @@ def compare(
             raise invalid("id", f"must name a real environment, not {id}: give that as dream")
         fitted = specs.get(dream, {}).get("settings", {})
         shared = {key: value for key, value in fitted.items() if key in specs.get(id, {}).get("settings", {})}
-        source = _make(connection, id, specs, settings=write_settings({**shared, **settings}, "settings"))
+        source = _make(connection, id, specs, settings={**shared, **write_keywords(settings)})
         name = _dream_for(source.spec, dream, specs)
         changes = {"whatIf": write_named(what_if, "whatIf"), "maxEpisodeSteps": source.spec["maxEpisodeSteps"]}
         real, imagined = RemoteEnv(source), RemoteEnv(_make(connection, name, specs, **changes))

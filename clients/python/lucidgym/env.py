@@ -149,8 +149,8 @@ def make(
     `obs="pixels"` makes each observation an 80x120x3 uint8 frame. `outputs` names what arrives in `info`. `what_if`
     changes a dream's learned constants, by the names that `explain` gives. `timeout` is in seconds for each reply.
     `token` is the server's, by default `LUCIDGYM_TOKEN`. `ca` is a PEM file of the certificates to trust for `wss://`.
-    Other keyword arguments are the environment's settings. `disable_env_checker` has no effect, since no checker is
-    wrapped round the result.
+    Other keyword arguments are the environment's settings, and `settings={...}` holds any whose name is taken here.
+    `disable_env_checker` has no effect, since no checker is wrapped round the result.
     """
     return RemoteEnv(
         Batch.make(

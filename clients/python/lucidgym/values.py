@@ -118,6 +118,12 @@ def write_named(values: Mapping[str, Any] | None, field: str) -> dict[str, Any] 
     return None if values is None else write_settings(values, field)
 
 
+def write_keywords(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """An environment's settings. Those whose names a call takes for itself come in a dict, under `settings`."""
+    rest = dict(keywords)
+    return {**(write_named(rest.pop("settings", None), "settings") or {}), **write_settings(rest, "settings")}
+
+
 def write_names(names: Sequence[str] | None) -> list[str] | None:
     if names is None:
         return None

@@ -5,6 +5,7 @@ import pickle
 import gymnasium
 import numpy as np
 import pytest
+from conftest import running
 from gymnasium.utils.env_checker import data_equivalence
 from numpy.testing import assert_equal
 
@@ -41,3 +42,21 @@ def test_an_imagined_environment_keeps_its_what_if_but_not_its_episode(url, clos
         copy.step(0)
     start = {"state": np.array([0, 0, 0.1, 0])}
     assert_equal(*([each.reset(seed=0, options=start), each.step(0)] for each in (copy, dream)))
+
+
+def test_a_setting_may_have_the_name_of_a_keyword(tmp_path, closed_later):
+    (plugin := tmp_path / "oven.mjs").write_text("""export default {
+      id: "Oven-v0",
+      physics: { timeout: { default: 7 }, token: { default: 1 } },
+      describe: () => ({
+        observationSpace: { type: "box", low: [0], high: [1] },
+        actionSpace: { type: "discrete", n: 1 },
+        maxEpisodeSteps: 9,
+      }),
+      simulate: (row, { timeout }) => ({ reset() {}, step: () => ({ reward: timeout }) }),
+    };""")
+    with running("dist/cli/main.js", "serve", "--port", "0", "--plugin", str(plugin)) as (url, _):
+        env = closed_later(lucidgym.make("Oven-v0", url, timeout=99, settings={"timeout": 0}))
+        for each in (env, closed_later(pickle.loads(pickle.dumps(env))), closed_later(gymnasium.make(env.spec))):
+            each.reset()
+            assert (each.step(0)[1], each.spec.kwargs["timeout"]) == (0, 99)
