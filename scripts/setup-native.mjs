@@ -1,6 +1,6 @@
 // Installs TensorFlow.js's native back end into .native, where `npm ci` leaves it alone. docs/backends.md has the options.
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -63,6 +63,22 @@ function buildOnConda(peer) {
   );
 }
 
+/** Half an installation would be found, and fail to load. So a failure puts back whatever was there before. */
+function undoUnlessDone() {
+  const aside = `${HOME}-before`;
+  const remove = (folder) => rmSync(folder, { recursive: true, force: true });
+  if (existsSync(STAMP)) {
+    remove(aside);
+    renameSync(HOME, aside);
+  } else remove(HOME);
+  process.on("SIGINT", () => process.exit(130));
+  process.on("exit", () => {
+    if (existsSync(STAMP)) return remove(aside);
+    remove(HOME);
+    if (existsSync(aside)) renameSync(aside, HOME);
+  });
+}
+
 const { conda = false, gpu = false } = flags();
 if (conda && gpu) fail("--conda builds for the CPU alone, so it cannot be given with --gpu");
 const name = gpu ? "@tensorflow/tfjs-node-gpu" : "@tensorflow/tfjs-node";
@@ -70,7 +86,7 @@ const { version } = createRequire(import.meta.url)("@tensorflow/tfjs/package.jso
 const wanted = JSON.stringify({ name, version, conda });
 
 if (!existsSync(STAMP) || readFileSync(STAMP, "utf8") !== wanted) {
-  rmSync(HOME, { recursive: true, force: true });
+  undoUnlessDone();
   mkdirSync(HOME);
   writeFileSync(join(HOME, "package.json"), JSON.stringify({ private: true, dependencies: { [name]: version } }));
   run("npm", "install", "--prefix", HOME, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error");
