@@ -27,7 +27,7 @@ const fileOf = (out: string, job: Job, split: Split): string =>
 export async function recordData(out: string, job: Job, split: Split, steps: number): Promise<DataSet> {
   const { env } = job;
   const [plugin, seed] = [PLUGINS[env], deriveSeed(job.seed, "study", split)];
-  const { agent } = await loadAgent(shippedModels().get(env) ?? env);
+  const { agent, origin } = await loadAgent(shippedModels().get(env) ?? env);
   const [random, description, settings] = [new Random(seed), describe(plugin), settingsOf(plugin)];
   const [chance, skill] = [randomActor(description, random), agent.policy.actor(random)];
   const stints = Math.ceil(steps / STINT);
@@ -36,7 +36,8 @@ export async function recordData(out: string, job: Job, split: Split, steps: num
     const options = { settings, actor, labels: { state: 1 }, seed: deriveSeed(seed, i) };
     return collect(plugin, { ...options, steps: Math.min(STINT, steps - i * STINT) });
   }).flat();
-  const data = { env, settings, seed: String(seed), agentSteps: 0, structure: structureOf(description), episodes };
+  const agentSteps = origin.realSteps ?? origin.steps;
+  const data = { env, settings, seed: String(seed), agentSteps, structure: structureOf(description), episodes };
   await saveDataSet(fileOf(out, job, split), data);
   return data;
 }

@@ -33,7 +33,7 @@ export const COMPARABLE = 2;
 
 export const RULE =
   "A ratio is the geometric mean over the seeds, with a 95% t interval. A claim is reproduced if the whole interval " +
-  "lies below 1. Failing that, it is not reproduced if the whole interval lies above the paper's ratio, or above 1 " +
+  "lies below 1, even if the gain is smaller than the paper's. Failing that, it is not reproduced if the whole interval lies above the paper's ratio, or above 1 " +
   `where the paper gives none. Otherwise it is inconclusive. For comparable quality, both limits are ${COMPARABLE}.`;
 
 /** The claim is that the ratio lies below `bound`. */

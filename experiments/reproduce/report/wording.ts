@@ -38,7 +38,7 @@ export const ratioText = (ratio: Ratio | null): string => `${figure(ratio?.value
 export function sizeLines({ seeds, trainSteps, testSteps, windows, model, decoder }: Summary["size"]): string[] {
   const { frame, vae, lstm } = model;
   return [
-    `Seeds: ${seeds}. For each environment, a seed has ${count(trainSteps)} real steps to learn from, and up to ${count(windows)} predictions and frames from ${count(testSteps)} held-out steps.`,
+    `Seeds: ${seeds}. For each environment, a seed has ${count(trainSteps)} real steps to learn from, and up to ${count(windows)} predictions and frames from ${count(testSteps)} held-out steps. The shipped agent helped to choose their actions, and its own real steps are not among them.`,
     `Principles 1 to 3: frames of ${frame.height}×${frame.width}, where the paper's are 80×120. The VAE takes ${count(vae.steps)} steps on batches of ${vae.batch}, and the LSTM ${count(lstm.steps)} on ${lstm.batch} runs of ${lstm.length} steps. Our structured model reads the 80×120 frames.`,
     `Principle 4: ${count(decoder.frames)} frames of ${decoder.side}×${decoder.side}, where the paper's are 96×96. Each decoder takes ${count(decoder.steps)} steps on batches of ${decoder.batch}, where the paper's are of 64.`,
   ];
