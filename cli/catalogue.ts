@@ -7,20 +7,22 @@ import lander, { continuousLander } from "../envs/builtin/lander/index.ts";
 import { Layout } from "../envs/layout.ts";
 import { makeReal, realSpec } from "../envs/real.ts";
 import { checkFinite } from "../protocol/arguments.ts";
-import type { Catalogue, Cost, Situation } from "../protocol/batch-env.ts";
+import type { Catalogue, Cost, Original, Situation } from "../protocol/batch-env.ts";
 import { invalid, LucidError } from "../protocol/errors.ts";
 import type { Settings } from "../protocol/spec.ts";
-import type { Dream } from "../worldmodel/dream.ts";
+import type { AnyDream, Onset } from "../worldmodel/any-dream.ts";
+import { FRAME_BYTES } from "../worldmodel/perception/camera.ts";
 import { shippedModels } from "../worldmodel/shipped.ts";
 import { folderOf, openDream, PREFIX } from "./models.ts";
 import { loadPlugins, unknownEnv } from "./plugins.ts";
 
-/** Round figures from `npm run bench` and the heap. A dream of bodies in contact is the dearer kind. */
+/** Round figures from `npm run bench` and the heap. A dream goes by what moves it. */
 const COSTS = {
   cartPole: { stepMicroseconds: 0.1, rowBytes: 2 ** 9 },
   lander: { stepMicroseconds: 5, rowBytes: 2 ** 14 },
-  dream: { stepMicroseconds: 0.3, rowBytes: 2 ** 10 },
-  contactDream: { stepMicroseconds: 1.2, rowBytes: 2 ** 11 },
+  equations: { stepMicroseconds: 0.3, rowBytes: 2 ** 10 },
+  contact: { stepMicroseconds: 1.2, rowBytes: 2 ** 11 },
+  lstm: { stepMicroseconds: 30, rowBytes: 2 ** 13 },
 };
 
 const BUILT_IN = new Map([
@@ -46,6 +48,23 @@ function withLatent(situation: Situation, layout: Layout, latent: Readonly<Recor
   return situation;
 }
 
+/** Where `dream` takes over from `source`. */
+function onsetOf(source: Original, dream: AnyDream, latent: Readonly<Record<string, number>>): Onset {
+  const { id, capabilities } = dream.spec;
+  if (!capabilities.includes("state") && Object.keys(latent).length > 0)
+    throw new LucidError("unsupported", `${id} starts from a frame, so its variables cannot be given`, "latent");
+  let frames: Uint8Array | undefined;
+  return {
+    situation: withLatent(source.situation(), new Layout(dream.model.structure), latent),
+    glimpse(row) {
+      if (!source.spec.capabilities.includes("render"))
+        throw new LucidError("unsupported", `${id} starts from a frame, and ${source.spec.id} draws none`, "env");
+      frames ??= source.render({ size: "small" }).data;
+      return { frames: [frames.subarray(row * FRAME_BYTES, (row + 1) * FRAME_BYTES)], actions: new Float64Array(0) };
+    },
+  };
+}
+
 export interface CatalogueOptions {
   /** Files of plugins. */
   readonly plugins?: readonly string[];
@@ -55,7 +74,7 @@ export interface CatalogueOptions {
 
 export async function createCatalogue(options: CatalogueOptions = {}): Promise<Catalogue> {
   const plugins = await loadPlugins(options.plugins);
-  const dreams = new Map<string, Dream>();
+  const dreams = new Map<string, AnyDream>();
   const agents = new Map<string, Agent>();
   for (const [name, model] of new Map([...shippedModels(), ...(options.models ?? [])])) {
     const { folder } = folderOf(model);
@@ -68,7 +87,7 @@ export async function createCatalogue(options: CatalogueOptions = {}): Promise<C
   }
   const specs = [...[...plugins.values()].map(realSpec), ...[...dreams.values()].map(({ spec }) => spec)];
 
-  function dreamNamed(id: string, field: string): Dream {
+  function dreamNamed(id: string, field: string): AnyDream {
     const dream = dreams.get(id);
     if (!dream) throw unknownEnv(id, dreams.keys(), field);
     return dream;
@@ -80,9 +99,9 @@ export async function createCatalogue(options: CatalogueOptions = {}): Promise<C
   };
 
   /** `dream`, unless the settings turn its environment into a variant that has a dream of its own. */
-  function dreamWith(dream: Dream, settings: Settings = {}): Dream {
+  function dreamWith(dream: AnyDream, settings: Settings = {}): AnyDream {
     const wanted = { ...dream.spec.settings, ...settings };
-    const isDefault = ({ spec, model }: Dream): boolean => spec.id === PREFIX + model.origin.env;
+    const isDefault = ({ spec, model }: AnyDream): boolean => spec.id === PREFIX + model.origin.env;
     const variants = [...dreams.values()].filter(
       (other) => isDefault(dream) && isDefault(other) && familyOf(other.spec.id) === familyOf(dream.spec.id),
     );
@@ -110,10 +129,10 @@ export async function createCatalogue(options: CatalogueOptions = {}): Promise<C
         ),
       );
       const dream = dreamWith(named, settings);
-      const situation = withLatent(source.situation(), new Layout(dream.model.structure), latent ?? {});
+      const onset = onsetOf(source, dream, latent ?? {});
       const options = { rows, autoreset, outputs, settings, whatIf, maxEpisodeSteps: spec.maxEpisodeSteps, firstRow };
       const env = dream.make(options);
-      return { env, observed: env.enter(situation, seed) };
+      return { env, observed: dream.enter(env, onset, seed) };
     },
     act(id, observations) {
       const agent = agents.get(plugins.has(id) ? id : dreamNamed(id, "id").spec.id);
@@ -134,11 +153,12 @@ export async function createCatalogue(options: CatalogueOptions = {}): Promise<C
     costOf(id): Cost | undefined {
       const real = BUILT_IN.get(id);
       if (real) return { ...real, trusted: true };
-      const model = dreams.get(id)?.model;
-      if (!model) return undefined;
-      // A dream runs its environment's reward, which a plugin may have written.
-      const trusted = BUILT_IN.has(model.origin.env) || !plugins.has(model.origin.env);
-      return { ...(model.contact ? COSTS.contactDream : COSTS.dream), trusted };
+      const dream = dreams.get(id);
+      if (!dream) return undefined;
+      const { env } = dream.model.origin;
+      // A dream runs its environment's reward, which a plugin may have written. A VAE is too slow for the main thread.
+      const trusted = dream.mover !== "lstm" && (BUILT_IN.has(env) || !plugins.has(env));
+      return { ...COSTS[dream.mover], trusted };
     },
     explain(id) {
       if (plugins.has(id)) throw new LucidError("unsupported", `${id} is real: only a dream can be explained`, "id");

@@ -2,6 +2,7 @@
 import { InvalidArgumentError, Option } from "commander";
 import { FEWEST_LABELS, LABEL_KINDS, type LabelShares, totalOf } from "../experiments/labels.ts";
 import { BACKENDS } from "../numerics/backend.ts";
+import { ENGINES } from "../numerics/tensorflow.ts";
 import type { Settings } from "../protocol/spec.ts";
 
 export function wholeNumber(least: number, most: number): (text: string) => number {
@@ -83,9 +84,17 @@ export const equationsFlag = (): Option =>
   new Option("--no-equations", "for comparison: learn the free motion with networks alone");
 
 export const backendFlag = (): Option =>
-  new Option("--backend <NAME>", "where the agent's gradients come from: our SIMD kernels, or TensorFlow.js on WASM")
+  new Option(
+    "--backend <NAME>",
+    "where the agent's gradients come from: our SIMD kernels, or TensorFlow.js on WASM or native",
+  )
     .choices(BACKENDS)
     .default(BACKENDS[0]);
+
+export const engineFlag = (meaning = "TensorFlow.js's back end"): Option =>
+  new Option("--backend <NAME>", `${meaning}; auto is native where that is installed`)
+    .choices(ENGINES)
+    .default(ENGINES[0]);
 
 export const jsonFlag = (): Option => new Option("--json", "print one JSON object instead of text");
 

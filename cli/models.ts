@@ -3,11 +3,14 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { AGENT_FILE } from "../clients/agent/agent-file.ts";
 import { withoutSimulator } from "../envs/described.ts";
+import type { Description } from "../envs/description.ts";
 import type { Plugin } from "../envs/plugin.ts";
 import { describe } from "../envs/real.ts";
+import type { AnyDream, AnyModel } from "../worldmodel/any-dream.ts";
 import { Dream } from "../worldmodel/dream.ts";
-import type { WorldModel } from "../worldmodel/model.ts";
 import { loadModel } from "../worldmodel/model-file.ts";
+import { PaperDream } from "../worldmodel/paper/dream.ts";
+import { loadPaperModel, PAPER_MODEL_FILE } from "../worldmodel/paper/model.ts";
 import { shippedModels } from "../worldmodel/shipped.ts";
 import type { Plugins } from "./plugins.ts";
 
@@ -25,18 +28,23 @@ export function folderOf(model: string): { folder: string; shipped: boolean } {
 }
 
 /** The environment that a model is of. One that was only described lives on in the model itself. */
-export function pluginOf(plugins: Plugins, { origin, structure }: WorldModel, folder: string): Plugin {
+export function pluginOf(plugins: Plugins, { origin, structure }: AnyModel, folder: string): Plugin {
   const { env, described } = origin;
   const plugin = described ? withoutSimulator(env, { ...structure, ...described }) : plugins.get(env);
   if (!plugin) throw new Error(`${folder} is a model of ${env}: name that environment's file with --plugin`);
   return plugin;
 }
 
+type DreamKind<Model> = new (id: string, model: Model, declared: Description, more: { hasAgent: boolean }) => AnyDream;
+
 /** The model in `folder`, as `dream/<name>`. The name is by default its real environment's id. */
-export async function openDream(plugins: Plugins, folder: string, name?: string): Promise<Dream> {
-  const model = await loadModel(folder);
-  const { env, settings } = model.origin;
-  return new Dream(PREFIX + (name ?? env), model, describe(pluginOf(plugins, model, folder), settings), {
-    hasAgent: existsSync(join(folder, AGENT_FILE)),
-  });
+export async function openDream(plugins: Plugins, folder: string, name?: string): Promise<AnyDream> {
+  const hasAgent = existsSync(join(folder, AGENT_FILE));
+  const open = <Model extends AnyModel>(Kind: DreamKind<Model>, model: Model): AnyDream => {
+    const { env, settings } = model.origin;
+    return new Kind(PREFIX + (name ?? env), model, describe(pluginOf(plugins, model, folder), settings), { hasAgent });
+  };
+  return existsSync(join(folder, PAPER_MODEL_FILE))
+    ? open(PaperDream, await loadPaperModel(folder))
+    : open(Dream, await loadModel(folder));
 }

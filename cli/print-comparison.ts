@@ -19,12 +19,12 @@ function errorLines({ horizons, variables, level }: Comparison): string[] {
       "dream",
       "nothing changes",
       ...(noise ? ["own noise"] : []),
-      `in ${percent(level)} band`,
+      ...(coverage.all ? [`in ${percent(level)} band`] : []),
     ],
     ...variables.map(({ name, unit }, i) => [
       `  ${name}${unit && ` (${unit})`}`,
       ...[error, unchanged, ...(noise ? [noise] : [])].map((each) => figure(each[i], 2)),
-      percent(coverage.all?.byVariable[i] ?? 0),
+      ...(coverage.all ? [percent(coverage.all.byVariable[i])] : []),
     ]),
   ]);
 }

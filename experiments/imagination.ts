@@ -13,11 +13,8 @@ import { sha256 } from "../numerics/stored.ts";
 import type { Tensors } from "../numerics/tensor-file.ts";
 import type { BatchEnv, Seed } from "../protocol/batch-env.ts";
 import type { EnvSpec } from "../protocol/spec.ts";
+import type { AnyDream } from "../worldmodel/any-dream.ts";
 import { countSteps, type Episode } from "../worldmodel/data/dataset.ts";
-import type { Dream } from "../worldmodel/dream.ts";
-import { realStepsBehind } from "../worldmodel/model.ts";
-import { fingerprintOf } from "../worldmodel/model-file.ts";
-import { usualErrors } from "../worldmodel/perception/precision.ts";
 import { CHECKPOINT_FILE, loadCheckpoint, saveCheckpoint } from "./checkpoint.ts";
 import { misread } from "./seeing.ts";
 
@@ -72,10 +69,10 @@ export interface Trained {
 }
 
 /** The same for two trainings only if they would go alike. */
-function digestOf(agent: Agent, dream: Dream, { seed, steps, backend, hopeful, recorded }: TrainOptions): string {
+function digestOf(agent: Agent, dream: AnyDream, { seed, steps, backend, hopeful, recorded }: TrainOptions): string {
   const flags = [String(seed), steps, backend, hopeful, recorded && countSteps(recorded), trainingFor(dream.spec)];
   const weights = Object.values(agent.tensors()).map(({ data }) => data);
-  return sha256(JSON.stringify(flags), fingerprintOf(dream.model), ...weights);
+  return sha256(JSON.stringify(flags), dream.fingerprint, ...weights);
 }
 
 function joined(groups: Record<string, Tensors>): Tensors {
@@ -87,18 +84,17 @@ function joined(groups: Record<string, Tensors>): Tensors {
 }
 
 /** Trains `agent` in place, and leaves it as it was when it scored best. */
-export async function trainInImagination(agent: Agent, dream: Dream, options: TrainOptions): Promise<Trained> {
+export async function trainInImagination(agent: Agent, dream: AnyDream, options: TrainOptions): Promise<Trained> {
   const { rows, episodes, scoreEvery } = TRAINING;
   const { seed, backend, hopeful = false, recorded, folder, onProgress } = options;
   const practice = dream.forPractice(hopeful);
-  // An agent whose model comes from frames will act from frames, so it must not count on exact observations.
-  const errors = dream.model.perception?.taughtDynamics && usualErrors(dream.model);
+  const errors = dream.readingErrors();
   const errorsIn = (use: string): Random => new Random(deriveSeed(seed, `errors in ${use}`));
-  const open = (where: Dream, count: number, random: Random): BatchEnv => {
+  const open = (where: AnyDream, count: number, random: Random): BatchEnv => {
     const env = where.make({ rows: count, autoreset: "same-step" });
     return errors ? misread(env, new Layout(dream.model.structure), errors, random) : env;
   };
-  const score = async (where: Dream, use: string, actor = agent.policy.actor()): Promise<number> => {
+  const score = async (where: AnyDream, use: string, actor = agent.policy.actor()): Promise<number> => {
     return mean(await evaluate(open(where, episodes, errorsIn(use)), actor, deriveSeed(seed, use)));
   };
 
@@ -159,14 +155,14 @@ export async function trainInImagination(agent: Agent, dream: Dream, options: Tr
 }
 
 /** The record that is saved with an agent trained here. */
-export function originOf(dream: Dream, seed: Seed, steps: number): AgentOrigin {
+export function originOf(dream: AnyDream, seed: Seed, steps: number): AgentOrigin {
   const { env, settings } = dream.model.origin;
   return {
     env: `dream/${env}`,
     settings,
     seed: String(seed),
     steps,
-    realSteps: realStepsBehind(dream.model),
+    realSteps: dream.realStepsBehind,
     training: trainingFor(dream.spec),
   };
 }

@@ -8,20 +8,22 @@ import { staleness, structureOf } from "../envs/schema.ts";
 import { quantitiesOutput, specOf } from "../envs/spec.ts";
 import { FIRST_DECLARED_ENDING, type WorldSource } from "../envs/world.ts";
 import { quantile } from "../numerics/moments.ts";
-import type { BatchEnv, MakeOptions } from "../protocol/batch-env.ts";
+import type { BatchEnv, MakeOptions, Observed, PieceOptions, ResetOptions } from "../protocol/batch-env.ts";
 import { invalid, LucidError, messageOf } from "../protocol/errors.ts";
 import type { Explanation } from "../protocol/explanation.ts";
 import type { PerceiveOptions, Perceiver } from "../protocol/perceiver.ts";
 import type { EnvSpec, Settings, WhatIf } from "../protocol/spec.ts";
+import type { AnyDream, Onset, Outlook } from "./any-dream.ts";
 import type { Episode } from "./data/dataset.ts";
 import { withReflections } from "./data/reflection.ts";
 import { transitionsOf } from "./data/transitions.ts";
 import { explain } from "./explain/explain.ts";
 import { forecast } from "./forecast/forecast.ts";
 import { ImaginedWorld, MODES, type Practice } from "./imagined-world.ts";
-import type { WorldModel } from "./model.ts";
-import { fingerprintOf } from "./model-file.ts";
+import { realStepsBehind, type WorldModel } from "./model.ts";
+import { fingerprintOf, saveModel } from "./model-file.ts";
 import { Eye } from "./perception/eye.ts";
+import { usualErrors } from "./perception/precision.ts";
 import { withStates } from "./perception/replay.ts";
 import { widenStarts } from "./starts.ts";
 import { withConstants } from "./what-if.ts";
@@ -34,9 +36,12 @@ interface Variation {
   readonly hasAgent?: boolean;
 }
 
-export class Dream {
+export class Dream implements AnyDream {
   readonly model: WorldModel;
   readonly spec: EnvSpec;
+  readonly mover: AnyDream["mover"];
+  readonly fingerprint: string;
+  readonly realStepsBehind: number;
   private readonly description: Description;
   private readonly source: WorldSource;
 
@@ -56,13 +61,16 @@ export class Dream {
       changed ?? (model.perception && !isDeepStrictEqual(model.structure.view, structureOf(declared).view) && "view");
     if (stale) throw new Error(`${env} now declares another ${stale} than ${id} was fitted on: fit it again`);
     this.model = model;
+    this.mover = model.contact ? "contact" : "equations";
+    this.fingerprint = fingerprintOf(model);
+    this.realStepsBehind = realStepsBehind(model);
     this.description = { ...declared, ...model.structure };
     this.source = {
       id,
       kind: "dream",
       settings,
       whatIf,
-      fingerprint: fingerprintOf(model),
+      fingerprint: this.fingerprint,
       capabilities: [
         ...(["snapshot", "state", "forecast"] as const),
         ...(model.perception ? (["render", "perceive"] as const) : []),
@@ -87,7 +95,7 @@ export class Dream {
     this.spec = specOf(this.description, this.source);
   }
 
-  make(options: MakeOptions = {}): BatchEnv {
+  make(options: MakeOptions & PieceOptions = {}): BatchEnv {
     const { model, description, spec } = this;
     const { settings = {}, whatIf = {} } = options;
     this.checkSettings(settings);
@@ -99,6 +107,17 @@ export class Dream {
         .source,
       options,
     );
+  }
+
+  enter(env: BatchEnv, { situation }: Onset, seed?: ResetOptions["seed"]): Observed {
+    return env.enter(situation, seed);
+  }
+
+  foresee({ situation }: Onset, actions: Float64Array): Outlook {
+    const env = this.make({ rows: situation.elapsed.length });
+    env.enter(situation, 0);
+    const { mean, reward, low, high, calibratedSteps } = env.forecast(actions, { latent: true });
+    return { mean, reward, bands: { low, high, calibratedSteps } };
   }
 
   /**
@@ -116,6 +135,16 @@ export class Dream {
     return new Dream(this.spec.id, { ...model, starts }, description, { practice });
   }
 
+  /** An agent whose model comes from frames will act from frames, so it must not count on exact observations. */
+  readingErrors(): number[] | undefined {
+    return this.model.perception?.taughtDynamics ? usualErrors(this.model) : undefined;
+  }
+
+  sceneRanges(): (readonly [low: number, high: number])[] {
+    const { starts, structure } = this.model;
+    return starts.slice(new Layout(structure).stateWidth).map(({ range }) => range);
+  }
+
   perceive(options?: PerceiveOptions): Perceiver {
     const { model, spec } = this;
     if (model.perception) return new Eye(spec, model, model.perception, options);
@@ -125,6 +154,10 @@ export class Dream {
 
   explain(): Explanation {
     return explain(this.model, this.description);
+  }
+
+  save(folder: string): Promise<void> {
+    return saveModel(folder, this.model);
   }
 
   /** Its code, if the declared reward pays more for it than for going on. They are compared at a typical start. */

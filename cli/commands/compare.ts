@@ -2,7 +2,6 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { Command, Option } from "commander";
 import { AGENT_FILE, loadAgent } from "../../clients/agent/agent-file.ts";
-import { Layout } from "../../envs/layout.ts";
 import type { Plugin } from "../../envs/plugin.ts";
 import {
   type CompareOptions,
@@ -13,7 +12,7 @@ import {
 import { type Comparison, saveComparison, storedForm } from "../../experiments/compare/comparison.ts";
 import type { NamedActor } from "../../experiments/compare/policies.ts";
 import { requireReadable } from "../../experiments/compare/recorded.ts";
-import type { Dream } from "../../worldmodel/dream.ts";
+import type { AnyDream } from "../../worldmodel/any-dream.ts";
 import { loadData } from "../data.ts";
 import { inNewFolder, nextRunFolder } from "../destination.ts";
 import { jsonFlag, nonEmpty, pluginFlag, type SharedFlags, seedFlag, setFlag } from "../flags.ts";
@@ -28,14 +27,14 @@ interface Flags extends SharedFlags {
   readonly out?: string;
 }
 
-async function actorIn(folder: string, name: string, { spec }: Dream): Promise<NamedActor> {
+async function actorIn(folder: string, name: string, { spec }: AnyDream): Promise<NamedActor> {
   const { agent } = await loadAgent(folder);
   agent.requireFits(spec, spec.id);
   return { name, actor: agent.policy.actor() };
 }
 
 /** The agents that `learn --keep-rounds` left, the latest first. The last round's is the model's own. */
-function keptAgents(folder: string, dream: Dream): Promise<NamedActor[]> {
+function keptAgents(folder: string, dream: AnyDream): Promise<NamedActor[]> {
   const rounds = join(folder, "rounds");
   const realSteps = (statSync(rounds, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(rounds) : [])
     .map(Number)
@@ -49,14 +48,14 @@ function keptAgents(folder: string, dream: Dream): Promise<NamedActor[]> {
 /** Reads and checks all that the comparison needs, so that a refusal leaves no folder behind. */
 async function prepare(
   plugin: Plugin,
-  dream: Dream,
+  dream: AnyDream,
   folder: string,
   { data: given, set }: Flags,
 ): Promise<(options: CompareOptions) => Comparison> {
   if (given !== undefined) {
-    const { origin, starts } = dream.model;
+    const { origin } = dream.model;
     const options = Object.entries(origin.settings).filter(([name]) => Object.hasOwn(plugin.options ?? {}, name));
-    const sceneRanges = starts.slice(new Layout(dream.model.structure).stateWidth).map(({ range }) => range);
+    const sceneRanges = dream.sceneRanges();
     const data = await loadData(given, plugin, { settings: Object.fromEntries(options), sceneRanges });
     const { path } = data;
     settingsBeside(plugin, dream, data.settings);

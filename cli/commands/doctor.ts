@@ -1,9 +1,9 @@
-import { Command, Option } from "commander";
+import { Command } from "commander";
 import { findPeer } from "../../numerics/native.ts";
-import { ENGINES, type EngineChoice, loadTensorFlow } from "../../numerics/tensorflow.ts";
+import { type EngineChoice, loadTensorFlow } from "../../numerics/tensorflow.ts";
 import { convolutionPlan, Weights } from "../../numerics/weights.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import { jsonFlag } from "../flags.ts";
+import { engineFlag, jsonFlag } from "../flags.ts";
 import { report } from "../print.ts";
 
 /** Starts a back end and takes a gradient on it, since one that loads can still fail at its first operation. */
@@ -28,7 +28,7 @@ function reasonFor(backend: EngineChoice): string {
 export const doctor = new Command("doctor")
   .summary("say which back end trains convolutions, and why")
   .description("Start the TensorFlow.js back end that the paper's networks would train on, and take a gradient on it.")
-  .addOption(new Option("--backend <NAME>", "the back end to try").choices(ENGINES).default(ENGINES[0]))
+  .addOption(engineFlag("the back end to try"))
   .addOption(jsonFlag())
   .action(async ({ backend, json }: { backend: EngineChoice; json?: boolean }) => {
     const found = await tryOut(backend).catch((error) => ({ backend: null, description: messageOf(error) }));

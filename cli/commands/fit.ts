@@ -1,29 +1,57 @@
 import { isDeepStrictEqual } from "node:util";
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { describe, settingsOf } from "../../envs/real.ts";
+import { PRESETS } from "../../experiments/reproduce/presets.ts";
+import { Dream } from "../../worldmodel/dream.ts";
 import { explain } from "../../worldmodel/explain/explain.ts";
 import { addPerception, fitModel } from "../../worldmodel/fit.ts";
 import { saveModel } from "../../worldmodel/model-file.ts";
 import { assumedFor, loadData } from "../data.ts";
 import { inNewFolder, nextRunFolder } from "../destination.ts";
-import { equationsFlag, jsonFlag, nonEmpty, pluginFlag, type SharedFlags, seedFlag, setFlag } from "../flags.ts";
+import { fitPaper, type PaperFlags } from "../fit-paper.ts";
+import {
+  engineFlag,
+  equationsFlag,
+  jsonFlag,
+  nonEmpty,
+  pluginFlag,
+  type SharedFlags,
+  seedFlag,
+  setFlag,
+  wholeNumber,
+} from "../flags.ts";
 import { folderOf, openDream } from "../models.ts";
 import { loadPlugins, pluginOrDescribed } from "../plugins.ts";
 import { count, report } from "../print.ts";
 import { withProgress } from "../progress.ts";
 
-interface Flags extends SharedFlags {
+/** Each architecture, with the flags that are for it alone. */
+const ARCHITECTURES = {
+  structured: ["--onto", "--no-equations"],
+  paper: ["--preset", "--training-steps", "--backend"],
+};
+
+interface Flags extends SharedFlags, PaperFlags {
   readonly data: string;
-  readonly out?: string;
+  readonly arch: keyof typeof ARCHITECTURES;
   readonly onto?: string;
   readonly equations: boolean;
+}
+
+function refuseOthersFlags(command: Command, arch: Flags["arch"]): void {
+  for (const option of command.options) {
+    const owner = Object.entries(ARCHITECTURES).find(([, own]) => own.includes(option.long ?? ""))?.[0] ?? arch;
+    if (owner !== arch && command.getOptionValueSource(option.attributeName()) === "cli")
+      throw new Error(`${option.long} is for --arch ${owner}`);
+  }
 }
 
 export const fit = new Command("fit")
   .summary("fit a world model to a data set")
   .description(
     "Discover the equations, noise and start states of an environment from recorded steps. " +
-      "From steps with frames, also learn to see and to draw.",
+      "From steps with frames, also learn to see and to draw. " +
+      "With --arch paper, train the paper's VAE and LSTM on the frames instead; the same command resumes that.",
   )
   .argument("<ENV>", "the real environment that the data come from, or a JSON file that describes it")
   .requiredOption(
@@ -39,14 +67,31 @@ export const fit = new Command("fit")
   )
   .addOption(setFlag("a setting that your log was made with, such as continuous=true"))
   .addOption(equationsFlag())
+  .addOption(
+    new Option("--arch <NAME>", "our model with equations, or the paper's networks")
+      .choices(Object.keys(ARCHITECTURES))
+      .default("structured"),
+  )
+  .addOption(
+    new Option("--preset <NAME>", "for --arch paper: its size, as in `reproduce`")
+      .choices(Object.keys(PRESETS))
+      .default("cpu"),
+  )
+  .option(
+    "--training-steps <N>",
+    "for --arch paper: the VAE's, with the LSTM's in proportion (default: the preset's)",
+    wholeNumber(1, 1e7),
+  )
+  .addOption(engineFlag("for --arch paper: TensorFlow.js's back end"))
   .addOption(seedFlag())
   .addOption(pluginFlag())
   .addOption(jsonFlag())
   .addHelpText(
     "after",
-    "\nExamples:\n  lucidgym fit CartPole-v1 --data runs/moon.parquet --out runs/moon\n  lucidgym fit car.json --data log.csv",
+    "\nExamples:\n  lucidgym fit CartPole-v1 --data runs/moon.parquet --out runs/moon\n  lucidgym fit car.json --data log.csv\n  lucidgym fit CartPole-v1 --data runs/frames.parquet --arch paper",
   )
-  .action(async (name: string, flags: Flags) => {
+  .action(async (name: string, flags: Flags, command: Command) => {
+    refuseOthersFlags(command, flags.arch);
     const { seed, data: path } = flags;
     const plugins = await loadPlugins(flags.plugin);
     const plugin = await pluginOrDescribed(plugins, name);
@@ -65,7 +110,17 @@ export const fit = new Command("fit")
       ...(!plugins.has(id) && { described: { maxEpisodeSteps, rewardThreshold } }),
     };
 
-    const onto = flags.onto === undefined ? undefined : (await openDream(plugins, folderOf(flags.onto).folder)).model;
+    if (flags.arch === "paper") {
+      const { dream, out } = await fitPaper(description, data.episodes, origin, flags);
+      const explanation = dream.explain();
+      const last = `The model, from ${count(explanation.realSteps)} real steps, is in ${out}`;
+      return report(flags.json, { ...explanation, out }, [...explanation.learned, ...explanation.warnings, last]);
+    }
+
+    const base = flags.onto === undefined ? undefined : await openDream(plugins, folderOf(flags.onto).folder);
+    if (base && !(base instanceof Dream))
+      throw new Error(`--onto keeps a model's equations, and ${flags.onto} has none`);
+    const onto = base?.model;
     if (onto && !data.episodes[0].pictures)
       throw new Error(`--onto learns from frames, and ${path} has none: collect with --frames`);
     if (onto && !(onto.origin.env === id && isDeepStrictEqual(onto.origin.settings, origin.settings))) {

@@ -4,9 +4,9 @@ import { Command, Option } from "commander";
 import type { Job } from "../../experiments/reproduce/jobs.ts";
 import { PRESETS, type PresetName } from "../../experiments/reproduce/presets.ts";
 import type { Summary } from "../../experiments/reproduce/summary.ts";
-import { ENGINES, type EngineChoice, loadTensorFlow } from "../../numerics/tensorflow.ts";
+import { type EngineChoice, loadTensorFlow } from "../../numerics/tensorflow.ts";
 import { inFolder } from "../destination.ts";
-import { jsonFlag, nonEmpty, wholeNumber } from "../flags.ts";
+import { engineFlag, jsonFlag, nonEmpty, wholeNumber } from "../flags.ts";
 import { report } from "../print.ts";
 import { timeLeft, withProgress } from "../progress.ts";
 
@@ -48,11 +48,7 @@ export const reproduce = new Command("reproduce")
       .makeOptionMandatory(),
   )
   .requiredOption("--out <DIR>", "a new folder, or that of a study to resume", nonEmpty)
-  .addOption(
-    new Option("--backend <NAME>", "TensorFlow.js's back end; auto is native where that is installed")
-      .choices(ENGINES)
-      .default(ENGINES[0]),
-  )
+  .addOption(engineFlag())
   .option("--jobs <N>", "how many jobs run at once", wholeNumber(1, 256), Math.min(availableParallelism(), USUAL_JOBS))
   .addOption(jsonFlag())
   .addHelpText("after", "\nExample:\n  lucidgym reproduce --preset cpu --out runs/study")

@@ -9,8 +9,6 @@ import { RUN_FILE } from "../../experiments/run-file.ts";
 import type { BackendName } from "../../numerics/backend.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import { DATA_FILE, loadDataSetOf } from "../../worldmodel/data/dataset-file.ts";
-import { realStepsBehind } from "../../worldmodel/model.ts";
-import { saveModel } from "../../worldmodel/model-file.ts";
 import { inFolder, inNewFolder, nextRunFolder } from "../destination.ts";
 import {
   backendFlag,
@@ -76,13 +74,13 @@ export const train = new Command("train")
           folder: out,
           onProgress: (done, best) => update(done, `imagining, return ${best.toFixed(1)}`),
         });
-        if (!inPlace) await saveModel(out, dream.model);
+        if (!inPlace) await dream.save(out);
         await saveAgent(out, agent, originOf(dream, seed, stepsBefore + trained.steps));
         await removeCheckpoint(out);
         return trained;
       }),
     );
-    report(flags.json, { realSteps: realStepsBehind(dream.model), imaginedSteps: steps, imaginedReturn, out }, [
+    report(flags.json, { realSteps: dream.realStepsBehind, imaginedSteps: steps, imaginedReturn, out }, [
       `Imagined steps   ${count(steps)}`,
       `Imagined return  ${imaginedReturn.toFixed(1)}`,
       `The agent is in ${out}`,

@@ -5,7 +5,7 @@
 import type { Variable } from "../../envs/description.ts";
 import { Layout } from "../../envs/layout.ts";
 import { mean, quantile } from "../../numerics/moments.ts";
-import type { Dream } from "../../worldmodel/dream.ts";
+import type { AnyDream } from "../../worldmodel/any-dream.ts";
 import { type Condition, conditionsOf } from "./conditions.ts";
 import { rootMeanSquare, standardError } from "./statistics.ts";
 import { actionsFrom, difference, type Moment, situationAt, stateAt } from "./tracks.ts";
@@ -66,7 +66,7 @@ type Channel = Record<"real" | "mean" | "noise" | "ensemble", number[]>;
 
 /** A channel for each variable's derivative, and then one for the reward. */
 function imagineSteps(
-  dream: Dream,
+  dream: AnyDream,
   moments: readonly Moment[],
   seed: number,
 ): { channels: Channel[]; isUnfamiliar: boolean[] } {
@@ -145,7 +145,7 @@ function rateUnit({ unit }: Variable, hasTime: boolean): string {
 }
 
 /** `moments` begin steps of free motion. `isExact` says whether their states are the true ones. */
-export function measureBias(dream: Dream, moments: readonly Moment[], isExact: boolean, seed: number): Bias {
+export function measureBias(dream: AnyDream, moments: readonly Moment[], isExact: boolean, seed: number): Bias {
   if (moments.length === 0) return { steps: 0, unfamiliar: 0, variables: [] };
   const { structure, perception } = dream.model;
   const origin = isExact ? (perception?.taughtDynamics ? "learnedFromFrames" : "exact") : "perceived";

@@ -9,7 +9,7 @@ import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import type { Seed } from "../../protocol/batch-env.ts";
 import { DEFAULT_LEVEL } from "../../protocol/forecast.ts";
 import type { Settings } from "../../protocol/spec.ts";
-import type { Dream } from "../../worldmodel/dream.ts";
+import type { AnyDream } from "../../worldmodel/any-dream.ts";
 import { measureBias } from "./bias.ts";
 import type { Comparison, Findings } from "./comparison.ts";
 import { compareEndings } from "./endings.ts";
@@ -62,7 +62,7 @@ interface Reference extends Pick<Findings, "settings" | "data" | "returns" | "no
 }
 
 /** The model's settings with `given` over them. They must leave an environment that the dream can be held against. */
-export function settingsBeside(plugin: Plugin, { model }: Dream, given: Settings = {}): Settings {
+export function settingsBeside(plugin: Plugin, { model }: AnyDream, given: Settings = {}): Settings {
   const settings = settingsOf(plugin, { ...model.origin.settings, ...given });
   const changed = staleness(model.structure, describe(plugin, settings));
   if (!changed) return settings;
@@ -71,7 +71,7 @@ export function settingsBeside(plugin: Plugin, { model }: Dream, given: Settings
   throw new Error(`with ${cause}, ${plugin.id} has another ${changed} than the model, so the two cannot be compared`);
 }
 
-function assess(plugin: Plugin, dream: Dream, reference: Reference, options: CompareOptions): Comparison {
+function assess(plugin: Plugin, dream: AnyDream, reference: Reference, options: CompareOptions): Comparison {
   const { name, seed, sizes = SIZES, onProgress } = options;
   const { sources, real, settings, data, returns } = reference;
   const { model } = dream;
@@ -82,6 +82,11 @@ function assess(plugin: Plugin, dream: Dream, reference: Reference, options: Com
   const tracks = sources.map((source) => trackOf(source, model, description));
   const assumed = model.origin.assumed?.filter((sentence) => !reference.notes.includes(sentence)) ?? [];
   const notes = [...reference.notes, ...assumed.map((sentence) => `When the model was fitted: ${sentence}`)];
+  const takesStates = dream.spec.capabilities.includes("state");
+  if (!takesStates)
+    notes.push(
+      'The dream starts from the last few real frames, or from one at an episode\'s start, while "nothing changes" knows the true state.',
+    );
 
   onProgress?.(0.6, "forecasting");
   const moments = [
@@ -100,6 +105,7 @@ function assess(plugin: Plugin, dream: Dream, reference: Reference, options: Com
   const free = drawMoments(tracks, sizes.singleSteps, random, ({ isClear }, first) => isClear?.[first] ?? true);
   const horizons = scoreHorizons(trials, variables);
   const names = endingNames(describe(plugin, model.origin.settings).task);
+  const endings = compareEndings(dream, tracks, moments, names, deriveSeed(seed, "comparison", "endings"));
   const findings: Findings = {
     model: name,
     env: plugin.id,
@@ -112,11 +118,13 @@ function assess(plugin: Plugin, dream: Dream, reference: Reference, options: Com
     variables: variables.map(({ name, unit, kind }) => ({ name, unit, kind })),
     level: DEFAULT_LEVEL,
     calibratedSteps,
-    bias: measureBias(dream, free, data?.states !== "perceived", deriveSeed(seed, "comparison", "bias")),
+    bias: takesStates
+      ? measureBias(dream, free, data?.states !== "perceived", deriveSeed(seed, "comparison", "bias"))
+      : null,
     horizons,
     modes: scoreModes(trials, variables),
     rewards: scoreRewards(trials, scoreUpTo(horizons).horizon),
-    endings: compareEndings(dream, tracks, moments, names, deriveSeed(seed, "comparison", "endings")),
+    endings,
     returns,
     worst: worstOf(trials, variables),
     notes,
@@ -124,7 +132,7 @@ function assess(plugin: Plugin, dream: Dream, reference: Reference, options: Com
   return { verdict: verdictOn(findings, (of) => variables.find((each) => each.of === of)?.name), ...findings };
 }
 
-export function compareLive(plugin: Plugin, dream: Dream, options: LiveOptions): Comparison {
+export function compareLive(plugin: Plugin, dream: AnyDream, options: LiveOptions): Comparison {
   const { agent, others = [], sizes = SIZES, onProgress } = options;
   const seedFor = (use: string): number => deriveSeed(options.seed, "comparison", use);
   const settings = settingsBeside(plugin, dream, options.settings);
@@ -165,7 +173,7 @@ export function compareLive(plugin: Plugin, dream: Dream, options: LiveOptions):
 /** It takes no real step. `path` is where `data` came from. */
 export function compareRecorded(
   plugin: Plugin,
-  dream: Dream,
+  dream: AnyDream,
   data: Recorded,
   options: CompareOptions & { readonly path: string },
 ): Comparison {

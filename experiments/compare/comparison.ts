@@ -39,10 +39,11 @@ export interface Findings {
   /** The episodes that the forecasts were scored on. */
   readonly episodes: number;
   readonly variables: readonly Pick<Variable, "name" | "unit" | "kind">[];
-  /** The share of outcomes that a band should hold, and for how many steps it was calibrated to. */
+  /** The share of outcomes that a band should hold, and for how many steps it was calibrated to: null without bands. */
   readonly level: number;
-  readonly calibratedSteps: number;
-  readonly bias: Bias;
+  readonly calibratedSteps: number | null;
+  /** Null for a dream that cannot be given a state. */
+  readonly bias: Bias | null;
   readonly horizons: readonly HorizonScore[];
   readonly modes: readonly ModeScore[];
   readonly rewards: Rewards;

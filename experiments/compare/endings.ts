@@ -1,7 +1,7 @@
 /** Whether the dream, under the same actions, ends where and how the real episodes did, and goes on where they did. */
 import { mean, median } from "../../numerics/moments.ts";
-import type { Dream } from "../../worldmodel/dream.ts";
-import { actionsFrom, type Moment, situationAt, type Track } from "./tracks.ts";
+import type { AnyDream } from "../../worldmodel/any-dream.ts";
+import { actionsFrom, type Moment, onsetAt, type Track } from "./tracks.ts";
 
 /** The dream starts this many steps before a real ending, and may end this many after it. */
 const [LEAD, SLACK] = [30, 5];
@@ -23,7 +23,7 @@ export interface Endings {
 
 /** `moments` are those to take the stretches that go on from. `names` has the name of each ending's code. */
 export function compareEndings(
-  dream: Dream,
+  dream: AnyDream,
   tracks: readonly Track[],
   moments: readonly Moment[],
   names: readonly (string | undefined)[],
@@ -45,7 +45,7 @@ export function compareEndings(
 
   function playStretches(): { real: string; imagined: string; off: number }[] {
     const env = dream.make({ rows: stretches.length, autoreset: "disabled", maxEpisodeSteps: 2 ** 30 });
-    env.enter(situationAt(stretches), seed);
+    dream.enter(env, onsetAt(stretches), seed);
     const { length } = env.rollout(actionsFrom(stretches, LEAD + SLACK));
     const { ending } = env.situation();
     return stretches.map(({ real, steps }, row) => ({

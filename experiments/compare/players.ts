@@ -1,13 +1,16 @@
 /** Plays single episodes, so that each has a seed of its own and no real step goes uncounted or to waste. */
 import type { Actor } from "../../clients/agent/policy.ts";
 import { endingNames } from "../../envs/description.ts";
+import { Layout } from "../../envs/layout.ts";
 import type { Plugin } from "../../envs/plugin.ts";
 import { describe, makeReal } from "../../envs/real.ts";
 import type { Random } from "../../numerics/random.ts";
 import type { BatchEnv } from "../../protocol/batch-env.ts";
 import { type Settings, widthOf } from "../../protocol/spec.ts";
+import type { AnyDream } from "../../worldmodel/any-dream.ts";
 import type { Episode } from "../../worldmodel/data/dataset.ts";
-import type { Dream } from "../../worldmodel/dream.ts";
+
+import { onsetAt, plainTrackOf, type Sourced } from "./tracks.ts";
 
 /** Plays the one row of `env` from `observation`, which the environment overwrites at each step, to the episode's end. */
 function playOut(
@@ -60,6 +63,23 @@ export class RealPlayer {
     return episode;
   }
 
+  /** The small frames of steps `from` to `to` of the episode that `seed` began. They take a replay. */
+  film(episode: Episode, seed: number, from: number, to: number): Uint8Array[] {
+    const { env } = this;
+    const { observation } = env.reset({ seed });
+    const width = widthOf(env.spec.actionSpace);
+    const frames: Uint8Array[] = [];
+    for (let step = 0; ; step++, this.steps++) {
+      if (observation.some((value, i) => value !== episode.observations[step * observation.length + i])) {
+        const remedy = "give --data a file from `collect --frames`";
+        throw new Error(`the same seed and actions do not repeat an episode of ${env.spec.id} to be drawn: ${remedy}`);
+      }
+      if (step >= from) frames.push(env.render({ size: "small" }).data);
+      if (step === to) return frames;
+      env.step(episode.actions.subarray(step * width, (step + 1) * width));
+    }
+  }
+
   /**
    * Repeats the first `first` steps of the episode that `seed` began, and then `steps` more of its actions with the
    * generator seeded by `noise`. It gives the observations of those, which are fewer if the episode now ends sooner.
@@ -89,17 +109,23 @@ export class RealPlayer {
 }
 
 export class DreamPlayer {
+  private readonly dream: AnyDream;
+  private readonly layout: Layout;
   private readonly env: BatchEnv;
   private readonly names: readonly (string | undefined)[];
 
-  constructor(dream: Dream, names: readonly (string | undefined)[], maxEpisodeSteps: number) {
+  constructor(dream: AnyDream, names: readonly (string | undefined)[], maxEpisodeSteps: number) {
+    this.dream = dream;
+    this.layout = new Layout(dream.model.structure);
     this.env = dream.make({ autoreset: "disabled", maxEpisodeSteps });
     this.names = names;
   }
 
   /** From the start and the scene of the episode `like`, or else from one of the dream's own. */
-  play(actor: Actor, seed: number, like?: Episode): Episode {
-    const state = like?.observations.subarray(0, widthOf(this.env.spec.observationSpace));
-    return playOut(this.env, this.env.reset({ seed, state, scene: like?.scene }).observation, actor, this.names);
+  play(actor: Actor, seed: number, like?: Sourced): Episode {
+    const { dream, env, layout } = this;
+    const track = like && plainTrackOf(like, layout);
+    const { observation } = track ? dream.enter(env, onsetAt([{ track, first: 0 }]), seed) : env.reset({ seed });
+    return playOut(env, observation, actor, this.names);
   }
 }

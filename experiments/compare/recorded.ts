@@ -1,7 +1,9 @@
 /** A recorded data set, made ready to stand in for the real environment. */
+
+import type { AnyDream } from "../../worldmodel/any-dream.ts";
 import { countSteps, type DataSet, digestOf, type Episode } from "../../worldmodel/data/dataset.ts";
 import type { Log } from "../../worldmodel/data/log/log.ts";
-import type { Dream } from "../../worldmodel/dream.ts";
+import { unpack } from "../../worldmodel/data/packing.ts";
 import { MOST_DIGESTS } from "../../worldmodel/model.ts";
 import { withStates } from "../../worldmodel/perception/replay.ts";
 import type { Recording } from "./comparison.ts";
@@ -15,15 +17,17 @@ export interface Recorded extends Pick<DataSet, "settings" | "episodes"> {
 const lacksStates = ({ observations, pictures }: Episode): boolean =>
   observations.some(Number.isNaN) || (pictures?.within.some((within) => within > 0) ?? false);
 
-export function requireReadable({ model }: Dream, { episodes }: Recorded, path: string): void {
+export function requireReadable({ model, spec }: AnyDream, { episodes }: Recorded, path: string): void {
+  if (!spec.capabilities.includes("state") && !episodes.every(({ pictures }) => pictures))
+    throw new Error(`the model starts from frames, and ${path} has none: collect with --frames`);
   if (model.perception || !episodes.some(lacksStates)) return;
   const remedy = "compare it with data that was collected without --labels";
-  throw new Error(`${path} lacks the exact state of some frames, and the model cannot read frames: ${remedy}`);
+  throw new Error(`${path} lacks the exact state of some frames, and the model cannot estimate it: ${remedy}`);
 }
 
 /** At most `most` of the episodes, from all along the data set, each with every state. */
 export function prepareData(
-  dream: Dream,
+  dream: AnyDream,
   data: Recorded,
   path: string,
   most: number,
@@ -50,6 +54,10 @@ export function prepareData(
       isTrainingData,
       states: isExact ? "exact" : "perceived",
     },
-    sources: episodes.map((episode) => ({ episode, number: numbers.get(episode.rewards) ?? 0 })),
+    sources: episodes.map((episode) => ({
+      episode,
+      number: numbers.get(episode.rewards) ?? 0,
+      film: (from, to) => episode.pictures?.frames.slice(from, to + 1).map(unpack) ?? [],
+    })),
   };
 }

@@ -56,8 +56,10 @@ export function compareReturns(
       const number = place * episodes + i;
       const seed = firstSeed + number;
       const episode = real.play(actorOf(policy, spaces, seed), seed);
-      const imagined = dream.play(actorOf(policy, spaces, seed), deriveSeed(seed, "dream"), episode);
-      if (i < keep) kept.push({ episode, number, seed, policy: policy.name });
+      const film: Sourced["film"] = (from, to) => real.film(episode, seed, from, to);
+      const source = { episode, number, seed, policy: policy.name, film };
+      const imagined = dream.play(actorOf(policy, spaces, seed), deriveSeed(seed, "dream"), source);
+      if (i < keep) kept.push(source);
       return [tally("real", episode), tally("imagined", imagined)];
     });
     onProgress((place + 1) / mixed.length);

@@ -29,7 +29,7 @@ export interface HorizonScore {
   /** The error that a perfect model would still have, from the real environment's own chance. */
   readonly noise: readonly number[] | null;
   /** The mean distance from a band's low side to its high one. */
-  readonly width: readonly number[];
+  readonly width: readonly number[] | null;
   readonly coverage: Readonly<Record<"all" | "first" | "later", Coverage | null>>;
 }
 
@@ -51,14 +51,14 @@ export interface Rewards {
 }
 
 function coverageOf(trials: readonly Trial[], variables: readonly Variable[], horizon: number): Coverage | null {
-  if (trials.length === 0) return null;
+  if (!trials[0]?.band) return null;
   const byVariable = variables.map((variable, i) => {
     const at = (horizon - 1) * variables.length + i;
     const held = trials.filter((trial) => {
       const miss = difference(variable, stateAt(trial, horizon)[i], trial.mean[at]);
       // A flag's band is its values themselves, which rounding could put just outside.
       const value = variable.kind === "flag" ? stateAt(trial, horizon)[i] : trial.mean[at] + miss;
-      return value >= trial.low[at] && value <= trial.high[at];
+      return trial.band && value >= trial.band.low[at] && value <= trial.band.high[at];
     });
     return held.length / trials.length;
   });
@@ -74,6 +74,7 @@ function scoreOf(trials: readonly Trial[], variables: readonly Variable[], horiz
       rootMeanSquare(some.map((trial) => difference(variable, stateAt(trial, horizon)[i], guess(trial, i)))),
     );
   const replayed = trials.filter(({ replay }) => replay && replay.length > offset);
+  const bands = trials.flatMap(({ band }) => band ?? []);
   const covered = (keep: (trial: Trial) => boolean): Coverage | null =>
     coverageOf(trials.filter(keep), variables, horizon);
   return {
@@ -86,7 +87,10 @@ function scoreOf(trials: readonly Trial[], variables: readonly Variable[], horiz
       replayed.length > 0
         ? errorOf(replayed, ({ replay }, i) => replay?.[offset + i] ?? 0).map((each) => each / Math.SQRT2)
         : null,
-    width: variables.map((_, i) => mean(trials.map(({ low, high }) => high[offset + i] - low[offset + i]))),
+    width:
+      bands.length > 0
+        ? variables.map((_, i) => mean(bands.map(({ low, high }) => high[offset + i] - low[offset + i])))
+        : null,
     coverage: {
       all: covered(() => true),
       first: covered(({ first }) => first === 0),

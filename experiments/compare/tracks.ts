@@ -3,13 +3,13 @@ import type { Description, Variable } from "../../envs/description.ts";
 import { Layout, wrapAngle } from "../../envs/layout.ts";
 import type { Random } from "../../numerics/random.ts";
 import type { Situation } from "../../protocol/batch-env.ts";
+import type { AnyModel, Onset } from "../../worldmodel/any-dream.ts";
 import { Geometry } from "../../worldmodel/contact/geometry.ts";
 import { isTouching } from "../../worldmodel/contact/response.ts";
 import { recordedSurroundings } from "../../worldmodel/contact/surroundings.ts";
 import type { Episode } from "../../worldmodel/data/dataset.ts";
 import { concatenate, transitionsOf } from "../../worldmodel/data/transitions.ts";
 import { MODES } from "../../worldmodel/imagined-world.ts";
-import type { WorldModel } from "../../worldmodel/model.ts";
 import { sum } from "./statistics.ts";
 
 export type Mode = (typeof MODES)[number];
@@ -21,6 +21,8 @@ export interface Sourced {
   /** Where it was played for the comparison. */
   readonly seed?: number;
   readonly policy?: string;
+  /** Its small frames from step `from` to step `to`, both included. */
+  film(from: number, to: number): Uint8Array[];
 }
 
 export interface Track extends Sourced {
@@ -38,14 +40,15 @@ export interface Moment {
   readonly first: number;
 }
 
-export function trackOf(source: Sourced, model: WorldModel, description: Description): Track {
+/** Without the modes. */
+export function plainTrackOf(source: Sourced, layout: Layout): Track {
+  return { ...source, steps: source.episode.rewards.length, states: layout.statesOf(source.episode.observations) };
+}
+
+export function trackOf(source: Sourced, model: AnyModel, description: Description): Track {
   const { episode } = source;
   const { structure, contact } = model;
-  const track = {
-    ...source,
-    steps: episode.rewards.length,
-    states: new Layout(structure).statesOf(episode.observations),
-  };
+  const track = plainTrackOf(source, new Layout(structure));
   const geometry = Geometry.of(structure);
   if (!geometry || !contact) return track;
   const steps = transitionsOf([episode], description);
@@ -116,6 +119,17 @@ export function situationAt(moments: readonly Moment[]): Situation {
     elapsed: Int32Array.from(moments, ({ first }) => first),
     ending: new Uint8Array(moments.length),
     truncated: new Uint8Array(moments.length),
+  };
+}
+
+export function onsetAt(moments: readonly Moment[]): Onset {
+  return {
+    situation: situationAt(moments),
+    glimpse(row, length) {
+      const { track, first } = moments[row];
+      const [from, width] = [Math.max(first + 1 - length, 0), track.episode.actions.length / track.steps];
+      return { frames: track.film(from, first), actions: track.episode.actions.subarray(from * width, first * width) };
+    },
   };
 }
 

@@ -1,10 +1,9 @@
 /** Forecasts from moments of real episodes, under the actions that were really taken. */
 import type { Layout } from "../../envs/layout.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
-import { DEFAULT_LEVEL } from "../../protocol/forecast.ts";
-import type { Dream } from "../../worldmodel/dream.ts";
+import type { AnyDream } from "../../worldmodel/any-dream.ts";
 import type { RealPlayer } from "./players.ts";
-import { actionsFrom, type Moment, situationAt } from "./tracks.ts";
+import { actionsFrom, type Moment, onsetAt } from "./tracks.ts";
 
 export const HORIZONS = [1, 2, 3, 5, 10, 20, 30, 50];
 export const LONGEST = HORIZONS[HORIZONS.length - 1];
@@ -14,30 +13,32 @@ export interface Trial extends Moment {
   readonly steps: number;
   /** [steps, variables] */
   readonly mean: Float64Array;
-  readonly low: Float64Array;
-  readonly high: Float64Array;
+  readonly band?: { readonly low: Float64Array; readonly high: Float64Array };
   /** [steps] */
   readonly reward: Float64Array;
   /** [up to steps, variables]: the real environment's states under the same actions and other random draws. */
   readonly replay?: Float64Array;
 }
 
-export function forecastFrom(dream: Dream, moments: readonly Moment[]): { trials: Trial[]; calibratedSteps: number } {
+/** `calibratedSteps` is null for a dream without bands. */
+export function forecastFrom(
+  dream: AnyDream,
+  moments: readonly Moment[],
+): { trials: Trial[]; calibratedSteps: number | null } {
   const rows = moments.length;
-  const env = dream.make({ rows });
-  env.enter(situationAt(moments), 0);
-  const forecast = env.forecast(actionsFrom(moments, LONGEST), { level: DEFAULT_LEVEL, latent: true });
+  const { mean, reward, bands } = dream.foresee(onsetAt(moments), actionsFrom(moments, LONGEST));
   const trials = moments.map((moment, row): Trial => {
     const steps = Math.min(moment.track.steps - moment.first, LONGEST);
-    const [mean, low, high, reward] = [forecast.mean, forecast.low, forecast.high, forecast.reward].map((all) => {
+    const own = (all: Float64Array): Float64Array => {
       const width = all.length / (LONGEST * rows);
       return new Float64Array(steps * width).map(
         (_, at) => all[(Math.floor(at / width) * rows + row) * width + (at % width)],
       );
-    });
-    return { ...moment, steps, mean, low, high, reward };
+    };
+    const band = bands && { low: own(bands.low), high: own(bands.high) };
+    return { ...moment, steps, mean: own(mean), band, reward: own(reward) };
   });
-  return { trials, calibratedSteps: forecast.calibratedSteps };
+  return { trials, calibratedSteps: bands?.calibratedSteps ?? null };
 }
 
 /** The trials with their replays, or nothing if a seed and actions do not always lead the simulator to the same state. */

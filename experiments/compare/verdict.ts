@@ -31,7 +31,7 @@ const FEWEST = 50;
 const shareOf = ({ bias, usual, allowance }: VariableBias): number => Math.abs(bias) / Math.max(usual, allowance);
 
 /** The reward's entry is the last. A variable may have its name. */
-const isReward = (each: VariableBias, { bias }: Findings): boolean => each === bias.variables.at(-1);
+const isReward = (each: VariableBias, { bias }: Findings): boolean => each === bias?.variables.at(-1);
 
 function biasSentence(each: VariableBias, findings: Findings): string {
   const { variable, bias, allowance, unit, where } = each;
@@ -43,21 +43,21 @@ function biasSentence(each: VariableBias, findings: Findings): string {
 
 /** The worst first. A position follows its rate and a reward follows the motion, so neither is blamed for that. */
 function wrongOnes(findings: Findings, rateOf: (name: string) => string | undefined): VariableBias[] {
-  const beyond = findings.bias.variables.filter(({ score }) => score > 1);
+  const measured = findings.bias?.variables ?? [];
+  const beyond = measured.filter(({ score }) => score > 1);
   const moving = beyond.filter((each) => !isReward(each, findings));
-  const scoreOf = (name?: string): number =>
-    findings.bias.variables.find(({ variable }) => variable === name)?.score ?? 0;
+  const scoreOf = (name?: string): number => measured.find(({ variable }) => variable === name)?.score ?? 0;
   const causes = moving.filter(({ variable, score }) => score > 2 * scoreOf(rateOf(variable)));
   return (moving.length > 0 ? causes : beyond).sort((a, b) => shareOf(b) - shareOf(a));
 }
 
 function* doubtsOfForecasts(findings: Findings): Generator<string> {
   const { bias, horizons, variables, level, calibratedSteps } = findings;
-  for (const each of bias.variables) {
+  for (const each of bias?.variables ?? []) {
     const isClear = each.score > 0 && each.score <= 1 && !isReward(each, findings);
     if (isClear && shareOf(each) > DOUBTS.bias) yield biasSentence(each, findings);
   }
-  if (bias.unfamiliar > DOUBTS.unfamiliar)
+  if (bias && bias.unfamiliar > DOUBTS.unfamiliar)
     yield `${percent(bias.unfamiliar)} of the steps lie outside the model's experience.`;
   if (calibratedSteps === 0) yield "Its bands are not calibrated, for want of steps to hold out.";
   const [narrowest] = horizons
@@ -138,14 +138,18 @@ export function verdictOn(findings: Findings, rateOf: (name: string) => string |
     headline,
     reasons,
   });
-  if (findings.bias.variables.length === 0)
-    return verdict("undecided", `No verdict: ${steps(findings.bias.steps)} of free motion cannot show a bias.`);
+  const { bias } = findings;
+  if (!bias && doubts.length > 0) return verdict("doubtful", "It has no equations to test. Trust the dream with care.");
+  if (!bias)
+    return verdict("undecided", "No verdict: nothing raises a doubt, but it has no equations or bands to test.");
+  if (bias.variables.length === 0)
+    return verdict("undecided", `No verdict: ${steps(bias.steps)} of free motion cannot show a bias.`);
   if (isPerceived)
     return verdict("undecided", "No verdict: no gross error shows, but these states are the model's own estimates.");
   if (doubts.length > 0) return verdict("doubtful", "No equation is shown to be wrong, but trust the dream with care.");
   const where = findings.data?.isTrainingData ? "its own training data" : "these episodes";
   return verdict("faithful", `The dream is faithful to ${where}.`, [
-    `No equation has a bias beyond its allowance, over ${count(findings.bias.steps)} single steps.`,
+    `No equation has a bias beyond its allowance, over ${count(bias.steps)} single steps.`,
     ...weakestMode(findings),
   ]);
 }

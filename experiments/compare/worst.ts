@@ -23,8 +23,8 @@ export interface Worst {
   /** Each is [variables][steps + 1], and begins with the state that the forecast was made from. */
   readonly real: readonly (readonly number[])[];
   readonly mean: readonly (readonly number[])[];
-  readonly low: readonly (readonly number[])[];
-  readonly high: readonly (readonly number[])[];
+  readonly low: readonly (readonly number[])[] | null;
+  readonly high: readonly (readonly number[])[] | null;
 }
 
 function seriesOf(trial: Trial, variables: readonly Variable[]): Pick<Worst, "real" | "mean" | "low" | "high"> {
@@ -45,8 +45,8 @@ function seriesOf(trial: Trial, variables: readonly Variable[]): Pick<Worst, "re
   return {
     real: followed((step, i) => stateAt(trial, step + 1)[i]),
     mean,
-    low: edge(trial.low),
-    high: edge(trial.high),
+    low: trial.band ? edge(trial.band.low) : null,
+    high: trial.band ? edge(trial.band.high) : null,
   };
 }
 

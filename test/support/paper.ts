@@ -45,9 +45,9 @@ export function lossCases() {
   };
 }
 
-export function framesOf(plugin, steps, seed = 0) {
+export function framesOf(plugin, steps, seed = 0, labels = { state: 1 }) {
   const actor = randomActor(describe(plugin), new Random(seed));
-  return collect(plugin, { settings: settingsOf(plugin), steps, seed, actor, labels: { state: 1 } });
+  return collect(plugin, { settings: settingsOf(plugin), steps, seed, actor, labels });
 }
 
 export function fitSmall(plugin, episodes, options) {

@@ -7,11 +7,16 @@ import { continuousLander } from "../../envs/builtin/lander/index.ts";
 import { Layout } from "../../envs/layout.ts";
 import { describe as descriptionOf } from "../../envs/real.ts";
 import { mean } from "../../numerics/moments.ts";
+import { Random } from "../../numerics/random.ts";
 import { type Engine, loadTensorFlow } from "../../numerics/tensorflow.ts";
+import { Weights } from "../../numerics/weights.ts";
 import { CHECKS } from "../../protocol/conformance.ts";
 import type { Episode } from "../../worldmodel/data/dataset.ts";
 import { unpack } from "../../worldmodel/data/packing.ts";
+import { Codec } from "../../worldmodel/paper/codec.ts";
+import { supervisionFor } from "../../worldmodel/paper/demands.ts";
 import { PaperDream } from "../../worldmodel/paper/dream.ts";
+import { encodeFrames } from "../../worldmodel/paper/fit.ts";
 import { labelsUnder } from "../../worldmodel/paper/labels.ts";
 import {
   loadPaperModel,
@@ -22,6 +27,7 @@ import {
 } from "../../worldmodel/paper/model.ts";
 import { resampler } from "../../worldmodel/paper/resample.ts";
 import { imagine } from "../../worldmodel/paper/stepper.ts";
+import { decode, vaePlan } from "../../worldmodel/paper/vae.ts";
 import { scratchFolders } from "../support/files.ts";
 import { fitSmall, framesOf, lossCases } from "../support/paper.ts";
 
@@ -78,6 +84,25 @@ describe("the paper's model", () => {
     expect(Math.max(...gaps)).to.be.below(1e-5);
   });
 
+  it("encodes and draws on the SIMD kernels as on TensorFlow.js, at any size", () => {
+    const side = fc.integer({ min: 8, max: 21 });
+    const property = fc.property(side, side, fc.boolean(), (height, width, split) => {
+      const [random, shape] = [new Random(height), { height, width, variables: 4, split }];
+      const vae = new Weights(vaePlan(shape)).initialise(random);
+      vae.values.set(vae.values.map((value) => 2 * value || 0.1 * random.gaussian()));
+      const [fitted, frame] = [
+        { ...model, vae, shape },
+        new Uint8Array(3 * height * width).map(() => random.integer(0, 256)),
+      ];
+      const [codec, latent] = [new Codec(fitted), encodeFrames(engine, fitted, [frame])];
+      expect(Math.max(...codec.encode(frame).map((value, i) => Math.abs(value - latent[i])))).to.be.below(1e-4);
+      const levels = engine.evaluate(vae, (layers) => decode(layers, shape, layers.tf.tensor(latent, [1, 64])));
+      const drawn = codec.decode(latent);
+      expect(Math.max(...levels.map((level, at) => Math.abs(255 * level - drawn[at])))).to.be.below(0.51);
+    });
+    fc.assert(property, { seed: 1, numRuns: 6 });
+  });
+
   it("goes on from a checkpoint to the model that it would have been, and leaks no tensor", async () => {
     const [checkpoints, alive] = [scratch(), engine.tensors()];
     const stopInLstm = (done) => {
@@ -114,15 +139,51 @@ describe("the paper's model", () => {
     expect(await failureOf(fitSmall(cartPole, bare, { engine }))).to.match(/collect with --frames/);
   });
 
+  it("takes rates from poses where it must, and refuses too few labels or too many frames", () => {
+    const choose = (data, size = model.shape) => supervisionFor(descriptionOf(cartPole), data, size);
+    expect(choose(episodes)).to.equal("given");
+    expect(choose(framesOf(cartPole, 40, 0, { pose: 1 }))).to.equal("differences");
+    expect(() => choose(framesOf(cartPole, 40, 0, { pose: 0.1 }))).to.throw(/x_dot is in/);
+    expect(() => choose(Array(3000).fill(episodes).flat(), { height: 80, width: 120 })).to.throw(/at most 138888/);
+  });
+
   describe("as a dream", () => {
     for (const { name, run } of CHECKS) it(name, () => run((options) => dreamOf(model).make(options)));
 
-    it("starts from given frames, and refuses a state, other settings and another environment", () => {
-      const frame = unpack(episodes[1].pictures.frames[0]);
-      const given = dreamOf(model).startingFrom(engine, [frame]).make();
+    it("goes on from real frames as the study scores it, whatever the real state is", () => {
+      const [dream, { pictures, actions }] = [dreamOf(model), episodes[1]];
+      const frames = pictures.frames.slice(0, 3).map(unpack);
+      const none = new Uint8Array(1);
+      const onset = {
+        situation: {
+          state: Float64Array.of(9, 9, 9, 9),
+          scene: [],
+          elapsed: Int32Array.of(2),
+          ending: none,
+          truncated: none,
+        },
+        glimpse: () => ({ frames, actions: actions.subarray(0, 2) }),
+      };
+      const latents = encodeFrames(engine, model, frames.map(resampler(model.shape)));
+      let scored: Float64Array;
+      imagine(model, [{ latents, actions: actions.subarray(0, 3) }], (_, stepper) => {
+        scored = stepper.states("readout");
+      });
+      const env = dream.make({ maxEpisodeSteps: 3 });
       const { mean: centre, deviation } = model.scales[0];
-      expect(given.reset({ seed: 0 }).observation[0]).to.be.closeTo(centre + deviation * model.starts[64], 1e-6);
-      expect(() => given.reset({ state: [0, 0, 0, 0] })).to.throw(/cannot start from a given state/);
+      expect(dream.enter(env, onset, 0).observation[0]).to.be.closeTo(centre + deviation * latents[128], 1e-5);
+      const { observation, truncated } = env.step([actions[2]]);
+      expect(truncated[0]).to.equal(1);
+      for (const got of [observation, dream.foresee(onset, actions.subarray(2, 3)).mean])
+        for (const [i, value] of scored.entries()) expect(got[i]).to.be.closeTo(value, 1e-4);
+    });
+
+    it("refuses a state, other settings and another environment", () => {
+      expect(() =>
+        dreamOf(model)
+          .make()
+          .reset({ state: [0, 0, 0, 0] }),
+      ).to.throw(/cannot start from a given state/);
       expect(() => dreamOf(model).make({ settings: { gravity: 5 } })).to.throw(/gravity/);
       expect(() => dreamOf(model, continuousLander)).to.throw(/fit it again/);
     });

@@ -1,126 +1,150 @@
-/** The paper's model as an environment. Its episodes begin with frames, and its own heads give rewards and endings. */
+/** The paper's model as a dream. Its episodes begin with frames, and never with a given state. */
 import { type Description, endingNames, endingsOf } from "../../envs/description.ts";
 import { Episodes } from "../../envs/episodes.ts";
 import { Layout } from "../../envs/layout.ts";
 import { staleness } from "../../envs/schema.ts";
 import { specOf } from "../../envs/spec.ts";
-import type { Batch, World, WorldSource } from "../../envs/world.ts";
-import { choose, softmax } from "../../numerics/softmax.ts";
-import type { Engine } from "../../numerics/tensorflow.ts";
-import type { BatchEnv, MakeOptions } from "../../protocol/batch-env.ts";
-import { invalid } from "../../protocol/errors.ts";
-import { sizeOf } from "../../protocol/frames.ts";
+import { NO_ENDING, type WorldSource } from "../../envs/world.ts";
+import type { BatchEnv, MakeOptions, Observed, PieceOptions, ResetOptions } from "../../protocol/batch-env.ts";
+import { invalid, LucidError } from "../../protocol/errors.ts";
+import type { Explanation } from "../../protocol/explanation.ts";
 import type { EnvSpec } from "../../protocol/spec.ts";
-import { encodeFrames } from "./fit.ts";
-import { MOST_STARTS, type PaperModel, paperFingerprint } from "./model.ts";
+import type { AnyDream, Onset, Outlook } from "../any-dream.ts";
+import { Codec } from "./codec.ts";
+import { explainPaperModel } from "./explain.ts";
+import { type PaperModel, paperFingerprint, savePaperModel } from "./model.ts";
 import { resampler } from "./resample.ts";
+import { MOST_TRUE_LATENTS } from "./runs.ts";
 import { Stepper } from "./stepper.ts";
-import { LATENTS } from "./vae.ts";
+import { LatentWorld, readHeads } from "./world.ts";
 
-class LatentWorld implements World {
-  private readonly model: PaperModel;
-  private readonly batch: Batch;
-  private readonly stepper: Stepper;
-  private readonly isFlag: readonly boolean[];
-  private readonly chances: Float64Array;
-
-  constructor(model: PaperModel, batch: Batch) {
-    this.model = model;
-    this.batch = batch;
-    this.stepper = new Stepper(model, batch.rows);
-    this.isFlag = new Layout(model.structure).variables.map(({ kind }) => kind === "flag");
-    this.chances = new Float64Array(model.endings.length);
-  }
-
-  start(row: number): void {
-    const { starts, startCount, scales } = this.model;
-    const start = this.batch.random[row].integer(0, startCount);
-    this.stepper.forget(row);
-    this.stepper.see(row, starts, start);
-    this.setState(row, (i) => scales[i].mean + scales[i].deviation * starts[start * LATENTS + i]);
-  }
-
-  advance(): void {
-    const { rows, action, moving, random, ending, reward } = this.batch;
-    const { endings, scales } = this.model;
-    const output = this.stepper.step(action, moving);
-    const states = this.stepper.states("readout");
-    for (let row = 0; row < rows; row++) {
-      if (!moving[row]) continue;
-      this.setState(row, (i) => states[row * scales.length + i]);
-      const logits = (row * output.length) / rows + LATENTS;
-      softmax(output, logits, endings.length, this.chances);
-      ending[row] = choose(this.chances, endings.length, random[row].random());
-      const { mean, deviation } = endings[ending[row]].reward;
-      reward[row] = mean + deviation * output[logits + endings.length + ending[row]];
-    }
-  }
-
-  save(): ArrayLike<number>[] {
-    return [this.stepper.memory];
-  }
-
-  load([memory]: readonly Float64Array[]): void {
-    this.stepper.memory.set(memory);
-  }
-
-  private setState(row: number, read: (variable: number) => number): void {
-    for (const [i, isFlag] of this.isFlag.entries())
-      this.batch.views.state[row][i] = isFlag ? +(read(i) > 0.5) : read(i);
-  }
-}
-
-export class PaperDream {
+export class PaperDream implements AnyDream {
   readonly model: PaperModel;
   readonly spec: EnvSpec;
+  readonly mover = "lstm";
+  readonly fingerprint: string;
+  readonly realStepsBehind: number;
   private readonly description: Description;
   private readonly source: WorldSource;
+  private made: Codec | undefined;
 
   /** `declared` is the real environment's description. Of its task, only the time limit and the endings' names are used. */
-  constructor(id: string, model: PaperModel, declared: Description) {
-    const { env, settings } = model.origin;
+  constructor(id: string, model: PaperModel, declared: Description, { hasAgent }: { hasAgent?: boolean } = {}) {
+    const { env, settings, agentSteps } = model.origin;
     const sameEndings = `${model.endings.map(({ name }) => name)}` === `${endingNames(declared.task)}`;
-    const stale = sameEndings ? staleness(model.structure, declared) : "task";
+    const stale = (sameEndings ? staleness(model.structure, declared) : "task") ?? (!declared.view && "view");
     if (stale) throw new Error(`${env} now declares another ${stale} than ${id} was fitted on: fit it again`);
     this.model = model;
-    this.description = { ...declared, task: { endings: endingsOf(declared.task) } };
+    this.fingerprint = paperFingerprint(model);
+    this.realStepsBehind = model.realSteps + agentSteps;
+    this.description = {
+      ...declared,
+      task: { endings: endingsOf(declared.task) },
+      // The scene and the parts are somewhere in the latent, and have no names there.
+      scene: undefined,
+      view: declared.view && { ...declared.view, parts: [{ name: "frame" }] },
+    };
     this.source = {
       id,
       kind: "dream",
       settings,
-      fingerprint: paperFingerprint(model),
-      capabilities: ["snapshot"],
+      fingerprint: this.fingerprint,
+      capabilities: ["snapshot", "render", ...(hasAgent ? (["act"] as const) : [])],
       outputs: [],
       resetOptions(given) {
         const [name] = Object.keys(given);
         if (name === undefined) return given;
         throw invalid(`options.${name}`, `is not for ${id}, which starts from recorded frames`);
       },
-      create: (batch) => new LatentWorld(model, batch),
+      create: (batch) => new LatentWorld(model, batch, this.codec),
     };
-    this.spec = specOf(this.shown(), this.source);
+    this.spec = specOf(this.description, this.source);
   }
 
-  make(options: MakeOptions = {}): BatchEnv {
+  make(options: MakeOptions & PieceOptions = {}): BatchEnv {
     const { id, settings } = this.spec;
     const changed = Object.entries(options.settings ?? {}).find(([name, value]) => settings[name] !== value);
     if (changed) throw invalid(`settings.${changed[0]}`, `is ${changed[1]}, which ${id} was not fitted with`);
     if (Object.keys(options.whatIf ?? {}).length > 0) throw invalid("whatIf", `needs equations, and ${id} has none`);
-    return new Episodes(this.shown(), this.source, options);
+    return new Episodes(this.description, this.source, options);
   }
 
-  /** The same dream, with each episode beginning at one of these small frames in place of the recorded ones. */
-  startingFrom(engine: Engine, frames: readonly Uint8Array[]): PaperDream {
-    const { model } = this;
-    if (frames.length < 1 || frames.length > MOST_STARTS || frames.some((frame) => sizeOf(frame, 1) !== "small")) {
-      throw invalid("frames", `must be 1 to ${MOST_STARTS} frames of 80 by 120`);
+  /** `env` refuses a situation, so a twin that takes one is placed, and hands its rows over as a snapshot. */
+  enter(env: BatchEnv, onset: Onset, seed?: ResetOptions["seed"]): Observed {
+    const primed = this.watch(onset);
+    const source: WorldSource = {
+      ...this.source,
+      capabilities: ["snapshot", "state"],
+      create: (batch) => new LatentWorld(this.model, batch, this.codec, primed),
+    };
+    const { rows, autoreset, spec } = env;
+    const twin = new Episodes(this.description, source, { rows, autoreset, maxEpisodeSteps: spec.maxEpisodeSteps });
+    env.reset({ seed });
+    twin.restore(env.snapshot());
+    twin.enter({ ...onset.situation, scene: new Float64Array(0) });
+    return env.restore(twin.snapshot());
+  }
+
+  /** Only its endings are left to chance, so one run gives the means. It has no bands. */
+  foresee(onset: Onset, actions: Float64Array): Outlook {
+    const { stateWidth, actionWidth, variables } = new Layout(this.model.structure);
+    const [stepper, rows] = [this.watch(onset), onset.situation.elapsed.length];
+    const reward = new Float64Array(actions.length / actionWidth);
+    const mean = new Float64Array(reward.length * stateWidth);
+    const [chances, survival] = [new Float64Array(this.model.endings.length), new Float64Array(rows).fill(1)];
+    for (let at = 0; at < reward.length; at += rows) {
+      const output = stepper.step(actions.subarray(at * actionWidth, (at + rows) * actionWidth));
+      mean.set(stepper.states("readout"), at * stateWidth);
+      for (let row = 0; row < rows; row++) {
+        const rewardFor = readHeads(this.model, output, row, chances);
+        reward[at + row] = survival[row] * chances.reduce((sum, chance, code) => sum + chance * rewardFor(code), 0);
+        survival[row] *= chances[NO_ENDING];
+      }
     }
-    const starts = encodeFrames(engine, model, frames.map(resampler(model.shape)));
-    return new PaperDream(this.spec.id, { ...model, starts, startCount: frames.length }, this.description);
+    const isFlag = (at: number): boolean => variables[at % stateWidth].kind === "flag";
+    return { mean: mean.map((value, at) => (isFlag(at) ? Math.min(Math.max(value, 0), 1) : value)), reward };
   }
 
-  /** The scene is somewhere in the latent, and has no names there. */
-  private shown(): Description {
-    return { ...this.description, scene: undefined };
+  /** It has no ensemble to share out, and no measure of its own experience. */
+  forPractice(): AnyDream {
+    return this;
+  }
+
+  readingErrors(): undefined {}
+
+  sceneRanges(): undefined {}
+
+  perceive(): never {
+    throw new LucidError("unsupported", `${this.spec.id} is the paper's model, which has no state estimator`, "id");
+  }
+
+  explain(): Explanation {
+    return explainPaperModel(this.model, this.realStepsBehind);
+  }
+
+  save(folder: string): Promise<void> {
+    return savePaperModel(folder, this.model);
+  }
+
+  private readonly codec = (): Codec => {
+    this.made ??= new Codec(this.model);
+    return this.made;
+  };
+
+  /** Rows that have each seen as many of their last frames as a run in training can begin with. */
+  private watch({ situation, glimpse }: Onset): Stepper {
+    const { model } = this;
+    const [resize, { actionWidth }] = [resampler(model.shape), new Layout(model.structure)];
+    const [all, one] = [new Stepper(model, situation.elapsed.length), new Stepper(model, 1)];
+    for (const row of situation.elapsed.keys()) {
+      const { frames, actions } = glimpse(row, MOST_TRUE_LATENTS);
+      one.forget(0);
+      for (const [t, frame] of frames.entries()) {
+        if (t > 0) one.step(actions.subarray((t - 1) * actionWidth, t * actionWidth));
+        one.see(0, this.codec().encode(resize(frame)), 0);
+      }
+      all.memoryOf(row).set(one.memory);
+    }
+    return all;
   }
 }

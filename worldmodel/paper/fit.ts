@@ -7,10 +7,12 @@ import { Random } from "../../numerics/random.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import type { Engine } from "../../numerics/tensorflow.ts";
 import type { FrameSize } from "../../protocol/frames.ts";
-import { countSteps, type Episode } from "../data/dataset.ts";
+import { countSteps, digestOf, type Episode } from "../data/dataset.ts";
 import { transitionsOf } from "../data/transitions.ts";
+import { MOST_DIGESTS } from "../model.ts";
 import { Camera } from "../perception/camera.ts";
 import { clipOf, drawFrom } from "../perception/clips.ts";
+import { requireFrames } from "./demands.ts";
 import { labelsUnder, type Supervision, scaleOf, scalesOf, standardised } from "./labels.ts";
 import { predictorLoss, type Track } from "./lstm.ts";
 import { blankPaperModel, type Facts, MOST_STARTS, type PaperModel } from "./model.ts";
@@ -99,8 +101,7 @@ export async function fitPaperModel(
   options: PaperFitOptions,
 ): Promise<PaperModel> {
   const { engine, origin, split = false, supervision = "given", checkpoints, onProgress } = options;
-  if (!episodes.some(({ pictures }) => pictures))
-    throw new Error("the paper's model learns from frames, and these data have none: collect with --frames");
+  requireFrames(episodes);
   const [layout, camera, resize] = [new Layout(description), new Camera(description), resampler(options.frame)];
   const variables = layout.stateWidth;
   if (variables >= LATENTS)
@@ -111,6 +112,8 @@ export async function fitPaperModel(
   const model = blankPaperModel({
     origin,
     realSteps: countSteps(episodes),
+    digests: episodes.slice(0, MOST_DIGESTS).map(digestOf),
+    supervision,
     structure: structureOf(description),
     shape: { ...options.frame, variables, split },
     scales: scalesOf(states, variables),

@@ -8,7 +8,9 @@ import { columnOf, concatenate } from "../data/transitions.ts";
  * - `static`: those without the rates (principle 3, semi-supervised).
  * - `differences`: those, and each rate as its variable's last change over the time step (principle 3, weakly supervised).
  */
-export type Supervision = "given" | "static" | "differences";
+export const SUPERVISIONS = ["given", "static", "differences"] as const;
+
+export type Supervision = (typeof SUPERVISIONS)[number];
 
 /** From an episode's states, [frames, variables], which are NaN where there is no label. */
 export function labelsUnder(supervision: Supervision, states: Float64Array, layout: Layout): Float64Array {

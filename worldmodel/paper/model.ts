@@ -6,6 +6,7 @@ import { structureSchema } from "../../envs/schema.ts";
 import { sha256, storedSeedSchema, storedSettingsSchema } from "../../numerics/stored.ts";
 import { encodeTensorFile, readTensorFile, type Tensors } from "../../numerics/tensor-file.ts";
 import { densePlan, Weights } from "../../numerics/weights.ts";
+import { SUPERVISIONS } from "./labels.ts";
 import { CELLS, predictorPlan } from "./lstm.ts";
 import { LATENTS, vaePlan } from "./vae.ts";
 
@@ -25,6 +26,9 @@ const factsSchema = z.object({
     agentSteps: z.int().min(0),
   }),
   realSteps: z.int().min(1),
+  /** Of its first episodes, so that they are not taken for held-out ones. */
+  digests: z.array(z.string()).default([]),
+  supervision: z.enum(SUPERVISIONS).default("given"),
   structure: structureSchema,
   shape: z.object({ height: side, width: side, variables: z.int().min(1).max(LATENTS), split: z.boolean() }),
   /** By variable: the first latents are the state, standardised by these. */

@@ -1,5 +1,4 @@
-import type { FrameSize } from "../../protocol/frames.ts";
-import { HEIGHT, WIDTH } from "../perception/camera.ts";
+import { FRAME_SIZES, type FrameSize } from "../../protocol/frames.ts";
 
 /** For each of `to` cells, the first of the `from` cells that it covers, and its share of each. */
 function coversOf(from: number, to: number): { first: number; shares: Float64Array }[] {
@@ -13,11 +12,14 @@ function coversOf(from: number, to: number): { first: number; shares: Float64Arr
   });
 }
 
-/** Takes small frames to another size. Each pixel is the mean of the area that it covers. */
-export function resampler({ height, width }: FrameSize): (frame: Uint8Array) => Uint8Array {
-  if (height === HEIGHT && width === WIDTH) return (frame) => frame;
-  const [down, across] = [coversOf(HEIGHT, height), coversOf(WIDTH, width)];
-  const line = new Float64Array(3 * WIDTH);
+/** Takes frames to another size. Each pixel is the mean of the area that it covers. */
+export function resampler(
+  { height, width }: FrameSize,
+  from: FrameSize = FRAME_SIZES.small,
+): (frame: Uint8Array) => Uint8Array {
+  if (height === from.height && width === from.width) return (frame) => frame;
+  const [down, across] = [coversOf(from.height, height), coversOf(from.width, width)];
+  const line = new Float64Array(3 * from.width);
   return (frame) => {
     const resized = new Uint8Array(3 * height * width);
     let to = 0;

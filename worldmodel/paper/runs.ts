@@ -9,7 +9,7 @@ import type { PaperModel } from "./model.ts";
 import { imagine, type Prompt, Stepper } from "./stepper.ts";
 import { LATENTS } from "./vae.ts";
 
-const MOST_TRUE_LATENTS = 10;
+export const MOST_TRUE_LATENTS = 10;
 
 /** Draws runs of `length` steps, or whole episodes where those are shorter. First and last steps get their share. */
 export function runDrawer(tracks: readonly Track[], length: number): (random: Random) => Run & Prompt {

@@ -14,6 +14,9 @@ const sigmoid = (x: number): number => 1 / (1 + Math.exp(-x));
 /** Faster than `Math.tanh`, and exact enough for float32. */
 const tanh = (x: number): number => 2 * sigmoid(2 * x) - 1;
 
+/** A network's kernels hold nothing between calls, and each has a memory of its own, so a model's steppers share them. */
+const networks = new WeakMap<Float32Array, Network>();
+
 /** A dense layer with room for its rows. */
 class Dense {
   readonly network: Network;
@@ -24,7 +27,8 @@ class Dense {
 
   constructor({ named }: Weights, name: string, rows: number) {
     const [weight, bias] = [named[`${name}.weight`], named[`${name}.bias`]];
-    this.network = new Network({ sizes: weight.shape, activation: "relu" });
+    this.network = networks.get(weight.data) ?? new Network({ sizes: weight.shape, activation: "relu" });
+    networks.set(weight.data, this.network);
     this.sources = [weight.data, bias.data];
     [this.input, this.output] = weight.shape.map((width) => new Float32Array(rows * width));
     this.rows = rows;
@@ -76,7 +80,11 @@ export class Stepper {
   }
 
   forget(row: number): void {
-    this.part(row, 0, MEMORY).fill(0);
+    this.memoryOf(row).fill(0);
+  }
+
+  memoryOf(row: number): Float32Array {
+    return this.part(row, 0, MEMORY);
   }
 
   /** Puts the latent at `index` of `latents` in place of the row's own. */

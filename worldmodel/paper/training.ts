@@ -13,7 +13,7 @@ import type { Weights } from "../../numerics/weights.ts";
 const RATE = 1e-3;
 /** With decay, the rate falls along half a cosine to this share. */
 const LAST_SHARE = 0.05;
-const FORMAT = { format: "lucidgym-checkpoint", version: 1 };
+const FORMAT = { format: "lucidgym-paper-checkpoint", version: 1 };
 const CHECKPOINT_MS = 10_000;
 
 export interface Budget {

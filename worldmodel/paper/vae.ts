@@ -22,7 +22,7 @@ export const sizeAt = ({ height, width }: FrameSize, depth: number): FrameSize =
   width: Math.ceil(width / 2 ** depth),
 });
 
-function branchesOf({ variables, split }: VaeShape): [name: string, latents: number][] {
+export function branchesOf({ variables, split }: VaeShape): [name: string, latents: number][] {
   return Object.entries(split ? { state: variables, image: LATENTS - variables } : { encoder: LATENTS });
 }
 

@@ -21,7 +21,7 @@ function gauge(score: number): Block {
 }
 
 export function biasSection({ bias, modes }: Comparison): Block {
-  if (bias.variables.length === 0) return undefined;
+  if (!bias?.variables.length) return undefined;
   const rows = bias.variables.map((each, i) => [
     i < bias.variables.length - 1 ? `${each.variable}'` : each.variable,
     gauge(each.score),
@@ -73,7 +73,7 @@ export function errorSection({ horizons, variables }: Comparison): Block {
   ]);
   return section(
     "How far ahead can it see?",
-    "The root mean square error of a forecast from a real state, under the actions that really followed." +
+    "The root mean square error of a forecast from a real moment, under the actions that really followed." +
       (hasNoise
         ? " Even a perfect model would be left with the real environment's own noise, which is measured by replays with other random draws."
         : "") +
@@ -97,6 +97,7 @@ export function errorSection({ horizons, variables }: Comparison): Block {
 }
 
 export function coverageSection({ horizons, variables, level, calibratedSteps }: Comparison): Block {
+  if (calibratedSteps === null) return undefined;
   const held = (coverage: Coverage | null): number | undefined => (coverage ? 100 * coverage.overall : undefined);
   const marks = (["first", "later"] as const).flatMap((from): Mark[] => {
     const points = pointsOf(horizons, ({ coverage }) => held(coverage[from]));
@@ -158,11 +159,11 @@ export function modeSection({ modes, variables }: Comparison): Block {
 }
 
 function worstEpisode(worst: Worst, variables: Comparison["variables"], isOpen: boolean): Block {
-  const { seed, policy, episode, first, variable, step, mode, miss } = worst;
+  const { seed, policy, episode, first, variable, step, mode, miss, low, high } = worst;
   const along = (values: readonly number[]): Point[] => values.map((value, t) => [first + t, value]);
   const plots = variables.map((each, i) => {
     const marks: Mark[] = [
-      { shape: "area", tone: "dream", points: [...along(worst.low[i]), ...along(worst.high[i]).reverse()] },
+      { shape: "area", tone: "dream", points: low && high ? [...along(low[i]), ...along(high[i]).reverse()] : [] },
       { shape: "line", tone: "real", points: along(worst.real[i]) },
       { shape: "dashes", tone: "dream", points: along(worst.mean[i]) },
     ];
@@ -190,7 +191,7 @@ export function worstSection({ worst, variables, level, episodes }: Comparison):
     legend(
       ["line", "real", "real"],
       ["dashes", "dream", "the forecast's mean"],
-      ["area", "dream", `its ${percent(level)} band`],
+      ...(worst[0].low ? [["area", "dream", `its ${percent(level)} band`] as const] : []),
     ),
     worst.map((each, i) => worstEpisode(each, variables, i === 0)),
   );

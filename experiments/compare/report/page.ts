@@ -1,15 +1,14 @@
-/** A comparison as one HTML file, with no script and nothing to fetch. */
+/** A comparison as one HTML file. */
 import { join } from "node:path";
 import { h } from "preact";
-import { renderToString } from "preact-render-to-string";
 import writeFileAtomic from "write-file-atomic";
 import type { Comparison } from "../comparison.ts";
 import { scoreUpTo } from "../scores.ts";
 import { count, percent, referenceOf, steps } from "../wording.ts";
 import { type Block, list } from "./blocks.ts";
+import { documentOf } from "./document.ts";
 import { biasSection, coverageSection, errorSection, modeSection, worstSection } from "./motion.ts";
 import { returnsSection, rewardsSection } from "./outcomes.ts";
-import { STYLE } from "./style.ts";
 
 export const REPORT_FILE = "report.html";
 
@@ -17,7 +16,7 @@ function keyFigures({ horizons, returns, endings, level, realSteps }: Comparison
   const { horizon, coverage } = scoreUpTo(horizons);
   const figures = [
     [returns?.rankCorrelation?.toFixed(2), `rank correlation of the returns of ${returns?.policies.length} policies`],
-    [percent(coverage.all?.overall ?? 0), `held by the ${percent(level)} bands after ${steps(horizon)}`],
+    [coverage.all && percent(coverage.all.overall), `held by the ${percent(level)} bands after ${steps(horizon)}`],
     [endings.agreement === null ? undefined : percent(endings.agreement), "of the real endings foreseen"],
     [count(realSteps), "real steps taken, which influence no model"],
   ];
@@ -27,15 +26,6 @@ function keyFigures({ horizons, returns, endings, level, realSteps }: Comparison
 export function reportOf(comparison: Comparison): string {
   const { model, verdict, notes, seed } = comparison;
   const title = `${model}: real against imagined`;
-  const head = h(
-    "head",
-    {},
-    h("meta", { charset: "utf-8" }),
-    h("meta", { name: "viewport", content: "width=device-width, initial-scale=1" }),
-    h("meta", { "http-equiv": "Content-Security-Policy", content: "default-src 'none'; style-src 'unsafe-inline'" }),
-    h("title", {}, title),
-    h("style", { dangerouslySetInnerHTML: { __html: STYLE } }),
-  );
   const main = h(
     "main",
     {},
@@ -48,7 +38,7 @@ export function reportOf(comparison: Comparison): string {
       (each) => each(comparison),
     ),
   );
-  return `<!doctype html>\n${renderToString(h("html", { lang: "en" }, head, h("body", {}, main)))}\n`;
+  return documentOf(title, main);
 }
 
 export async function saveReport(folder: string, comparison: Comparison): Promise<string> {

@@ -1,8 +1,7 @@
-/** The study as one HTML file, with no script and nothing to fetch. */
+/** The study as one HTML file. */
 import { h } from "preact";
-import { renderToString } from "preact-render-to-string";
 import { type Block, beside, list, section, table } from "../../compare/report/blocks.ts";
-import { STYLE } from "../../compare/report/style.ts";
+import { documentOf } from "../../compare/report/document.ts";
 import { sum } from "../../compare/statistics.ts";
 import { count } from "../../compare/wording.ts";
 import { type Job, jobsOf, type Result } from "../jobs.ts";
@@ -55,16 +54,6 @@ function costSection({ jobs, cpuSeconds, backends }: Summary): Block {
 
 export function reportOf(summary: Summary, results: readonly (Job & Result)[]): string {
   const { preset, size, complete, jobs } = summary;
-  const policy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
-  const head = h(
-    "head",
-    {},
-    h("meta", { charset: "utf-8" }),
-    h("meta", { name: "viewport", content: "width=device-width, initial-scale=1" }),
-    h("meta", { "http-equiv": "Content-Security-Policy", content: policy }),
-    h("title", {}, TITLE),
-    h("style", { dangerouslySetInnerHTML: { __html: STYLE + OWN_STYLE } }),
-  );
   const warning = !complete
     ? `Unfinished: ${jobs.length} of ${jobsOf(size).length} jobs are done`
     : preset === "smoke" && "This size only shows that the study runs. Its figures mean nothing.";
@@ -86,5 +75,5 @@ export function reportOf(summary: Summary, results: readonly (Job & Result)[]): 
     pictureSections(results),
     costSection(summary),
   );
-  return `<!doctype html>\n${renderToString(h("html", { lang: "en" }, head, h("body", {}, main)))}\n`;
+  return documentOf(TITLE, main, OWN_STYLE);
 }
