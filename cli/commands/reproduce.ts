@@ -25,7 +25,7 @@ const titleOf = ({ env, seed, name }: Job): string => `${env} ${name}, seed ${se
 
 async function linesOf({ environments }: Summary): Promise<string[]> {
   const { figure, nameOf, ratioText } = await import("../../experiments/reproduce/report/wording.ts");
-  return environments.flatMap(({ env, claims, baselineToMean, structuredToBest, best }) => [
+  return environments.flatMap(({ env, claims, baselineToMean, structuredToBest, simulatorToBest, best }) => [
     env,
     ...claims.map(({ principle, claim, paper, ours, verdict }) => {
       const theirs = paper === null ? "" : `, and the paper's ${figure(paper, 2)}`;
@@ -33,6 +33,7 @@ async function linesOf({ environments }: Summary): Promise<string[]> {
     }),
     `  The baseline's error is ${ratioText(baselineToMean)} of the mean predictor's.`,
     `  Our structured model's is ${ratioText(structuredToBest)} of the best variant's (${best && nameOf(best).toLowerCase()}).`,
+    ...(simulatorToBest ? [`  By chance alone, the real simulator's is ${ratioText(simulatorToBest)} of it.`] : []),
   ]);
 }
 

@@ -42,4 +42,14 @@ export async function recordData(out: string, job: Job, split: Split, steps: num
   return data;
 }
 
+/** For each episode, the seed of its reset. Only the first of a stint has one. */
+export function resetSeedsOf({ seed, episodes }: DataSet): (number | undefined)[] {
+  let taken = 0;
+  return episodes.map(({ rewards }) => {
+    const stint = taken / STINT;
+    taken += rewards.length;
+    return Number.isInteger(stint) ? deriveSeed(BigInt(seed), stint) : undefined;
+  });
+}
+
 export const loadData = (out: string, job: Job, split: Split): Promise<DataSet> => loadDataSet(fileOf(out, job, split));

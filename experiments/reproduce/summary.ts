@@ -20,7 +20,13 @@ export type Series = `${Job["name"]}/${string}`;
 
 export const READINGS = ["latent", "readout"] as const;
 const PAPERS_SERIES = VARIANTS.flatMap((variant) => READINGS.map((reading): Series => `${variant}/${reading}`));
-const SERIES: readonly Series[] = [...PAPERS_SERIES, "structured/forecast", "data/mean", "data/persistence"];
+const SERIES: readonly Series[] = [
+  ...PAPERS_SERIES,
+  "structured/forecast",
+  "structured/simulator",
+  "data/mean",
+  "data/persistence",
+];
 
 /** The variables that an error is the mean over: all of them, or all but the rates. */
 export type Scope = "all" | "static";
@@ -55,6 +61,8 @@ export interface EnvSummary {
   readonly baselineToMean: Ratio | null;
   readonly best: Series | null;
   readonly structuredToBest: Ratio | null;
+  /** The same for the real simulator from the true state, where it has noise. */
+  readonly simulatorToBest: Ratio | null;
   readonly decoders: readonly DecoderRow[];
   readonly paperSizes: ReturnType<typeof decoderSizes>;
 }
@@ -83,7 +91,7 @@ function summariseEnv(env: EnvId, seeds: number, results: readonly (Job & Result
     const scored = [...variables.keys()].filter((i) => scope === "all" || variables[i].kind !== "rate");
     return resultsOf(name).map((result, seed) => {
       const deviations = resultsOf("data")[seed]?.data?.deviations;
-      return deviations && result?.errors?.[way].map((each) => mean(scored.map((i) => each[i] / deviations[i] ** 2)));
+      return deviations && result?.errors?.[way]?.map((each) => mean(scored.map((i) => each[i] / deviations[i] ** 2)));
     });
   };
   const meanCurves = (scope: Scope): EnvSummary["curves"][Scope] =>
@@ -174,6 +182,7 @@ function summariseEnv(env: EnvId, seeds: number, results: readonly (Job & Result
     baselineToMean: ratioOf(last("baseline/latent"), last("data/mean")),
     best,
     structuredToBest: best && ratioOf(last("structured/forecast"), last(best)),
+    simulatorToBest: best && ratioOf(last("structured/simulator"), last(best)),
     decoders,
     paperSizes,
   };

@@ -9,6 +9,7 @@ export const CONTEXT = 10;
 export const HORIZON = 30;
 
 export interface Window {
+  readonly episode: Episode;
   readonly frames: readonly Uint8Array[];
   /** From the first frame on, until `HORIZON` steps after the last. */
   readonly actions: Float64Array;
@@ -42,6 +43,7 @@ export function windowsIn(episodes: readonly Episode[], camera: Camera, count: n
     const [clip, first] = places[Math.floor(i * Math.max(places.length / count, 1))];
     const last = first + CONTEXT - 1;
     return {
+      episode: clip.episode,
       frames: context(first).map(clip.frame),
       actions: clip.episode.actions.subarray(first * layout.actionWidth, (last + HORIZON) * layout.actionWidth),
       elapsed: last,

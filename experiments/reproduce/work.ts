@@ -16,10 +16,11 @@ import { imagine, type Reading } from "../../worldmodel/paper/stepper.ts";
 import { Camera } from "../../worldmodel/perception/camera.ts";
 import type { Perception } from "../../worldmodel/perception/perception.ts";
 import { decoding, meanFrame } from "../principles/pictures.ts";
-import { loadData, recordData } from "./data.ts";
+import { loadData, recordData, resetSeedsOf } from "./data.ts";
 import { fitDecoder, samplesOf, scoreDrawing } from "./drawing.ts";
 import { type Findings, folderOf, type Job, LAMBDAS, PLUGINS, VARIANTS, type Variant } from "./jobs.ts";
 import type { Preset } from "./presets.ts";
+import { simulatorForecasts } from "./simulator.ts";
 import { TRANSFORMS } from "./transforms.ts";
 import { CONTEXT, errorsOf, HORIZON, windowsIn } from "./windows.ts";
 
@@ -96,7 +97,8 @@ async function fitStructured({ out, job, preset, description, camera, origin, on
   const model = { origin, ...fitModel(description, (await loadData(out, job, "train")).episodes, options) };
   await saveModel(folderOf(out, job), model);
 
-  const test = (await loadData(out, job, "test")).episodes;
+  const heldOut = await loadData(out, job, "test");
+  const test = heldOut.episodes;
   const windows = windowsIn(test, camera, preset.windows);
   const dream = new Dream(`dream/${job.env}`, model, description);
   const [eye, env, { stateWidth, actionWidth }] = [
@@ -119,6 +121,7 @@ async function fitStructured({ out, job, preset, description, camera, origin, on
     windows.map((window) => window.actions.subarray(at, at + actionWidth)),
   );
   const { mean } = env.forecast(concatenate(actions), { latent: true });
+  const simulated = simulatorForecasts(PLUGINS[job.env], test, resetSeedsOf(heldOut), windows);
 
   const { side } = preset.decoder;
   const { decoder } = (model.perception as Perception).sight;
@@ -126,6 +129,9 @@ async function fitStructured({ out, job, preset, description, camera, origin, on
   return {
     errors: {
       forecast: errorsOf(windows, camera, (step, window, i) => mean[(step * windows.length + window) * stateWidth + i]),
+      ...(simulated && {
+        simulator: errorsOf(windows, camera, (step, window, i) => simulated[window][step * stateWidth + i]),
+      }),
     },
     drawing: scoreDrawing(
       samplesOf(test, camera, preset.windows, side),

@@ -2,17 +2,21 @@ import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { describe as descriptionOf } from "../../envs/real.ts";
+import { collect } from "../../experiments/collect.ts";
+import { resetSeedsOf } from "../../experiments/reproduce/data.ts";
 import { decoderSizes } from "../../experiments/reproduce/decoders.ts";
 import { samplesOf } from "../../experiments/reproduce/drawing.ts";
 import { ENVS, PLUGINS } from "../../experiments/reproduce/jobs.ts";
 import { PRESETS } from "../../experiments/reproduce/presets.ts";
 import { ratioOf, verdictOn } from "../../experiments/reproduce/ratios.ts";
 import { reportOf } from "../../experiments/reproduce/report/page.ts";
+import { simulatorForecasts } from "../../experiments/reproduce/simulator.ts";
 import { runStudy } from "../../experiments/reproduce/study.ts";
 import { summarise } from "../../experiments/reproduce/summary.ts";
 import { TRANSFORMS } from "../../experiments/reproduce/transforms.ts";
 import { CONTEXT, errorsOf, windowsIn } from "../../experiments/reproduce/windows.ts";
 import { Random } from "../../numerics/random.ts";
+import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import { FRAME_SIZES } from "../../protocol/frames.ts";
 import { Camera } from "../../worldmodel/perception/camera.ts";
 import { clipOf } from "../../worldmodel/perception/clips.ts";
@@ -83,6 +87,22 @@ describe("the paper's study", () => {
     expect(new Set(errorsOf(windows, camera, truth).flat())).to.deep.equal(new Set([0]));
   });
 
+  it("lets the simulator forecast from a window's exact state, with noise other than the episode's", () => {
+    const forecastsOf = (env, actor, seed = "7") => {
+      const options = { settings: {}, steps: 75, seed: deriveSeed(7, 0), actor, labels: { state: 1 } };
+      const episodes = collect(PLUGINS[env], options);
+      const windows = windowsIn(episodes, cameraOf(env), 2);
+      const forecasts = simulatorForecasts(PLUGINS[env], episodes, resetSeedsOf({ seed, episodes }), windows);
+      return forecasts && errorsOf(windows, cameraOf(env), (step, window, i) => forecasts[window][8 * step + i]);
+    };
+    const hover = ([, y, , vy]) => [y < 1.3 && vy < 0 ? 2 : 0];
+    const balance = ([, , angle, spin]) => [+(angle + 0.3 * spin > 0)];
+    // In flight the engine's noise moves the lander by centimetres.
+    expect(Math.sqrt(forecastsOf("LunarLander-v3", hover).at(-1)[1])).to.be.within(1e-3, 0.3);
+    expect(forecastsOf("CartPole-v1", balance)).to.equal(undefined);
+    expect(() => forecastsOf("CartPole-v1", balance, "8")).to.throw("no longer plays held-out episode 0");
+  });
+
   it("judges a ratio by its interval over the seeds that have both figures", () => {
     const ratio = ratioOf([1, 2, 4, 9], [4, 4, 4, undefined]);
     expect(ratio.value).to.be.closeTo(0.5, 1e-12);
@@ -109,13 +129,14 @@ describe("the paper's study", () => {
         data: { data: { deviations: [1, 2, 1, 2] }, errors: { mean: flat(1, 4, 1, 4), persistence: flat(2, 8, 2, 8) } },
         baseline: { errors: { latent: flat(0.5, 2, 0.5, 2), readout: flat(0.5, 2, 0.5, 2) } },
         split: { errors: { latent: flat(0.25, 1, 0.25, 1 + seed / 100), readout: flat(0.1, 0.4, 0.1, 0.4) } },
-        structured: { errors: { forecast: flat(0.01, 0.04, 0.01, 0.04) } },
+        structured: { errors: { forecast: flat(0.01, 0.04, 0.01, 0.04), simulator: flat(0.02, 0, 0, 0) } },
       }).map(([name, found]) => ({ env: "CartPole-v1", seed, name, cpuSeconds: 1, peakMegabytes: 1, ...found })),
     );
     const summary = summarise("cpu", PRESETS.cpu, results);
-    const { baselineToMean, best, structuredToBest, claims } = summary.environments[0];
+    const { baselineToMean, best, structuredToBest, simulatorToBest, claims } = summary.environments[0];
     expect([baselineToMean.value, best]).to.deep.equal([0.5, "split/readout"]);
     expect(structuredToBest.value).to.be.closeTo(0.1, 1e-9);
+    expect(simulatorToBest.value).to.be.closeTo(0.05, 1e-9);
     expect(claims.slice(0, 2).map(({ verdict }) => verdict)).to.deep.equal(["reproduced", "inconclusive"]);
     expect(reportOf(summary, results))
       .to.include("Unfinished: 12 of 66 jobs")

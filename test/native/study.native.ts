@@ -52,12 +52,12 @@ describe("with the native back end installed", () => {
     expect(doneAt()).to.equal(before);
     expect([complete, jobs.length]).to.deep.equal([true, 22]);
     expect(backends.join()).to.match(/^@tensorflow\/tfjs-node/);
-    for (const { curves, claims, decoders, structuredToBest } of environments) {
+    for (const { env, curves, claims, decoders, structuredToBest } of environments) {
       expect(
         Object.values(curves.all)
           .flat()
           .filter((error) => error > 0),
-      ).to.have.length(13 * 30);
+      ).to.have.length((env === "CartPole-v1" ? 13 : 14) * 30);
       expect(claims.filter(({ ours }) => ours.value > 0)).to.have.length(7);
       expect(decoders).to.have.length(6);
       expect(structuredToBest.value).to.be.above(0);

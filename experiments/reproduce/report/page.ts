@@ -21,10 +21,13 @@ img { display: inline-block; vertical-align: middle; width: 7.5rem; height: 5rem
 `;
 
 function keyFigures({ environments }: Summary): Block {
-  const figures = environments.flatMap(({ env, baselineToMean, structuredToBest, best }) => {
+  const figures = environments.flatMap(({ env, baselineToMean, structuredToBest, simulatorToBest, best }) => {
     const rival = best ? ` (${nameOf(best).toLowerCase()})` : "";
     return [
       [structuredToBest, `${env}: our ${HORIZON}-step error, to that of the best of the paper's models${rival}`],
+      ...(simulatorToBest
+        ? [[simulatorToBest, `${env}: the same for the real simulator, from the true state`] as const]
+        : []),
       [baselineToMean, `${env}: the paper's baseline's, to that of always predicting the mean`],
     ] as const;
   });

@@ -35,6 +35,7 @@ function panel(environments: readonly EnvSummary[], title: string, scope: Scope,
   const lines: Line[] = [
     ...own,
     ["line", "dream", "structured/forecast"],
+    ["dashes", "dream", "structured/simulator"],
     ["dashes", "plain", "data/mean"],
     ["line", "guide", "data/persistence"],
   ];
@@ -81,7 +82,8 @@ export function predictionSection({ environments }: Summary): Block {
     `Each model gets ${CONTEXT} held-out frames that show the moving parts, and then only actions. The error is the ` +
       "mean square over the variables, each scaled by its deviation in the training data. As in the paper, the state is " +
       "the first latents that the LSTM predicts. One frame shows no rates, so each of the paper's models is also scored " +
-      "by a linear read-out of its LSTM's memory and latent, fitted to the labels that it had.",
+      "by a linear read-out of its LSTM's memory and latent, fitted to the labels that it had. Where the real simulator has noise, " +
+      "the mean of its own plays from the true state shows how much of the error is chance.",
     byLatent,
     folded("The same by the read-out", byReadout),
     folded("The errors as numbers", environments.map(errorTable)),

@@ -21,6 +21,7 @@ export const NAMES: Readonly<Record<Job["name"], string>> = Object.freeze({
 export function nameOf(series: Series): string {
   const [name, way] = series.split("/") as [Job["name"], string];
   if (name === "data") return way === "mean" ? "The mean state" : "The last true state";
+  if (way === "simulator") return "The simulator, from the true state";
   return way === "readout" ? `${NAMES[name]}, by the read-out` : NAMES[name];
 }
 
