@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 const CLAIM = ".writing";
 /** What an atomic save leaves beside its file if it is killed. Its long number tells it from a user's `model.json.1`. */
 const HALF_WRITTEN =
-  /^((run|model)\.json|(rounds[\\/]\d+[\\/])?(agent|checkpoint|weights-\w+)\.safetensors|data\.parquet)\.\d{4,}$/;
+  /^((run|model)\.json|(rounds[\\/]\d+[\\/])?(agent|checkpoint|paper-model|weights-\w+)\.safetensors|data\.parquet)\.\d{4,}$/;
 
 function isRunning(pid: number): boolean {
   try {

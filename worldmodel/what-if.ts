@@ -4,7 +4,7 @@ import { leastSquares } from "../numerics/least-squares.ts";
 import { invalid } from "../protocol/errors.ts";
 import { Alphabet } from "./equations/alphabet.ts";
 import type { Equations } from "./equations/motion.ts";
-import { estimateConstant, valueIn } from "./explain/constants.ts";
+import { readConstant, valueIn } from "./explain/constants.ts";
 import type { WorldModel } from "./model.ts";
 
 /** The constants are moved at once or, failing that, in this many stages, each by a few steps of Newton's method. */
@@ -81,8 +81,8 @@ export function withConstants(
 ): WorldModel {
   const alphabet = new Alphabet(model.structure, model.controls);
   const known = declared.flatMap((constant) => {
-    const estimate = model.hasEquations && estimateConstant(constant, model, alphabet);
-    return estimate ? [{ constant, ...estimate }] : [];
+    const estimate = model.hasEquations && readConstant(constant, declared, model, alphabet);
+    return typeof estimate === "object" ? [{ constant, ...estimate }] : [];
   });
   for (const [name, value] of Object.entries(values)) {
     const learned = known.map((each) => each.name).join(", ") || "none";

@@ -133,14 +133,3 @@ export function readConstant(
     ? { name: constant.name, value, unit: constant.unit, stderr }
     : "the data cannot tell it from zero";
 }
-
-/** Undefined where the data do not identify it. */
-export function estimateConstant(
-  constant: Constant,
-  model: WorldModel,
-  alphabet: Alphabet,
-  declared: readonly Constant[] = [],
-): Explanation["constants"][number] | undefined {
-  const read = readConstant(constant, declared, model, alphabet);
-  return typeof read === "string" ? undefined : read;
-}
