@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { Console } from "node:console";
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { messageOf } from "../protocol/errors.ts";
@@ -16,14 +17,26 @@ import { printable } from "./print.ts";
 
 const { version, description } = createRequire(import.meta.url)("#package.json");
 
+/** Where a plugin threw: the first place outside this package. A server's clients are never told. */
+function placeOf(error: unknown): string {
+  const stack = error instanceof Error && error.cause instanceof Error ? error.cause.stack : "";
+  const ours = new URL("..", import.meta.url).href;
+  const place = stack?.match(/file:\S+:\d+:\d+/g)?.find((each) => !each.startsWith(ours));
+  return place ? ` (thrown at ${place})` : "";
+}
+
 const program = new Command("lucidgym").description(`${description}.`).version(version);
 for (const command of [serve, learn, collect, fit, train, explain, compare, reproduce, check, doctor]) {
   program.addCommand(command.showHelpAfterError(`Run "lucidgym ${command.name()} --help" for the usage.`));
 }
+// With --json, stdout holds one object, whatever a plugin prints.
+program.hook("preAction", (_program, command) => {
+  if (command.opts().json) globalThis.console = new Console(process.stderr);
+});
 
 try {
   await program.parseAsync();
 } catch (error) {
-  console.error(`error: ${printable(messageOf(error))}`);
+  console.error(`error: ${printable(messageOf(error) + placeOf(error))}`);
   process.exitCode = 1;
 }

@@ -18,15 +18,25 @@ const notSimulated = (file: string): Error =>
     `${file} can only describe an environment, and has no simulator: use it as \`lucidgym fit ${file} --data LOG\``,
   );
 
+function adviceOn(error: NodeJS.ErrnoException | undefined, file: string): string {
+  const missing = /^Cannot find package '(.+?)'/.exec(messageOf(error))?.[1];
+  if (missing) return `. Run \`npm install ${missing}\` in its project`;
+  if (error?.code === "ERR_UNKNOWN_FILE_EXTENSION") return ". Compile it to a .mjs file, and name that";
+  return error instanceof SyntaxError ? `. \`node ${file}\` shows the line` : "";
+}
+
 async function importPlugin(file: string): Promise<Plugin> {
   if (isDescriptionFile(file)) throw notSimulated(file);
   // Node's own message for a missing module would name the importer, and not the user's path.
   await readStored(file);
+  const { default: plugin } = await import(pathToFileURL(resolve(file)).href).catch((error) => {
+    throw new Error(`${file} cannot be loaded: ${messageOf(error)}${adviceOn(error, file)}`);
+  });
   try {
-    const { default: plugin } = await import(pathToFileURL(resolve(file)).href);
     return checkPlugin(plugin);
   } catch (error) {
-    throw new Error(`${file} does not have a plugin as its default export: ${messageOf(error)}`);
+    const problem = error instanceof LucidError ? "" : " does not have a plugin as its default export";
+    throw new Error(`${file}${problem}: ${messageOf(error)}`);
   }
 }
 

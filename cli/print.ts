@@ -1,5 +1,8 @@
 /** What commands print on stdout. */
+import { Console } from "node:console";
 import type { Explanation } from "../protocol/explanation.ts";
+
+const stdout = new Console(process.stdout);
 
 /** Names and units come from users' files, and must not reach a terminal as control codes. */
 export function printable(text: string): string {
@@ -11,7 +14,7 @@ export function printable(text: string): string {
 }
 
 export function report(json: boolean | undefined, result: object, lines: readonly string[]): void {
-  console.log(json ? JSON.stringify(result) : printable(lines.join("\n")));
+  stdout.log(json ? JSON.stringify(result) : printable(lines.join("\n")));
 }
 
 /** A count with its thousands marked. */

@@ -61,9 +61,22 @@ function plainly(check: () => void): void {
   }
 }
 
+/** The paths that `given` has and its parsed form lacks. */
+function* dropped(given: unknown, parsed: unknown, path: readonly PropertyKey[] = []): Generator<string> {
+  if (typeof given !== "object" || given === null) return;
+  for (const [key, value] of Object.entries(given)) {
+    const [kept, place] = [(parsed as Record<string, unknown>)[key], [...path, Array.isArray(given) ? +key : key]];
+    if (kept !== undefined) yield* dropped(value, kept, place);
+    else if (value !== undefined) yield z.core.toDotPath(place);
+  }
+}
+
 function checkDescription(description: Description): void {
-  rulesSchema.parse(description);
-  const layout = new Layout(structureOf(description));
+  const [rules, structure] = [rulesSchema.parse(description), structureOf(description)];
+  // A misspelt `dt` or `scale` would give a model with the wrong constants.
+  const [misspelt] = dropped(description, { ...rules, ...structure });
+  if (misspelt) throw new Error(`${misspelt} is not a field of a description: docs/plugins.md lists them`);
+  const layout = new Layout(structure);
   const unknown = Object.keys(description.task?.bounds ?? {}).find((each) => layout.indexOf(each) < 0);
   if (unknown) throw new Error(`task.bounds names ${unknown}, which is not a variable`);
 }

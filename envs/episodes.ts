@@ -322,7 +322,8 @@ export class Episodes implements BatchEnv {
       return work();
     } catch (error) {
       this.phase = "unstarted";
-      throw new LucidError("env_failed", `${this.spec.id} failed: ${messageOf(error)}`);
+      const failure = new LucidError("env_failed", `${this.spec.id} failed: ${messageOf(error)}`);
+      throw Object.assign(failure, { cause: error });
     }
   }
 

@@ -19,6 +19,25 @@ const CAPABILITIES: Record<NonNullable<Plugin["memory"]> | "unknown", Capability
   unknown: [],
 };
 
+function refusePromise(call: string, result: unknown): void {
+  if (!(result instanceof Promise)) return;
+  // Nothing else will see it, and an unhandled rejection ends the process.
+  result.catch(() => {});
+  throw new Error(`its ${call} returned a promise, and a simulator cannot be async`);
+}
+
+/** A Gymnasium habit such as `terminated: true` would otherwise be ignored, and the episode would go on. */
+function checkOutcome(outcome: object): void {
+  refusePromise("step", outcome);
+  // An arrow function may well end in `state.fill(0)`.
+  if (ArrayBuffer.isView(outcome)) return;
+  for (const key in outcome) {
+    if (key === "ending" || key === "reward") continue;
+    const returned = Array.isArray(outcome) ? "an array" : `"${key}"`;
+    throw new Error(`its step returned ${returned}: it writes to state, and may return only { ending, reward }`);
+  }
+}
+
 class Simulators implements World {
   readonly painter?: () => Painter;
 
@@ -49,7 +68,7 @@ class Simulators implements World {
   }
 
   start(row: number, options: Settings): void {
-    this.simulators[row].reset(options as Checked);
+    refusePromise("reset", this.simulators[row].reset(options as Checked));
   }
 
   advance(): void {
@@ -58,6 +77,7 @@ class Simulators implements World {
     for (let row = 0; row < rows; row++) {
       if (!moving[row]) continue;
       const outcome = simulators[row].step();
+      if (outcome) checkOutcome(outcome);
       if (reportsReward) {
         if (outcome?.reward === undefined) throw new Error("its task declares no reward, and its step returned none");
         reward[row] = outcome.reward;

@@ -62,6 +62,9 @@ describe("the plugin contract", () => {
         },
       }),
     ],
+    ["timeStep is not a field", declaring({ timeStep: 0.1 })],
+    ["variables[1].scales is not a field", declaring({ variables: [theta, { ...omega, scales: 2 }] })],
+    ["symmetries.shifts is not a field", declaring({ symmetries: { shifts: ["theta"] } })],
     ["1 different names", declaring({ actions: ["a", "b"] })],
   ]) {
     it(`says: ${message}`, () => {
@@ -115,6 +118,9 @@ describe("the plugin contract", () => {
     ["the observation of row 0 holds NaN", (state) => ({ reward: state.fill(Number.NaN).length })],
     ["the reward of row 0 is Infinity", () => ({ reward: Infinity })],
     ["its task declares no reward", () => {}],
+    ['its step returned "terminated"', () => ({ reward: 0, terminated: true })],
+    ["its step returned an array", (state) => [state, 0, true, false]],
+    ["a simulator cannot be async", () => Promise.reject(new Error("late"))],
     ['the ending "won"', () => ({ reward: 0, ending: "won" })],
   ]) {
     it(`fails the step with the plugin's name, and then needs a reset: ${message}`, () => {
