@@ -1,9 +1,10 @@
 /** What each kind of job does. */
 import { join } from "node:path";
 import type { Description } from "../../envs/description.ts";
-import { describe, settingsOf } from "../../envs/real.ts";
+import { describe } from "../../envs/real.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import { type EngineChoice, loadTensorFlow } from "../../numerics/tensorflow.ts";
+import type { Episode } from "../../worldmodel/data/dataset.ts";
 import { concatenate } from "../../worldmodel/data/transitions.ts";
 import { Dream } from "../../worldmodel/dream.ts";
 import { fitModel } from "../../worldmodel/fit.ts";
@@ -34,7 +35,6 @@ export interface Order {
 interface Work extends Order {
   readonly description: Description;
   readonly camera: Camera;
-  readonly origin: Facts["origin"];
   readonly onProgress: (done: number) => void;
 }
 
@@ -57,8 +57,13 @@ async function makeData({ out, job, preset, camera }: Work): Promise<Findings> {
   };
 }
 
+async function trainingData({ out, job }: Work): Promise<{ episodes: readonly Episode[]; origin: Facts["origin"] }> {
+  const { episodes, env, settings, agentSteps } = await loadData(out, job, "train");
+  return { episodes, origin: { env, settings, seed: String(job.seed), agentSteps } };
+}
+
 async function fitVariant(work: Work, variant: Variant): Promise<Findings> {
-  const { out, job, preset, description, camera, origin, onProgress } = work;
+  const { out, job, preset, description, camera, onProgress } = work;
   const changes: Record<Variant, () => Partial<PaperFitOptions>> = {
     baseline: () => ({}),
     split: () => ({ split: true }),
@@ -67,8 +72,9 @@ async function fitVariant(work: Work, variant: Variant): Promise<Findings> {
     velocities: () => ({ supervision: "differences" }),
   };
   const [engine, folder] = [await loadTensorFlow(work.backend), folderOf(out, job)];
+  const { episodes, origin } = await trainingData(work);
   const options = { ...preset.model, ...changes[variant](), engine, origin, checkpoints: folder, onProgress };
-  const model = await fitPaperModel(description, (await loadData(out, job, "train")).episodes, options);
+  const model = await fitPaperModel(description, episodes, options);
   await savePaperModel(folder, model);
 
   const windows = windowsIn((await loadData(out, job, "test")).episodes, camera, preset.windows);
@@ -91,10 +97,12 @@ async function fitVariant(work: Work, variant: Variant): Promise<Findings> {
 }
 
 /** It gets the baseline's frames and labels. In the test it perceives the frames, and forecasts from what it saw. */
-async function fitStructured({ out, job, preset, description, camera, origin, onProgress }: Work): Promise<Findings> {
+async function fitStructured(work: Work): Promise<Findings> {
+  const { out, job, preset, description, camera, onProgress } = work;
+  const { episodes, origin } = await trainingData(work);
   const training = preset.structuredSteps ? { steps: preset.structuredSteps } : {};
   const options = { seed: job.seed, calibrates: false, training, onProgress };
-  const model = { origin, ...fitModel(description, (await loadData(out, job, "train")).episodes, options) };
+  const model = { origin, ...fitModel(description, episodes, options) };
   await saveModel(folderOf(out, job), model);
 
   const heldOut = await loadData(out, job, "test");
@@ -154,10 +162,9 @@ async function fitPictures({ out, job, preset, camera, backend, onProgress }: Wo
 }
 
 export function doJob(order: Order, onProgress: (done: number) => void): Promise<Findings> {
-  const { env, seed, name } = order.job;
+  const { env, name } = order.job;
   const description = describe(PLUGINS[env]);
-  const origin = { env, settings: settingsOf(PLUGINS[env]), seed: String(seed), agentSteps: 0 };
-  const work = { ...order, description, camera: new Camera(description), origin, onProgress };
+  const work = { ...order, description, camera: new Camera(description), onProgress };
   const variant = VARIANTS.find((each) => each === name);
   if (variant) return fitVariant(work, variant);
   return name === "data" ? makeData(work) : name === "structured" ? fitStructured(work) : fitPictures(work);
