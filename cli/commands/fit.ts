@@ -88,7 +88,7 @@ export const fit = new Command("fit")
   .addOption(jsonFlag())
   .addHelpText(
     "after",
-    "\nExamples:\n  lucidgym fit CartPole-v1 --data runs/moon.parquet --out runs/moon\n  lucidgym fit car.json --data log.csv\n  lucidgym fit CartPole-v1 --data runs/frames.parquet --arch paper",
+    "\nExample:\n  lucidgym fit CartPole-v1 --data runs/moon.parquet --out runs/moon\n  lucidgym fit car.json --data log.csv\n  lucidgym fit CartPole-v1 --data runs/frames.parquet --arch paper",
   )
   .action(async (name: string, flags: Flags, command: Command) => {
     refuseOthersFlags(command, flags.arch);

@@ -144,7 +144,7 @@ def echo(stack: ExitStack, turns: int) -> None:
 
 def workers(stack: ExitStack, turns: int) -> None:
     urls = {count: serve(stack, "--workers", count) for count in "12"}
-    for rows in (256, 1024):
+    for rows in (256, 1024, 4096):
         warm_up = COMPILING_STEPS if rows == 256 else WARM_UP_STEPS
         sides = {
             f"--workers {n}": stepping(stack, lucidgym.make_vec(LANDER, rows, url), warm_up) for n, url in urls.items()
