@@ -63,7 +63,7 @@ export const check = new Command("check")
     "after",
     "\nA server's token is read from LUCIDGYM_TOKEN, and certificates to trust from NODE_EXTRA_CA_CERTS.",
   )
-  .addHelpText("after", "\nExamples:\n  lucidgym check ws://127.0.0.1:8765\n  lucidgym check spring.mjs")
+  .addHelpText("after", "\nExample:\n  lucidgym check ws://127.0.0.1:8765\n  lucidgym check spring.mjs")
   .action(async (target: string, flags: Flags, command: Command) => {
     const [kind, other] = target.includes("://") ? (["server", "plugin"] as const) : (["plugin", "server"] as const);
     const misplaced = FLAGS_FOR[other].find((flag) => command.getOptionValueSource(flag) === "cli");
