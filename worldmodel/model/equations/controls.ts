@@ -17,11 +17,12 @@ export const controlSchema = z.union([
   common.extend({ values: z.array(z.number()) }),
   /**
    * A component of a continuous action, its sign, or 1. With a threshold, it is 0 unless the component is past
-   * that: above it, or, for a component that the mirror negates, beyond it on either side.
+   * that: above it or, with `bothSides`, beyond it on either side. Two more forms split the component at its threshold:
+   * `clipped` stays there once it is reached, and `excess` is the rest.
    */
   common.extend({
     component: z.int().min(0),
-    form: z.enum(["value", "sign", "one"]),
+    form: z.enum(["value", "sign", "one", "clipped", "excess"]),
     threshold: thresholdSchema.optional(),
   }),
 ]);
@@ -46,7 +47,10 @@ export function evaluateControl(control: Control, action: Float64Array, column: 
   for (let row = 0; row < column.length; row++) {
     const value = action[row * width + component];
     const side = threshold ? sideOf(threshold, value) : 1;
-    column[row] = form === "sign" ? side : Math.abs(side) * (form === "value" ? value : 1);
+    if (form === "clipped" || form === "excess") {
+      const excess = side === 0 ? 0 : value - side * (threshold?.at ?? 0);
+      column[row] = form === "excess" ? excess : value - excess;
+    } else column[row] = form === "sign" ? side : Math.abs(side) * (form === "value" ? value : 1);
   }
 }
 
