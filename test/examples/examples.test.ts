@@ -56,7 +56,7 @@ describe("a rate that is clipped", () => {
 
   it("is not made up where the data only have a greatest value", () => {
     const braked = ([, , speed]) => Float64Array.of(-Math.tanh(speed));
-    expect(dreamOf(undeclared, braked).model.stops).to.equal(undefined);
+    expect(dreamOf(undeclared, braked).model.guards).to.deep.equal([]);
   });
 });
 

@@ -167,7 +167,10 @@ describe("stored files", () => {
       ['"starts" does not fit', (json) => ({ ...json, starts: json.starts.slice(1) })],
       [
         '"members" does not fit',
-        (json) => ({ ...json, members: [{ x: [{ factors: ["z"], coefficient: 1 }], y: [] }] }),
+        (json) => ({
+          ...json,
+          members: [{ ...json.members[0], terms: [{ kind: "force", variable: "x", basis: "z", value: 1 }] }],
+        }),
       ],
       ["is damaged: networks.file", (json) => ({ ...json, networks: { ...json.networks, file: "../other" } })],
     ]) {

@@ -105,7 +105,9 @@ describe("the validation", () => {
     const { model } = fitted({});
     const scaled = (factor) => ({
       ...model.members[0],
-      v: model.members[0].v.map((term) => ({ ...term, coefficient: factor * term.coefficient })),
+      terms: model.members[0].terms.map((term) =>
+        term.variable === "v" ? { ...term, value: factor * term.value } : term,
+      ),
     });
     const vague = { ...model, members: [scaled(1.1), scaled(-5), scaled(9)], noise: [{ sources: [[50, 50]] }] };
     const { verdict } = validationOf(

@@ -1,13 +1,15 @@
 /** Puts a model into words: its equations with units and errors, and what was given and what was learned. */
 import type { Description } from "../../envs/core/description.ts";
+import { symbolsIn } from "../../numerics/expression/expression.ts";
 import type { ExplainedEquation, ExplainedTerm, Explanation, Verdict } from "../../protocol/explanation.ts";
-import { FeatureLibrary, productName } from "../model/equations/feature-library.ts";
 import { coefficientUnit, derivativeUnit } from "../model/equations/units.ts";
 import { realStepsBehind, type WorldModel } from "../model/model.ts";
 import { isSilent } from "../model/noise.ts";
 import { undecided } from "../validate/verdict.ts";
-import { readConstant, selectionVariance, wideningOf } from "./constants.ts";
+import { readConstant } from "./constants.ts";
+import { Estimates } from "./estimates.ts";
 import { identifiabilityWarnings, sensorsOf } from "./identifiability.ts";
+import { Readout } from "./readout.ts";
 import { rulesOf } from "./rules.ts";
 
 /** A term that fewer of the ensemble's members chose is reported as unsettled. */
@@ -23,31 +25,20 @@ function written(terms: readonly ExplainedTerm[]): string {
   return parts.join(" ").replace(/^\+ /, "").replace(/^- /, "-") || "0";
 }
 
-function equationsOf(model: WorldModel, library: FeatureLibrary): ExplainedEquation[] {
-  const { members, covariance, errors } = model;
-  const all = Object.values(members[0]).flat();
-  return Object.entries(members[0]).map(([variable, fitted]) => {
-    const index = library.layout.indexOf(variable);
-    const unit = derivativeUnit(model.structure, variable);
-    const terms = fitted.map((each) => {
-      const term = productName(each.factors);
-      const choosers = members.filter((member) =>
-        member[variable].some(({ factors }) => productName(factors) === term),
-      );
-      const factors = each.factors.map((name) => library.factor(name));
-      const variance = selectionVariance(
-        model,
-        (candidate) => candidate[variable].find(({ factors }) => productName(factors) === term)?.coefficient ?? 0,
-      );
-      return {
-        term,
-        value: each.coefficient,
-        stderr: Math.sqrt(wideningOf(model) ** 2 * covariance[all.indexOf(each)][all.indexOf(each)] + variance),
-        unit: coefficientUnit(model.structure, variable, factors),
-        support: choosers.length / members.length,
-      };
-    });
-    return { variable, unit, text: `${variable}' = ${written(terms)}`, terms, error: errors[index] };
+function equationsOf(estimates: Estimates): ExplainedEquation[] {
+  const { model, symbols, best } = estimates;
+  const members = model.members.map((each) => new Readout(each, symbols));
+  const structure = { ...model.structure, variables: symbols.variables };
+  const errors = [...model.errors, ...model.hidden.map(({ noise }) => noise)];
+  return Object.entries(best.coefficients).map(([variable, coefficients]) => {
+    const terms = coefficients.map((each) => ({
+      term: each.term,
+      ...estimates.of(each.formula, (readout) => readout.termLike(variable, each)?.value ?? 0),
+      unit: coefficientUnit(symbols, variable, each.factors),
+      support: members.filter((member) => member.termLike(variable, each)).length / members.length,
+    }));
+    const [unit, error] = [derivativeUnit(structure, variable), errors[symbols.indexOf(variable)]];
+    return { variable, unit, text: `${variable}' = ${written(terms)}`, terms, error };
   });
 }
 
@@ -92,7 +83,7 @@ function perceptionNotesOf({
   };
 }
 
-function learnedOf(model: WorldModel, { layout }: FeatureLibrary): string[] {
+function learnedOf({ model, symbols: { layout } }: Estimates): string[] {
   const corrected = layout.variables.filter((_, i) => model.residuals[0]?.gain[i]).map(({ name }) => `${name}'`);
   const flags = layout.variables.filter(({ kind }) => kind === "flag").map(({ name }) => name);
   const endings = model.events.endings
@@ -122,40 +113,40 @@ function storedVerdict({ validation }: WorldModel): Verdict {
 }
 
 export function explain(model: WorldModel, description: Description): Explanation {
-  const library = new FeatureLibrary(model.structure, model.controls);
-  const equations = model.hasEquations ? equationsOf(model, library) : [];
+  const estimates = new Estimates(model);
+  const equations = model.hasEquations ? equationsOf(estimates) : [];
   const declared = (model.hasEquations && description.constants) || [];
-  const estimates = declared.map((constant) => readConstant(constant, declared, model, library));
-  const used = new Set(Object.values(model.members[0]).flatMap((terms) => terms.flatMap(({ factors }) => factors)));
+  const constants = declared.map((constant) => readConstant(constant, declared, estimates));
+  const used = new Set(symbolsIn(...model.members[0].terms.map(({ basis }) => basis)));
   const unsettled = equations.filter(({ terms }) => terms.some(({ support }) => support < FIRM_SUPPORT));
   const { agentSteps } = model.origin;
   const unseen = description.task ? model.events.endings.filter(({ seen }) => seen === 0) : [];
-  const [vision, sensors] = [perceptionNotesOf(model), sensorsOf(model, library)];
+  const [vision, sensors] = [perceptionNotesOf(model), sensorsOf(estimates)];
   return {
     verdict: storedVerdict(model),
     env: model.origin.env,
     settings: model.origin.settings,
     realSteps: realStepsBehind(model),
-    variables: library.layout.variables.map(({ name, unit }) => ({ name, unit })),
+    variables: estimates.symbols.layout.variables.map(({ name, unit }) => ({ name, unit })),
     controls: model.controls.filter(({ name }) => used.has(name)).map(({ name, meaning }) => ({ name, meaning })),
     equations,
-    constants: estimates.filter((each) => typeof each !== "string"),
+    constants: constants.filter((each) => typeof each !== "string"),
     rules: rulesOf(model),
     given: [
       ...givenOf(description),
       ...vision.given,
       ...sentences(agentSteps > 0 && `The agent that collected the data. Its ${agentSteps} real steps are counted.`),
     ],
-    learned: [...learnedOf(model, library), ...sensors.learned, ...vision.learned],
+    learned: [...learnedOf(estimates), ...sensors.learned, ...vision.learned],
     warnings: [
       ...(model.origin.assumed ?? []),
       ...(model.validation?.unexcited.map(({ warning }) => warning) ?? []),
       ...vision.warnings,
       ...sensors.warnings,
-      ...estimates.flatMap((each, i) =>
+      ...constants.flatMap((each, i) =>
         typeof each === "string" ? [`${declared[i].name} is not identified: ${each}.`] : [],
       ),
-      ...identifiabilityWarnings(model, equations),
+      ...identifiabilityWarnings(estimates),
       ...unsettled.map(
         ({ variable }) => `The ensemble disagrees on the terms of ${variable}'. More data may settle them.`,
       ),

@@ -1,20 +1,16 @@
 /** Sentences for what the data leave open, and for the noise of the sensors that recorded them. */
-import type { ExplainedEquation } from "../../protocol/explanation.ts";
-import { type FeatureLibrary, productName } from "../model/equations/feature-library.ts";
-import type { WorldModel } from "../model/model.ts";
 import { whyUnreadable } from "./constants.ts";
+import type { Estimates } from "./estimates.ts";
 
 /** A term is unidentified where the candidate models that lack it have this posterior weight together. */
 const UNIDENTIFIED = 0.2;
 
-export function identifiabilityWarnings(model: WorldModel, equations: readonly ExplainedEquation[]): string[] {
-  const reason = equations.length > 0 && whyUnreadable(model);
+export function identifiabilityWarnings({ model, best, rivals }: Estimates): string[] {
+  const reason = model.hasEquations && whyUnreadable(model);
   if (reason) return [`No term is identified, and the standard errors may be far too small: ${reason}.`];
-  return equations.flatMap(({ variable, terms }) => {
-    const unidentified = terms.filter(({ term }) => {
-      const lacking = (model.rivals ?? []).filter((candidate) =>
-        candidate.equations[variable].every(({ factors }) => productName(factors) !== term),
-      );
+  return Object.entries(best.coefficients).flatMap(([variable, terms]) => {
+    const unidentified = terms.filter((term) => {
+      const lacking = rivals.filter(({ readout }) => !readout.termLike(variable, term));
       return lacking.reduce((sum, { weight }) => sum + weight, 0) > UNIDENTIFIED;
     });
     const names = unidentified.map(({ term }) => term).join(" or ");
@@ -22,10 +18,10 @@ export function identifiabilityWarnings(model: WorldModel, equations: readonly E
   });
 }
 
-export function sensorsOf(
-  { sensors, contact }: WorldModel,
-  { layout }: FeatureLibrary,
-): Record<"learned" | "warnings", string[]> {
+export function sensorsOf({
+  model: { sensors, contact },
+  symbols: { layout },
+}: Estimates): Record<"learned" | "warnings", string[]> {
   if (!sensors) return { learned: [], warnings: [] };
   const sizes = layout.variables.flatMap(({ name, unit, kind }, i) =>
     kind === "flag" ? [] : [`${name} ${Number(sensors.errors[i].toPrecision(2))} ${unit}`.trimEnd()],

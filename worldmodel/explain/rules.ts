@@ -66,8 +66,8 @@ function contactRules({ contact, structure }: WorldModel): string[] {
   ];
 }
 
-function saturationRules({ stops: saturations = [], structure }: WorldModel): string[] {
-  return saturations.map(({ name, side, at }) => {
+function saturationRules({ guards, structure }: WorldModel): string[] {
+  return guards.map(({ variable: name, side, at }) => {
     const unit = structure.variables?.find((each) => each.name === name)?.unit;
     return `${name} never ${side > 0 ? "rises above" : "falls below"} ${`${short(at)} ${unit}`.trimEnd()}.`;
   });

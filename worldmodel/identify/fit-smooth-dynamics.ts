@@ -11,7 +11,6 @@ import { FeatureLibrary } from "../model/equations/feature-library.ts";
 import type { Equations } from "../model/equations/motion.ts";
 import { noiseSpread } from "../model/noise.ts";
 import { MOST_FILTERED } from "../model/sensors.ts";
-import type { SmoothDynamics } from "../model/smooth-dynamics.ts";
 import { FIT } from "../settings/fit.ts";
 import { candidateModelsIn } from "./equations/candidate-models.ts";
 import { DesignMatrix } from "./equations/design-matrix.ts";
@@ -20,6 +19,7 @@ import { withThresholds } from "./equations/thresholds.ts";
 import { weightsFor } from "./equations/weights.ts";
 import { fitNoise } from "./fit-noise.ts";
 import { fitResidual } from "./fit-residual.ts";
+import type { OneStepDynamics } from "./one-step-dynamics.ts";
 import { showsSensorNoise } from "./sensors/detect.ts";
 import { movingOf } from "./sensors/extended-smoother.ts";
 import { fitUnderSensorNoise } from "./sensors/fit-under-sensor-noise.ts";
@@ -95,7 +95,7 @@ export function fitSmoothDynamics(
   useEquations: boolean,
   random: Random,
   onProgress: (done: number) => void,
-): { smoothDynamics: SmoothDynamics; levels?: NoiseLevels } {
+): { smoothDynamics: OneStepDynamics; levels?: NoiseLevels } {
   const plain = new DesignMatrix(new FeatureLibrary(structure, controlsFor(structure)), transitions);
   const { design, best } = useEquations
     ? bestEquations(structure, plain, random)

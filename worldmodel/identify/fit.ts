@@ -18,6 +18,7 @@ import { recordedSurroundings, type Surroundings } from "../model/contact/surrou
 import { Regimes } from "../model/equations/regimes.ts";
 import { type Dynamics, MOST_DIGESTS, type WorldModel } from "../model/model.ts";
 import type { SmoothDynamics } from "../model/smooth-dynamics.ts";
+import { fromOneStepMaps } from "../model/version1.ts";
 import { fitPerception, type PerceptionOptions } from "../perception/fit-perception.ts";
 import { STARTS } from "../settings/fit.ts";
 import { calibrate } from "../validate/calibrate.ts";
@@ -100,8 +101,8 @@ function fitDynamics(
   const sample = sampleEpisodes(structure, episodes, random);
   const measured = prepareSteps(description, [...sample, ...impacts]);
   const saturations = fitSaturations(structure, measured.recorded);
-  const { smoothDynamics, levels } = known
-    ? { smoothDynamics: known, levels: undefined }
+  const fitted = known
+    ? undefined
     : fitSmoothDynamics(
         structure,
         unsaturated(structure, freeSteps(measured), saturations),
@@ -109,19 +110,23 @@ function fitDynamics(
         random,
         (done) => onProgress?.(0.6 * done),
       );
+  const levels = fitted?.levels;
+  const guards = saturations.map(({ name, side, at }) => ({ kind: "saturation" as const, variable: name, side, at }));
+  const smooth = fitted ? fromOneStepMaps(fitted.smoothDynamics) : (known as SmoothDynamics);
+  const smoothDynamics = { ...smooth, guards };
   const { recorded, mirrored, stillness, around } = levels
-    ? prepareSteps(description, [...denoise(description, smoothDynamics, levels, sample), ...impacts])
+    ? prepareSteps(description, [...denoise(description, fitted.smoothDynamics, levels, sample), ...impacts])
     : measured;
   const startEpisodes = levels
     ? denoise(
         description,
-        smoothDynamics,
+        fitted.smoothDynamics,
         levels,
         episodes.slice(0, STARTS.smoothed.episodes).map((each) => pieceOf(each, 0, STARTS.smoothed.steps)),
       )
     : episodes;
   const copies = mirrored.rows / recorded.rows;
-  const contact = around && { ...fitContact(structure, smoothDynamics, recorded, around, random), stillness };
+  const contact = around && { ...fitContact(structure, smooth, recorded, around, random), stillness };
   const gapLimits = contact && {
     deepest: contact.deepest,
     margin: contact.responses[0].margin,
@@ -138,7 +143,6 @@ function fitDynamics(
     hasEquations: equations,
     ...smoothDynamics,
     wraps: wrapsOf(structure, recorded),
-    ...(saturations.length > 0 && { stops: saturations }),
     contact,
     events: fitReachableEvents(structure, endings, mirrored, copies, around, gapLimits),
     experience: fitExperience(structure, new Regimes(structure.actionSpace, smoothDynamics.controls), mirrored, around),

@@ -1,26 +1,24 @@
 /** Checks that the parts of a stored model agree with each other, so that a damaged one fails when it is opened. */
 import type { z } from "zod";
+import { symbolsIn } from "../../numerics/expression/expression.ts";
 import { leavesOf } from "../../numerics/tree.ts";
 import { mapTransitions } from "../data/transitions.ts";
 import { Geometry } from "./contact/geometry.ts";
 import { LiveSurroundings } from "./contact/surroundings.ts";
-import { FeatureLibrary } from "./equations/feature-library.ts";
-import type { Equations } from "./equations/motion.ts";
+import { type Equations, parametersOf } from "./dynamics/equations.ts";
+import { Symbols } from "./dynamics/symbols.ts";
 import { Regimes } from "./equations/regimes.ts";
 import { eventFeatures } from "./events/features.ts";
 import type { readableSchema } from "./model.ts";
 
 export function checkConsistent(model: z.infer<typeof readableSchema>): void {
   const { structure, controls, members, covariance, errors, limits, noise, starts, contact, events } = model;
-  const library = new FeatureLibrary(structure, controls);
-  const { variables, stateWidth, sceneWidth, actionWidth } = library.layout;
+  const symbols = new Symbols(model);
+  const { variables, stateWidth, sceneWidth, actionWidth } = symbols.layout;
   const regimes = new Regimes(structure.actionSpace, controls);
   const namesOf = (list: readonly { name: string }[]): string => list.map(({ name }) => name).join();
-  const isWhole = (equations: Equations): boolean =>
-    `${Object.keys(equations)}` === namesOf(variables.filter(({ kind }) => kind !== "flag")) &&
-    Object.values(equations)
-      .flat()
-      .every(({ factors }) => factors.every((name) => library.factors.has(name)));
+  const isWhole = ({ terms, inner }: Equations): boolean =>
+    symbolsIn(...terms.map(({ basis }) => basis)).every((name) => symbols.order.includes(name) || name in inner);
   const geometry = Geometry.of(structure);
   const nothing = mapTransitions(1, () => new Float64Array(0));
   const features = eventFeatures(structure, nothing, geometry && new LiveSurroundings(geometry, nothing, 0));
@@ -32,15 +30,15 @@ export function checkConsistent(model: z.infer<typeof readableSchema>): void {
     members: members.every(isWhole),
     rivals: (model.rivals ?? []).every(({ equations }) => isWhole(equations)),
     sensors: (model.sensors?.errors ?? errors).length === stateWidth,
-    covariance: [covariance, ...covariance].every(({ length }) => length === Object.values(members[0]).flat().length),
+    covariance: [covariance, ...covariance].every(({ length }) => length === parametersOf(members[0]).size),
     errors: errors.length === stateWidth,
     limits: limits.length === stateWidth,
     noise:
       noise.length === regimes.count &&
       noise.every(({ sources, gains }) => [...sources, gains ?? errors].every(({ length }) => length === stateWidth)) &&
       noise.every(({ gains = [] }) => gains.every(({ length }) => length === 1 + regimes.levels)),
-    wraps: model.wraps.every(({ name }) => library.layout.indexOf(name) >= 0),
-    stops: (model.stops ?? []).every(({ name }) => library.layout.indexOf(name) >= 0),
+    wraps: model.wraps.every(({ name }) => symbols.layout.indexOf(name) >= 0),
+    guards: model.guards.every(({ variable }) => symbols.indexOf(variable) >= 0),
     contact:
       (contact?.responses.length ?? 0) === (geometry ? members.length : 0) &&
       contact?.deepest.length === geometry?.parts.length &&

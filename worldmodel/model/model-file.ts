@@ -10,6 +10,7 @@ import { checkConsistent } from "./consistency.ts";
 import { readableSchema, type WorldModel } from "./model.ts";
 import { residualHead } from "./networks/residual.ts";
 import { rewardHead } from "./networks/reward.ts";
+import { migrate } from "./version1.ts";
 
 export const MODEL_FILE = "model.json";
 
@@ -17,9 +18,13 @@ const FORMAT = { format: "lucidgym-model", version: 2 };
 const WEIGHTS_FORMAT = { format: "lucidgym-weights", version: 1 };
 const WEIGHTS_FILE = /^weights-[0-9a-f]{16}\.safetensors$/;
 
-const schema = readableSchema.extend({
-  networks: z.object({ file: z.string().regex(WEIGHTS_FILE), names: z.array(z.string()) }).optional(),
-});
+const schema = z.preprocess(
+  migrate,
+  readableSchema.extend({
+    networks: z.object({ file: z.string().regex(WEIGHTS_FILE), names: z.array(z.string()) }).optional(),
+    fingerprint1: z.string().optional(),
+  }),
+);
 
 function headsOf({ residuals, reward, perception }: WorldModel): [name: string, tensors: Tensors][] {
   const named = {
@@ -46,13 +51,19 @@ function encode(model: WorldModel, format = FORMAT): { json: string; weights?: {
   return { json, weights: networks && { file, bytes } };
 }
 
+/** It leaves out the file's version, and the parts that are only a record. */
+function hashOf(model: WorldModel): string {
+  const origin = { ...model.origin, hyperparameters: undefined, migrated: undefined };
+  return sha256(encode({ ...model, origin, validation: undefined }, { ...FORMAT, version: 1 }).json);
+}
+
 /**
- * The same for two models only if they behave alike. Snapshots and checkpoints hold it, so it leaves out the file's
- * version, and the parts that are only a record: the validation and the hyperparameters.
+ * The same for two models only if they behave alike. Snapshots and checkpoints hold it, so a migrated model keeps the one
+ * that it had, for as long as it is not changed.
  */
 export function fingerprintOf(model: WorldModel): string {
-  const origin = { ...model.origin, hyperparameters: undefined };
-  return sha256(encode({ ...model, origin, validation: undefined }, { ...FORMAT, version: 1 }).json);
+  const [hash, { migrated }] = [hashOf(model), model.origin];
+  return hash === migrated?.hash ? migrated.fingerprint : hash;
 }
 
 /** Replacing `model.json` is the one step that changes the model, so a crash leaves the old one or the new one. */
@@ -68,7 +79,7 @@ export async function saveModel(folder: string, model: WorldModel): Promise<void
 export async function loadModel(folder: string): Promise<WorldModel> {
   const path = join(folder, MODEL_FILE);
   const text = new TextDecoder().decode(await readStored(path));
-  const { networks, ...readable } = parseStored(path, text, FORMAT, schema);
+  const { networks, fingerprint1, ...readable } = parseStored(path, text, FORMAT, schema);
   let perception: Perception | undefined;
   try {
     checkConsistent(readable);
@@ -87,5 +98,6 @@ export async function loadModel(folder: string): Promise<WorldModel> {
   };
   if (networks)
     (await readTensorFile(join(folder, networks.file), WEIGHTS_FORMAT, z.unknown())).readInto(tensorsOf(model));
-  return model;
+  if (!fingerprint1) return model;
+  return { ...model, origin: { ...model.origin, migrated: { hash: hashOf(model), fingerprint: fingerprint1 } } };
 }

@@ -6,15 +6,15 @@ import { verdictSchema } from "../../protocol/explanation.ts";
 import { type Perception, perceptionSchema } from "../perception/perception.ts";
 import { calibrationSchema } from "./bands.ts";
 import { contactSchema } from "./contact/contact.ts";
-import { candidateModelsSchema } from "./equations/candidates.ts";
+import { candidateModelsSchema, equationsSchema } from "./dynamics/equations.ts";
+import { guardSchema } from "./dynamics/guards.ts";
+import { delaySchema, hiddenSchema } from "./dynamics/hidden.ts";
 import { controlSchema } from "./equations/controls.ts";
-import { equationsSchema } from "./equations/motion.ts";
 import { eventsSchema } from "./events/events.ts";
 import { experienceSchema } from "./events/experience.ts";
 import type { Head } from "./networks/head.ts";
 import { rewardRangesSchema } from "./networks/reward.ts";
 import { noiseSchema } from "./noise.ts";
-import { saturationsSchema } from "./saturation.ts";
 import { sensorsSchema } from "./sensors.ts";
 import { startsSchema } from "./starts.ts";
 
@@ -35,6 +35,8 @@ export const readableSchema = z.object({
     described: z.object({ maxEpisodeSteps: z.int().min(1), rewardThreshold: z.number().optional() }).optional(),
     /** The settings objects of the code that fitted it (../settings/record.ts). A model of version 1 has none. */
     hyperparameters: z.record(z.string(), z.unknown()).optional(),
+    /** Of a model that was migrated from version 1: the hash of its contents just after that, and the fingerprint that it had. */
+    migrated: z.object({ hash: z.string(), fingerprint: z.string() }).optional(),
   }),
   realSteps: z.int().min(1),
   /** Of a long recording: how many of them were drawn for the fit. */
@@ -46,9 +48,13 @@ export const readableSchema = z.object({
   /** False where equations were switched off, and networks learned the free motion. */
   hasEquations: z.boolean(),
   controls: z.array(controlSchema),
-  /** The first member is fitted on all the data, and moves the dream. Each other is discovered anew on half of it. */
+  /** The states that are not measured, the inputs that act late, and the limits at which the equations stop holding. */
+  hidden: z.array(hiddenSchema),
+  delays: z.array(delaySchema),
+  guards: z.array(guardSchema),
+  /** The first member is the best fit, and moves the dream. The others show how far the data leave it open. */
   members: z.array(equationsSchema).min(1),
-  /** Of the first member's coefficients, in their order. */
+  /** Of the first member's parameters, in the order of `parametersOf`. */
   covariance: z.array(z.array(z.number())),
   /** Candidate models, where the data do not settle the choice of terms. */
   rivals: candidateModelsSchema.optional(),
@@ -62,8 +68,6 @@ export const readableSchema = z.object({
   unfiltered: z.boolean().optional(),
   /** The angles that the environment keeps within one turn, and where that turn begins. */
   wraps: z.array(z.object({ name: z.string(), from: z.number() })),
-  /** Saturations: the values at which the environment clips a rate, where there are any. */
-  stops: saturationsSchema.optional(),
   contact: contactSchema.optional(),
   events: eventsSchema,
   experience: experienceSchema,

@@ -4,6 +4,9 @@ import type { WorldModel } from "./model.ts";
 export type SmoothDynamics = Pick<
   WorldModel,
   | "controls"
+  | "hidden"
+  | "delays"
+  | "guards"
   | "members"
   | "covariance"
   | "rivals"

@@ -6,7 +6,7 @@ import { type Layout, wrapAngle } from "../../envs/core/layout.ts";
 import { quantile } from "../../numerics/moments.ts";
 import { mapTransitions, type Transitions } from "../data/transitions.ts";
 import { Geometry, type Nearness } from "../model/contact/geometry.ts";
-import { FeatureLibrary } from "../model/equations/feature-library.ts";
+import { Symbols } from "../model/dynamics/symbols.ts";
 import type { WorldModel } from "../model/model.ts";
 import { noiseGauge } from "../model/noise.ts";
 import { Predictor } from "../runtime/predictor.ts";
@@ -61,7 +61,7 @@ export class Filter {
   private readonly product: Float64Array;
 
   constructor(model: WorldModel) {
-    const { layout, dynamic } = new FeatureLibrary(model.structure, model.controls);
+    const { layout, dynamic } = new Symbols({ ...model, hidden: [] });
     const { stateWidth, actionWidth, sceneWidth } = layout;
     const rows = 2 + stateWidth + dynamic.length;
     const widths: Record<string, number> = { state: stateWidth, action: actionWidth, scene: sceneWidth };

@@ -1,59 +1,61 @@
 /**
  * The derivatives that one member of the ensemble predicts, for a fixed set of rows. The stages are: the dynamic
- * states' equations, the residual network and noise, contact, saturation, then the kinematic states' equations.
+ * states' equations, the residual network and noise, contact, saturation, the kinematic states' equations, then walls.
  */
 import { addScaled } from "../../numerics/least-squares.ts";
 import type { Transitions } from "../data/transitions.ts";
 import type { Nearness } from "../model/contact/geometry.ts";
 import { type Pose, poseOf } from "../model/contact/pose.ts";
 import { ContactSolver } from "../model/contact/response.ts";
-import { FeatureLibrary } from "../model/equations/feature-library.ts";
-import { Motion } from "../model/equations/motion.ts";
+import { Motion } from "../model/dynamics/motion.ts";
+import { type Conditions, type Form, Symbols } from "../model/dynamics/symbols.ts";
 import type { WorldModel } from "../model/model.ts";
-import { type Saturations, saturate } from "../model/saturation.ts";
 
-type Parts = Pick<WorldModel, "structure" | "controls" | "members" | "limits" | "residuals" | "stops" | "contact">;
+type Parts = Form & Pick<WorldModel, "members" | "limits" | "residuals" | "contact">;
+
+/** In one step, a hidden variable moves by at most this many times its usual size. */
+const HIDDEN_HEADROOM = 1000;
 
 export class Predictor {
-  private readonly library: FeatureLibrary;
-  private readonly step: Transitions;
+  private readonly symbols: Symbols;
+  private readonly step: Transitions & Conditions;
   private readonly limits: readonly number[];
-  private readonly saturations: Saturations;
   private readonly motion: Motion;
   private readonly residual: (() => Float32Array) | undefined;
   private readonly contact: { readonly pose: Pose; readonly solver: ContactSolver } | undefined;
   private readonly rates = new Float64Array(3);
 
-  /** It reads the states, actions and scenes that `step` holds at the time of each call. */
-  constructor(model: Parts, member: number, step: Transitions) {
-    this.library = new FeatureLibrary(model.structure, model.controls);
+  /** It reads the states, hidden states, actions and scenes that `step` holds at the time of each call. The actions are those that take effect. */
+  constructor(model: Parts, member: number, step: Transitions & Conditions) {
+    this.symbols = new Symbols(model);
     this.step = step;
-    this.limits = model.limits;
-    this.saturations = model.stops ?? [];
-    this.motion = new Motion(this.library, model.members[member], step.rows);
+    const sizes = model.hidden.map(({ overall: [mean, deviation] }) => Math.max(Math.abs(mean) + deviation, 1));
+    this.limits = [...model.limits, ...sizes.map((size) => (HIDDEN_HEADROOM * size) / this.symbols.layout.dt)];
+    this.motion = new Motion(this.symbols, model.members[member], step.rows);
     this.residual = model.residuals[member]?.predictor(step);
     const pose = poseOf(model.structure);
     this.contact = pose &&
-      model.contact && { pose, solver: new ContactSolver(model.contact.responses[member], this.library.layout.dt) };
+      model.contact && { pose, solver: new ContactSolver(model.contact.responses[member], this.symbols.layout.dt) };
   }
 
   /**
-   * For each variable, its derivative in each row, always finite. `noise` is the process noise to add, and may be changed.
+   * For each variable, and then each hidden one, its derivative in each row, always finite. `noise` is the process noise to
+   * add, in that order, and may be changed. It may leave out the hidden variables.
    * `near` holds where the rows are near the ground, from `near[first]` on; without it there is no contact.
    */
   derivatives(noise?: readonly Float64Array[], near?: readonly Nearness[], first = 0): readonly Float64Array[] {
-    const { motion, step, library } = this;
+    const { motion, step, symbols } = this;
     const correction = this.residual?.();
     motion.solveDynamic(step);
-    for (const i of library.dynamic) this.finish(i, correction, noise);
+    for (const i of symbols.dynamic) this.finish(i, correction, noise);
     for (let row = 0; near && row < step.rows; row++) {
       if (near[first + row].count === 0 || !this.touch(near[first + row], row)) continue;
       // In contact, the positions get no noise of their own, so a body at rest stays at rest.
-      if (noise) for (const i of library.kinematic) noise[i][row] = 0;
+      for (const i of symbols.kinematic) if (noise?.[i]) noise[i][row] = 0;
     }
-    saturate(this.saturations, library.layout, step.state, motion.derivative);
     motion.addKinematic();
-    for (const i of library.kinematic) this.finish(i, correction, noise);
+    for (const i of symbols.kinematic) this.finish(i, correction, noise);
+    motion.applyWalls();
     return motion.derivative;
   }
 
@@ -63,7 +65,7 @@ export class Predictor {
     const { rates } = this;
     const { pose, solver } = this.contact;
     const { derivative } = this.motion;
-    const { dt, stateWidth } = this.library.layout;
+    const { dt, stateWidth } = this.symbols.layout;
     const vx = this.step.state[row * stateWidth + pose.vx];
     const vy = this.step.state[row * stateWidth + pose.vy];
     const spin = this.step.state[row * stateWidth + pose.spin];
@@ -79,9 +81,10 @@ export class Predictor {
 
   private finish(variable: number, correction: Float32Array | undefined, noise?: readonly Float64Array[]): void {
     const column = this.motion.derivative[variable];
-    const [limit, width] = [this.limits[variable], this.limits.length];
-    if (noise) addScaled(column, 1, noise[variable]);
-    if (correction) for (let row = 0; row < column.length; row++) column[row] += correction[row * width + variable];
+    const [limit, width] = [this.limits[variable], this.symbols.layout.stateWidth];
+    if (noise?.[variable]) addScaled(column, 1, noise[variable]);
+    if (correction && variable < width)
+      for (let row = 0; row < column.length; row++) column[row] += correction[row * width + variable];
     for (let row = 0; row < column.length; row++) {
       if (!(Math.abs(column[row]) <= limit)) column[row] = Math.sign(column[row]) * limit || 0;
     }

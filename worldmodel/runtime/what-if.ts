@@ -1,123 +1,148 @@
 /**
- * Changes a model's named constants. Damped Gauss-Newton steps scale the coefficients that they are read from, until
- * each changed constant has its new value and every other has its old one.
+ * A what-if is an assignment to the equations' parameters. A parameter is assigned as it is named. A declared constant is
+ * solved for the assignment that gives it its new value, and leaves every other constant at its old one.
  */
 import type { Constant } from "../../envs/core/description.ts";
+import { type Expression, operandsOf } from "../../numerics/expression/expression.ts";
 import { leastSquares } from "../../numerics/least-squares.ts";
 import { invalid } from "../../protocol/errors.ts";
-import { readConstant, valueIn } from "../explain/constants.ts";
-import { FeatureLibrary } from "../model/equations/feature-library.ts";
-import type { Equations } from "../model/equations/motion.ts";
+import { readConstant } from "../explain/constants.ts";
+import { Estimates } from "../explain/estimates.ts";
+import type { Parameters } from "../explain/readout.ts";
+import { assign, type Equations, parameterName, parametersOf } from "../model/dynamics/equations.ts";
+import { derivativeUnit } from "../model/equations/units.ts";
 import type { WorldModel } from "../model/model.ts";
 
-/**
- * The constants are moved at once or, failing that, by continuation in this many stages, each of a few Newton steps.
- */
+/** The constants are moved at once or, failing that, by continuation in this many stages, each of a few Newton steps. */
 const [STAGES, NEWTON_STEPS] = [12, 6];
-/** Coefficients that agree to this share are taken for one number. */
+/** Forces that agree to this share are taken for one number. */
 const EQUAL = 1e-3;
 
 /**
- * For each term, the number of its group. A constant may be read from one coefficient and stand behind several. Those are
- * terms of one unit that are equal in size, or that differ only by sines and cosines, as the components of a thrust do.
+ * The parameters, in groups that are scaled together. A constant may be read from one force and stand behind several. Those
+ * are of one unit, and are equal in size or differ only by sines and cosines, as the components of a thrust do.
  */
-function groupsOf(equations: Equations, library: FeatureLibrary): number[] {
-  const terms = Object.entries(equations).flatMap(([name, own]) =>
-    own.map(({ factors, coefficient }) => ({
-      unit: library.derivatives[library.layout.indexOf(name)].unit,
-      size: Math.abs(coefficient),
-      core: factors.filter((factor) => !["sin", "cos"].includes(library.factor(factor).kind)).join(),
-    })),
-  );
-  const groups: number[] = [];
-  for (const [i, { unit, size, core }] of terms.entries()) {
-    const kin = terms.findIndex(
-      (other) =>
-        other.unit === unit && ((core !== "" && other.core === core) || Math.abs(other.size - size) <= EQUAL * size),
-    );
-    groups.push(kin < i ? groups[kin] : i);
+function groupsOf({ best, model }: Estimates): string[][] {
+  const isWave = (factor: Expression): boolean =>
+    typeof factor === "object" && (factor[0] === "^" ? isWave(factor[1]) : ["sin", "cos"].includes(factor[0]));
+  const forces = best.equations.terms.flatMap((term) => {
+    if (term.kind !== "force" || term.fixed) return [];
+    const factors = typeof term.basis === "object" && term.basis[0] === "*" ? operandsOf(term.basis) : [term.basis];
+    const core = factors.filter((factor) => factor !== 1 && !isWave(factor)).join();
+    const unit = derivativeUnit(model.structure, term.variable);
+    return [{ name: parameterName(term), unit, size: Math.abs(term.value), core }];
+  });
+  const groups = new Map([...best.parameters.keys()].map((name) => [name, [name]]));
+  for (const [i, { name, unit, size, core }] of forces.entries()) {
+    const kin = forces
+      .slice(0, i)
+      .find(
+        (other) =>
+          other.unit === unit && ((core && other.core === core) || Math.abs(other.size - size) <= EQUAL * size),
+      );
+    const group = kin && groups.get(kin.name);
+    if (group) groups.set(name, group).get(name)?.push(name);
   }
-  return groups;
+  return [...new Set(groups.values())];
 }
 
-/** The equations nearest to the given ones in which each constant is multiplied by its ratio, if there are any. */
-function rescaled(
-  equations: Equations,
-  groups: readonly number[],
-  valuesIn: (equations: Equations) => number[],
+/** Damped Gauss-Newton: the scales nearest to 1 at which `ratiosAt` gives `ratios`, if there are any. */
+function solve(
+  ratiosAt: (scales: Float64Array) => number[],
   ratios: readonly number[],
+  count: number,
   stages: number,
-): Equations | undefined {
-  const original = valuesIn(equations);
-  const withScales = (scales: Float64Array): Equations => {
-    const result = structuredClone(equations);
-    for (const [i, term] of Object.values(result).flat().entries()) term.coefficient *= scales[groups[i]];
-    return result;
-  };
-  const ratiosAt = (scales: Float64Array): number[] =>
-    valuesIn(withScales(scales)).map((value, i) => value / original[i]);
-  const scales = new Float64Array(groups.length).fill(1);
+): Float64Array | undefined {
+  const scales = new Float64Array(count).fill(1);
+  const isNear = (now: readonly number[], wanted: readonly number[], share: number): boolean =>
+    now.every((ratio, i) => Math.abs(ratio - wanted[i]) <= share * (1 + Math.abs(wanted[i])));
   for (let step = 0; step < stages * NEWTON_STEPS; step++) {
     const share = (Math.floor(step / NEWTON_STEPS) + 1) / stages;
     const wanted = ratios.map((ratio) => (ratio > 0 ? ratio ** share : 1 + share * (ratio - 1)));
     const now = ratiosAt(scales);
-    if (now.every((ratio, i) => Math.abs(ratio - wanted[i]) <= 1e-12 * (1 + Math.abs(wanted[i])))) continue;
-    // The last rows damp the step, so that a coefficient which no constant depends on stays put.
+    if (isNear(now, wanted, 1e-12)) continue;
+    // The last rows damp the step, so that a parameter which no constant depends on stays put.
     const columns = Array.from(scales, (scale, j) => {
-      const nudge = 1e-7 * (Math.abs(scale) || 1);
-      const slopes =
-        groups[j] === j
-          ? ratiosAt(scales.with(j, scale + nudge)).map((ratio, i) => (ratio - now[i]) / nudge)
-          : now.map(() => 0);
-      return Float64Array.of(...slopes, ...scales.map((_, k) => (k === j ? 1e-4 / (Math.abs(scale) || 1) : 0)));
+      const size = Math.abs(scale) || 1;
+      const slopes = ratiosAt(scales.with(j, scale + 1e-7 * size)).map((ratio, i) => (ratio - now[i]) / (1e-7 * size));
+      return Float64Array.of(...slopes, ...scales.map((_, k) => (k === j ? 1e-4 / size : 0)));
     });
     const misses = Float64Array.of(...wanted.map((ratio, i) => ratio - now[i]), ...scales.map(() => 0));
     for (const [j, change] of leastSquares(columns, misses).coefficients.entries()) scales[j] += change;
   }
-  const reached = ratiosAt(scales).every((ratio, i) => Math.abs(ratio - ratios[i]) <= 1e-6 * (1 + Math.abs(ratios[i])));
-  return reached ? withScales(scales) : undefined;
+  return isNear(ratiosAt(scales), ratios, 1e-6) ? scales : undefined;
 }
 
-/** `model` as it would be with these values. Its bands are no longer calibrated, since no real episode had them. */
+/** The parameters that must change for the `known` constants to have the `asked` values, with their new values. */
+function assignmentFor(
+  estimates: Estimates,
+  known: readonly { readonly constant: Constant; readonly name: string; readonly value: number }[],
+  asked: Parameters,
+): Parameters {
+  const { best } = estimates;
+  const ratios = known.map(({ name, value }) => (asked.get(name) ?? value) / value);
+  const groups = groupsOf(estimates);
+  const apart = groups.flat().map((name) => [name]);
+  for (const [tied, stages] of [
+    [groups, 1],
+    [groups, STAGES],
+    [apart, STAGES],
+  ] as const) {
+    const scaled = (scales: Float64Array): Parameters =>
+      new Map(tied.flatMap((names, j) => names.map((name) => [name, scales[j] * (best.parameters.get(name) ?? 0)])));
+    const ratiosAt = (scales: Float64Array): number[] => {
+      const parameters = scaled(scales);
+      return known.map(({ constant, value }) => best.constant(constant, parameters) / value);
+    };
+    const scales = solve(ratiosAt, ratios, tied.length, stages);
+    if (scales) return new Map([...scaled(scales)].filter(([name, value]) => value !== best.parameters.get(name)));
+  }
+  const changed = known.filter(({ name }) => asked.has(name));
+  const wishes = changed.map(({ name }) => `${name} = ${asked.get(name)}`).join(" and ");
+  const fitted = changed.map(({ value }) => value.toPrecision(4)).join(" and ");
+  const opposite = known.find(({ value }, i) => value > 0 && ratios[i] < 0);
+  const hint = opposite ? `. If ${opposite.name} is a magnitude, give ${-(asked.get(opposite.name) ?? 0)}` : "";
+  throw invalid(
+    "whatIf",
+    `asks for ${wishes}, which no coefficients of these equations give: the model has ${fitted}${hint}`,
+  );
+}
+
+/**
+ * `model` as it would be with these values of declared constants or of parameters. The constants are solved for first. Its
+ * bands are no longer calibrated, since no real episode had the values.
+ */
 export function withConstants(
   model: WorldModel,
   declared: readonly Constant[],
   values: Readonly<Record<string, number>>,
 ): WorldModel {
-  const library = new FeatureLibrary(model.structure, model.controls);
+  const estimates = new Estimates(model);
+  const { parameters, equations } = estimates.best;
   const known = declared.flatMap((constant) => {
-    const estimate = model.hasEquations && readConstant(constant, declared, model, library);
+    const estimate = model.hasEquations && readConstant(constant, declared, estimates);
     return typeof estimate === "object" ? [{ constant, ...estimate }] : [];
   });
-  for (const [name, value] of Object.entries(values)) {
-    const learned = known.map((each) => each.name).join(", ") || "none";
-    if (!known.some((each) => each.name === name))
-      throw invalid(`whatIf.${name}`, `is not a constant that the model has learned: it has ${learned}`);
+  const isConstant = (name: string): boolean => known.some((each) => each.name === name);
+  const asked = new Map(Object.entries(values));
+  for (const [name, value] of asked) {
+    if (!isConstant(name) && !parameters.has(name)) {
+      const learned = known.map((each) => each.name).join(", ") || "none";
+      const problem = `is not a constant that the model has learned: it has ${learned}. Nor is it a parameter that explain lists`;
+      throw invalid(`whatIf.${name}`, problem);
+    }
     if (!Number.isFinite(value)) throw invalid(`whatIf.${name}`, `must be a finite number, not ${value}`);
   }
-  const opposite = known.find(({ name, value }) => Object.hasOwn(values, name) && values[name] < 0 && value > 0);
-  const hint = opposite ? `. If ${opposite.name} is a magnitude, give ${-values[opposite.name]}` : "";
-  const ratios = known.map(({ name, value }) => (Object.hasOwn(values, name) ? values[name] / value : 1));
-  const valuesIn = (equations: Equations): number[] =>
-    known.map(({ constant }) => valueIn(equations, library, constant));
-  const changed = (equations: Equations): Equations | undefined => {
-    const groups = groupsOf(equations, library);
-    const tried = (own: readonly number[], stages: number): Equations | undefined =>
-      rescaled(equations, own, valuesIn, ratios, stages);
-    return tried(groups, 1) ?? tried(groups, STAGES) ?? tried([...groups.keys()], STAGES);
+  const assignment = new Map([
+    ...assignmentFor(estimates, known, asked),
+    ...[...asked].filter(([name]) => !isConstant(name)),
+  ]);
+  const best = assign(equations, assignment);
+  // Equations that lack an assigned parameter cannot follow the what-if, and give way to the chosen ones.
+  const changed = (other: Equations): Equations => {
+    const own = parametersOf(other);
+    return [...assignment.keys()].every((name) => own.has(name)) ? assign(other, assignment) : best;
   };
-  const best = changed(model.members[0]);
-  if (!best) {
-    const asked = Object.entries(values)
-      .map(([name, value]) => `${name} = ${value}`)
-      .join(" and ");
-    const fitted = known.filter(({ name }) => Object.hasOwn(values, name)).map(({ value }) => value.toPrecision(4));
-    throw invalid(
-      "whatIf",
-      `asks for ${asked}, which no coefficients of these equations give: the model has ${fitted.join(" and ")}${hint}`,
-    );
-  }
-  const members = [best, ...model.members.slice(1).map((equations) => changed(equations) ?? best)];
-  const rivals = model.rivals?.map(({ weight, equations }) => ({ weight, equations: changed(equations) ?? best }));
-  return { ...model, members, rivals, calibration: undefined };
+  const rivals = model.rivals?.map((rival) => ({ ...rival, equations: changed(rival.equations) }));
+  return { ...model, members: model.members.map(changed), rivals, calibration: undefined };
 }

@@ -1,5 +1,6 @@
 /** Calibrates and validates a model on its own data, by way of a second one that is fitted without a third of them. */
 import { type Description, endingNames } from "../../envs/core/description.ts";
+import { Layout } from "../../envs/core/layout.ts";
 import type { Random } from "../../numerics/random.ts";
 import { countSteps, type Episode } from "../data/dataset.ts";
 import { pieceOf, sampleEpisodes } from "../data/sample.ts";
@@ -74,9 +75,10 @@ export function validationOf(
   const verdict = verdictOn(validation, model, failures, "data like those that it was fitted to");
   // Where the residuals single out no equation, or an input is confounded with the state, none can be trusted.
   const isLocated = validation.failingNames.length > 0 && inputs.every(({ isConstant }) => isConstant);
+  const moving = new Layout(model.structure).variables.filter(({ kind }) => kind !== "flag").map(({ name }) => name);
   return {
     verdict,
-    failing: verdict.equationsFail ? (isLocated ? [...validation.failingNames] : Object.keys(model.members[0])) : [],
+    failing: verdict.equationsFail ? (isLocated ? [...validation.failingNames] : moving) : [],
     unexcited: inputs.map((each) => ({ input: each.input, warning: excitationWarning(each) })),
   };
 }

@@ -13,6 +13,8 @@ import { loadDataSet, saveDataSet } from "../../../worldmodel/data/dataset-file.
 import { arePrintedFloat32, resolutionOf } from "../../../worldmodel/data/resolution.ts";
 import { transitionsOf } from "../../../worldmodel/data/transitions.ts";
 import { fitModel } from "../../../worldmodel/identify/fit.ts";
+import { coefficientsOf } from "../../../worldmodel/model/dynamics/coefficients.ts";
+import { Symbols } from "../../../worldmodel/model/dynamics/symbols.ts";
 import { scratchFolders } from "../../support/files.ts";
 import { csvOf, tableOf } from "../../support/logs.ts";
 import { randomPlay } from "../../support/models.ts";
@@ -62,10 +64,10 @@ describe("the precision of recorded numbers", () => {
     return loadData(path, of);
   }
   function fitted(episodes) {
-    const [equations] = fitModel(cart, episodes, { seed: 0, calibrates: false }).members;
-    const byTerm = (terms) =>
-      Object.fromEntries(terms.map((term) => [term.factors.join("*") || "1", term.coefficient]));
-    return { x: byTerm(equations.x), v: byTerm(equations.v) };
+    const model = fitModel(cart, episodes, { seed: 0, calibrates: false });
+    const { x, v } = coefficientsOf(model.members[0], new Symbols(model));
+    const byTerm = (terms) => Object.fromEntries(terms.map(({ term, value }) => [term, value]));
+    return { x: byTerm(x), v: byTerm(v) };
   }
 
   for (const [name, place] of Object.entries({

@@ -158,10 +158,10 @@ describe("free motion from noisy poses", () => {
       const [equations] = dynamicsFromPoses(structure, paths, true, new Random(2)).members;
       expect(paths.lead).to.equal(lead);
       const terms = Object.fromEntries(
-        equations.vy.map(({ factors, coefficient }) => [factors.join("*"), coefficient]),
+        equations.terms.filter(({ variable }) => variable === "vy").map(({ basis, value }) => [basis, value]),
       );
-      expect(terms).to.have.keys("", "[action_1]");
-      expect(terms[""]).to.be.closeTo(-GRAVITY, 0.01 * GRAVITY);
+      expect(terms).to.have.keys("1", "[action_1]");
+      expect(terms[1]).to.be.closeTo(-GRAVITY, 0.01 * GRAVITY);
       expect(terms["[action_1]"]).to.be.closeTo(THRUST, 0.01 * THRUST);
       const errors = episodes.flatMap(({ observations }, i) =>
         Array.from(paths.statesOf(i), (each, at) => each - observations[at]).filter((_, at) => at % 2 === 1),

@@ -8,8 +8,8 @@ import type { Contact } from "../../model/contact/contact.ts";
 import type { Geometry } from "../../model/contact/geometry.ts";
 import { ContactSolver, type Material } from "../../model/contact/response.ts";
 import type { Surroundings } from "../../model/contact/surroundings.ts";
-import { FeatureLibrary } from "../../model/equations/feature-library.ts";
-import { Motion } from "../../model/equations/motion.ts";
+import { Motion } from "../../model/dynamics/motion.ts";
+import { Symbols } from "../../model/dynamics/symbols.ts";
 import { noiseSpread } from "../../model/noise.ts";
 import type { SmoothDynamics } from "../../model/smooth-dynamics.ts";
 import { Predictor } from "../../runtime/predictor.ts";
@@ -47,10 +47,14 @@ function contactStepsIn(
  * The centre of mass in the body's frame. It is read from the kinematic equations: a spin about it moves the body's x
  * and y.
  */
-function centreOf(structure: Structure, { controls, members }: SmoothDynamics, { pose }: Geometry): [number, number] {
-  const library = new FeatureLibrary(structure, controls);
-  const { stateWidth, actionWidth, sceneWidth } = library.layout;
-  const [motion, spin] = [new Motion(library, members[0], 1), 1e-3];
+function centreOf(
+  structure: Structure,
+  { controls, hidden, members }: SmoothDynamics,
+  { pose }: Geometry,
+): [number, number] {
+  const symbols = new Symbols({ structure, controls, hidden, guards: [] });
+  const { stateWidth, actionWidth, sceneWidth } = symbols.layout;
+  const [motion, spin] = [new Motion(symbols, members[0], 1), 1e-3];
   const state = new Float64Array(stateWidth).fill(spin, pose.spin, pose.spin + 1);
   motion.solveDynamic({ state, action: new Float64Array(actionWidth), scene: new Float64Array(sceneWidth) });
   for (const column of motion.derivative) column.fill(0);

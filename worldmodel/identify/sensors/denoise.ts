@@ -10,8 +10,8 @@ import { Geometry } from "../../model/contact/geometry.ts";
 import { recordedSurroundings } from "../../model/contact/surroundings.ts";
 import { FeatureLibrary } from "../../model/equations/feature-library.ts";
 import { Regimes } from "../../model/equations/regimes.ts";
-import type { SmoothDynamics } from "../../model/smooth-dynamics.ts";
 import { DesignMatrix } from "../equations/design-matrix.ts";
+import type { OneStepDynamics } from "../one-step-dynamics.ts";
 import { continuations, outliersIn } from "./detect.ts";
 import { ExtendedSmoother, movingOf } from "./extended-smoother.ts";
 import { mostSteps } from "./fit-under-sensor-noise.ts";
@@ -19,7 +19,7 @@ import type { NoiseLevels } from "./noise-levels.ts";
 
 export function denoise(
   description: Description,
-  smoothDynamics: SmoothDynamics,
+  smoothDynamics: OneStepDynamics,
   levels: NoiseLevels,
   episodes: readonly Episode[],
 ): Episode[] {

@@ -10,9 +10,9 @@ import { columnOf, pickTransitions } from "../../data/transitions.ts";
 import type { FeatureLibrary } from "../../model/equations/feature-library.ts";
 import type { Equations } from "../../model/equations/motion.ts";
 import { Regimes } from "../../model/equations/regimes.ts";
-import type { SmoothDynamics } from "../../model/smooth-dynamics.ts";
 import { DesignMatrix } from "../equations/design-matrix.ts";
 import { fitNoise } from "../fit-noise.ts";
+import type { OneStepDynamics } from "../one-step-dynamics.ts";
 import { continuations, outliersIn } from "./detect.ts";
 import { ExtendedSmoother, movingOf, type Readings } from "./extended-smoother.ts";
 import type { NoiseLevels } from "./noise-levels.ts";
@@ -89,7 +89,7 @@ export function fitUnderSensorNoise(
   start: Equations,
   members: number,
   random: Random,
-): { smoothDynamics: Omit<SmoothDynamics, "limits">; levels: NoiseLevels } {
+): { smoothDynamics: Omit<OneStepDynamics, "limits">; levels: NoiseLevels } {
   const { library, transitions } = design;
   const { controls, layout } = library;
   const regimes = new Regimes(structure.actionSpace, controls);

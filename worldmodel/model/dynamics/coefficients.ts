@@ -3,9 +3,17 @@
  * constant part of its own inertia, so the rest of the mass matrix appears as terms that hold derivatives.
  */
 import { expand } from "../../../numerics/expression/expand.ts";
-import { type Expression, substitution } from "../../../numerics/expression/expression.ts";
+import {
+  type Expression,
+  evaluate,
+  negative,
+  product,
+  quotient,
+  substitution,
+  sum,
+} from "../../../numerics/expression/expression.ts";
 import { print } from "../../../numerics/expression/print.ts";
-import { balancesOf, type Equations, parametersOf } from "./equations.ts";
+import { chainOf, type Equations, forcesOf, parameterName, parametersOf } from "./equations.ts";
 import { primed, type Symbols } from "./symbols.ts";
 
 export interface Coefficient {
@@ -13,25 +21,50 @@ export interface Coefficient {
   readonly factors: Expression;
   readonly term: string;
   readonly value: number;
+  /** The value as an expression of the parameters. */
+  readonly formula: Expression;
+}
+
+type Summand = Pick<Coefficient, "factors" | "formula">;
+
+/** For each variable: the forces on it, inertial ones included, with like terms added up. */
+export function forcesByVariable(equations: Equations, symbols: Symbols): Summand[][] {
+  const sums = symbols.variables.map(() => new Map<string, Summand>());
+  for (const term of equations.terms) {
+    const value = term.fixed ? term.value : parameterName(term);
+    for (const [i, force] of forcesOf(term, symbols)) {
+      for (const { factors, coefficient } of expand(force, symbols.order)) {
+        const key = JSON.stringify(factors);
+        sums[i].set(key, { factors, formula: sum(sums[i].get(key)?.formula ?? 0, product(coefficient, value)) });
+      }
+    }
+  }
+  return sums.map((each) => [...each.values()]);
+}
+
+/** Lagrange's equation, solved for the derivative `own`. Where its inertia has no constant part, `own` is added to both sides. */
+function normalised(forces: readonly Summand[], own: string): Summand[] {
+  const inertia = forces.find(({ factors }) => factors === own);
+  if (!inertia) return [{ factors: own, formula: 1 }, ...forces];
+  return forces
+    .filter((each) => each !== inertia)
+    .map(({ factors, formula }) => ({ factors, formula: quotient(formula, negative(inertia.formula)) }));
 }
 
 /** By the name of each variable that is not a flag. */
 export function coefficientsOf(equations: Equations, symbols: Symbols): Record<string, Coefficient[]> {
-  const { variables, moving, order } = symbols;
-  const values = [...parametersOf(equations)].filter(([name]) => !Object.hasOwn(equations.inner, name));
-  const [outer, inner] = [values, Object.entries(equations.inner)].map((each) => substitution(new Map(each)));
-  const balances = balancesOf(equations, symbols);
+  const [parameters, chain] = [parametersOf(equations), chainOf(equations, symbols)];
+  const inner = substitution(new Map(Object.entries(equations.inner)));
+  const forces = forcesByVariable(equations, symbols);
   return Object.fromEntries(
-    moving.map((i) => {
-      const { name } = variables[i];
-      const monomials = expand(outer(balances[i]), order);
-      const own = monomials.find(({ factors }) => factors === primed(name));
-      const others = monomials.filter((each) => each !== own);
-      const mass = -(own?.coefficient ?? Number.NaN);
-      return [
-        name,
-        others.map(({ factors, coefficient }) => ({ factors, term: print(inner(factors)), value: coefficient / mass })),
-      ];
+    symbols.moving.map((i) => {
+      const { name } = symbols.variables[i];
+      const terms = (chain.includes(i) ? normalised(forces[i], primed(name)) : forces[i]).map((each) => ({
+        ...each,
+        term: print(inner(each.factors)),
+        value: evaluate(each.formula, (symbol) => parameters.get(symbol) as number),
+      }));
+      return [name, terms];
     }),
   );
 }

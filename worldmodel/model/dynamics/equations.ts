@@ -38,6 +38,8 @@ export const equationsSchema = z.object({
   /** The parameters inside the terms' bases, such as the 3 in cos(3x). */
   inner: z.record(z.string(), z.number()),
   integrator: integratorSchema,
+  /** They were fitted as a one-step map (../version1.ts), so the terms include the effects of the true integrator. */
+  oneStep: z.literal(true).optional(),
 });
 
 export type Term = z.infer<typeof termSchema>;

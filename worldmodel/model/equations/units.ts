@@ -1,33 +1,35 @@
 /** Arithmetic on units written like `kg*m/s^2`. */
 import type { Structure } from "../../../envs/core/description.ts";
-import { Layout } from "../../../envs/core/layout.ts";
+import { type Expression, operandsOf } from "../../../numerics/expression/expression.ts";
+import type { Symbols } from "../dynamics/symbols.ts";
 
-/** As much of an equation's factor as its unit depends on. */
-type Factor = { readonly name: string } & (
-  | { readonly kind: "control" }
-  | { readonly kind: "scene" }
-  | { readonly kind: "value" | "size" | "sin" | "cos" | "derivative"; readonly variable: number }
-);
+/** A unit, as the powers of its symbols. Undefined stands for one that is unknown. */
+type Powers = readonly (readonly [symbol: string, power: number])[];
 
-function powersOf(unit: string): [symbol: string, power: number][] {
+function powersOf(unit: string): Powers {
   return [...unit.matchAll(/(\/?)\s*([^\s*/^()\d-]+)(?:\^(-?\d+))?/g)].map(([, slash, symbol, power = 1]) => [
     symbol,
     (slash ? -1 : 1) * Number(power),
   ]);
 }
 
-/** `unit` divided by each of `divisors`, without the symbols in `pure`. */
-export function divideUnits(unit: string, divisors: readonly string[], pure: readonly string[] = []): string {
+const raised = (unit: Powers, exponent: number): Powers => unit.map(([symbol, power]) => [symbol, power * exponent]);
+
+/** Without the symbols in `pure`. */
+function textOf(unit: Powers, pure: readonly string[]): string {
   const powers = new Map<string, number>();
-  for (const [i, each] of [unit, ...divisors].entries()) {
-    for (const [symbol, power] of powersOf(each)) powers.set(symbol, (powers.get(symbol) ?? 0) + (i ? -power : power));
-  }
+  for (const [symbol, power] of unit) powers.set(symbol, (powers.get(symbol) ?? 0) + power);
   const written = (sign: number): string[] =>
     [...powers]
       .filter(([symbol, power]) => sign * power > 0 && !pure.includes(symbol))
-      .map(([symbol, power]) => (sign * power > 1 ? `${symbol}^${sign * power}` : symbol));
+      .map(([symbol, power]) => (sign * power !== 1 ? `${symbol}^${sign * power}` : symbol));
   const [above, below] = [written(1), written(-1)];
   return [above.join("*") || (below.length > 0 ? "1" : ""), ...below].join("/");
+}
+
+/** `unit` divided by each of `divisors`, without the symbols in `pure`. */
+export function divideUnits(unit: string, divisors: readonly string[], pure: readonly string[] = []): string {
+  return textOf([...powersOf(unit), ...raised(divisors.flatMap(powersOf), -1)], pure);
 }
 
 /** A variable's unit, or undefined where it is unknown. An angle needs to declare none, nor does the rate of what has one. */
@@ -46,16 +48,31 @@ export function derivativeUnit(structure: Structure, variable: string): string {
   return unit === undefined ? "" : divideUnits(unit, [structure.dt === undefined ? "step" : "s"]);
 }
 
-/** The unit of a term's coefficient in the equation for `variable`. It is empty for a pure number, and where a unit is unknown. */
-export function coefficientUnit(structure: Structure, variable: string, factors: readonly Factor[]): string {
-  const { variables } = new Layout(structure);
-  const units = factors.map((factor) => {
-    if (factor.kind === "scene") return unitOf(structure, factor.name);
-    if (factor.kind === "control" || factor.kind === "sin" || factor.kind === "cos") return "1";
-    const { name } = variables[factor.variable];
-    return factor.kind === "derivative" ? derivativeUnit(structure, name) : unitOf(structure, name);
-  });
-  const own = derivativeUnit(structure, variable);
-  const known = units.filter((unit): unit is string => Boolean(unit));
-  return own && known.length === units.length ? divideUnits(own, known, ["rad"]) : "";
+/** Inputs are pure numbers, before and after a lag. */
+function powersIn(expression: Expression, symbols: Symbols): Powers | undefined {
+  if (typeof expression === "number") return [];
+  if (typeof expression === "string") {
+    const { variables, groups, form } = symbols;
+    const [name, isPrimed] = [expression.replace(/'$/, ""), expression.endsWith("'")];
+    const isInput = form.controls.some((each) => each.name === name) || groups[symbols.indexOf(name)] === "lag";
+    const unit = unitOf({ ...form.structure, variables }, name) ?? (isInput ? "1" : undefined);
+    const time = form.structure.dt === undefined ? "step" : "s";
+    return unit === undefined ? undefined : [...powersOf(unit), ...raised(powersOf(isPrimed ? time : ""), -1)];
+  }
+  const [operator, units] = [expression[0], operandsOf(expression).map((each) => powersIn(each, symbols))];
+  if (operator === "*") return units.includes(undefined) ? undefined : (units as Powers[]).flat();
+  if (operator === "+") return units.find((unit, i) => unit && typeof expression[i + 1] !== "number");
+  if (expression[0] === "^") return units[0] && raised(units[0], expression[2]);
+  if (operator === "abs" || operator === "sqrt") return units[0] && raised(units[0], operator === "abs" ? 1 : 0.5);
+  return [];
+}
+
+/** It is empty for a pure number, and where a unit is unknown. Radians count as pure numbers. */
+export function unitOfExpression(expression: Expression, symbols: Symbols): string {
+  return textOf(powersIn(expression, symbols) ?? [], ["rad"]);
+}
+
+/** The unit of the coefficient of `factors` in the equation for `variable`. */
+export function coefficientUnit(symbols: Symbols, variable: string, factors: Expression): string {
+  return unitOfExpression(["*", `${variable}'`, ["^", factors, -1]], symbols);
 }

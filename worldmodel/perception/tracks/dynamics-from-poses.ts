@@ -17,6 +17,7 @@ import { FeatureLibrary } from "../../model/equations/feature-library.ts";
 import { type Equations, Motion } from "../../model/equations/motion.ts";
 import { type Noise, noiseSpread } from "../../model/noise.ts";
 import type { SmoothDynamics } from "../../model/smooth-dynamics.ts";
+import { fromOneStepMaps } from "../../model/version1.ts";
 import { type Gains, PoseDesignMatrix } from "./pose-design-matrix.ts";
 import { smooth } from "./smoother.ts";
 import type { Trajectories } from "./trajectories.ts";
@@ -231,12 +232,12 @@ export function dynamicsFromPoses(
   }
   fit.sharpenContact(noisy.errors);
   const members = [best.equations, ...(ensemble ? subsampledEquations(design, random) : [])];
-  return {
+  return fromOneStepMaps({
     ...noisy,
     controls,
     members,
     covariance: best.covariance(),
     limits: limitsOf(design),
     residuals: members.map(() => undefined),
-  };
+  });
 }

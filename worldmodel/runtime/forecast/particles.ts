@@ -43,8 +43,9 @@ export interface Spread {
  */
 function withoutEmptyMembers(model: Dynamics): Dynamics {
   const [best] = model.members;
-  const isEmpty = (member: typeof best): boolean =>
-    Object.keys(best).some((name) => member[name].length === 0 && best[name].length > 0);
+  const moved = ({ terms }: typeof best): number =>
+    new Set(terms.flatMap((term) => (term.kind === "force" ? term.variable : []))).size;
+  const isEmpty = (member: typeof best): boolean => moved(member) < moved(best);
   return { ...model, members: model.members.map((member) => (isEmpty(member) ? best : member)) };
 }
 
