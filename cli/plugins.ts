@@ -9,6 +9,7 @@ import { loadDescribed } from "../envs/core/described.ts";
 import type { Plugin } from "../envs/core/plugin.ts";
 import { readStored, sha256 } from "../numerics/stored.ts";
 import { LucidError, messageOf } from "../protocol/errors.ts";
+import { parseTerms } from "../worldmodel/model/dynamics/declared-terms.ts";
 
 export type Plugins = ReadonlyMap<string, Plugin>;
 
@@ -53,7 +54,7 @@ async function importPlugin(file: string): Promise<Plugin> {
     throw new Error(`${file} cannot be loaded: ${messageOf(error)}${adviceOn(error, file)}`);
   });
   try {
-    return checkPlugin(plugin);
+    return checkPlugin(plugin, parseTerms);
   } catch (error) {
     const problem = error instanceof LucidError ? "" : " does not have a plugin as its default export";
     throw new Error(`${file}${problem}: ${messageOf(error)}`);
@@ -84,7 +85,7 @@ export function pluginNamed(plugins: Plugins, id: string): Plugin {
 /** The environment with this id, or the one that this JSON file describes. */
 export async function pluginOrDescribed(plugins: Plugins, name: string): Promise<Plugin> {
   if (plugins.has(name) || !isDescriptionFile(name)) return pluginNamed(plugins, name);
-  const plugin = await loadDescribed(name);
+  const plugin = await loadDescribed(name, parseTerms);
   if (!plugins.has(plugin.id)) return plugin;
   throw new Error(
     `${name} has the id ${plugin.id}, which is taken: choose another, or give that id in the file's place`,

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { LucidError, messageOf } from "../../protocol/errors.ts";
 import { checkAngleUnits } from "./angle-units.ts";
-import { type Description, endingsOf, OUT_OF_BOUNDS } from "./description.ts";
+import { type Description, endingsOf, OUT_OF_BOUNDS, type Structure } from "./description.ts";
 import { Layout } from "./layout.ts";
 import type { Plugin } from "./plugin.ts";
 import { describe } from "./real.ts";
@@ -94,9 +94,10 @@ function checkDescription(description: Description): void {
 
 /**
  * Throws an error that says what is wrong, unless `candidate` is a well-formed plugin. Other options give other
- * descriptions, so the plugin that it returns checks each one that it gives.
+ * descriptions, so the plugin that it returns checks each one that it gives. `checkTerms` throws if the candidate
+ * terms cannot be parsed, which takes the symbols of a model.
  */
-export function checkPlugin(candidate: unknown): Plugin {
+export function checkPlugin(candidate: unknown, checkTerms?: (structure: Structure) => void): Plugin {
   plainly(() => pluginSchema.parse(candidate));
   const plugin = candidate as Plugin;
   const checked: Plugin = {
@@ -105,6 +106,7 @@ export function checkPlugin(candidate: unknown): Plugin {
       try {
         const description = plugin.describe(options);
         plainly(() => checkDescription(description));
+        checkTerms?.(description);
         return description;
       } catch (error) {
         throw new LucidError("env_failed", `${plugin.id} gave no valid description: ${messageOf(error)}`);

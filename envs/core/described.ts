@@ -3,7 +3,7 @@ import { z } from "zod";
 import { FileError, readStored } from "../../numerics/stored.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { checkAngleUnits } from "./angle-units.ts";
-import type { Description } from "./description.ts";
+import type { Description, Structure } from "./description.ts";
 import type { Plugin } from "./plugin.ts";
 import { structureSchema, variableSchema } from "./schema.ts";
 
@@ -35,6 +35,7 @@ const fileSchema = z.strictObject({
   scene: passed,
   symmetries: passed,
   body: passed,
+  terms: passed,
 });
 
 export function withoutSimulator(id: string, description: Description): Plugin {
@@ -47,7 +48,8 @@ export function withoutSimulator(id: string, description: Description): Plugin {
   };
 }
 
-export async function loadDescribed(path: string): Promise<Plugin> {
+/** `checkTerms` throws if the candidate terms cannot be parsed, which takes the symbols of a model. */
+export async function loadDescribed(path: string, checkTerms?: (structure: Structure) => void): Promise<Plugin> {
   const text = new TextDecoder().decode(await readStored(path));
   try {
     const { id, maxEpisodeSteps, rewardThreshold, ...declared } = fileSchema.parse(JSON.parse(text));
@@ -55,6 +57,7 @@ export async function loadDescribed(path: string): Promise<Plugin> {
     const { observationSpace = { type: "box", low: unbounded, high: unbounded } } = declared;
     const structure = structureSchema.parse({ ...declared, observationSpace });
     checkAngleUnits(structure, false);
+    checkTerms?.(structure);
     return withoutSimulator(id, { ...structure, maxEpisodeSteps, rewardThreshold });
   } catch (error) {
     const { path: where = [], message = messageOf(error) } = error instanceof z.ZodError ? error.issues[0] : {};

@@ -148,6 +148,8 @@ export interface Structure {
   readonly body?: Body;
   /** An environment that draws itself declares one. */
   readonly view?: View;
+  /** Candidate terms for the equations, beside the library's, such as `cos(fit(3)*x)`. docs/plugins.md has their form. */
+  readonly terms?: readonly string[];
 }
 
 /** Whether a scene variable is a height of the declared ground. */

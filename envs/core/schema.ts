@@ -5,6 +5,8 @@ import { storedBoxSchema, storedSpaceSchema } from "../../protocol/stored-space.
 import type { Description, Structure } from "./description.ts";
 import { Layout } from "./layout.ts";
 
+const MOST_TERMS = 32;
+
 const name = z.string().regex(/^[A-Za-z_]\w*$/, "must be letters, digits and underscores, and not start with a digit");
 const numberOrName = z.union([z.number(), name]);
 export const quantitySchema = z.object({ name, unit: z.string() });
@@ -153,6 +155,7 @@ export const structureSchema: z.ZodType<Structure> = z
           .min(1),
       })
       .optional(),
+    terms: z.array(z.string()).max(MOST_TERMS, `must hold at most ${MOST_TERMS} terms`).optional(),
   })
   .superRefine((structure, context) => {
     for (const check of CHECKS) {

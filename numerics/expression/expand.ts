@@ -12,6 +12,9 @@ interface Powers {
   readonly powers: readonly (readonly [base: Expression, exponent: number])[];
 }
 
+/** A product of sums grows exponentially when it is multiplied out. */
+const MOST_PRODUCTS = 1024;
+
 /** What is inside a function, or in a sum that is raised to a power, is left as it is. */
 function powersOf(expression: Expression): Powers[] {
   if (typeof expression === "number") return [{ coefficient: expression, powers: [] }];
@@ -23,7 +26,11 @@ function powersOf(expression: Expression): Powers[] {
     });
     return operandsOf(expression)
       .map(powersOf)
-      .reduce((left, right) => left.flatMap((a) => right.map((b) => times(a, b))));
+      .reduce((left, right) => {
+        if (left.length * right.length > MOST_PRODUCTS)
+          throw new Error(`an expression multiplies out to more than ${MOST_PRODUCTS} products`);
+        return left.flatMap((a) => right.map((b) => times(a, b)));
+      });
   }
   const isPower = typeof expression === "object" && expression[0] === "^";
   return [{ coefficient: 1, powers: [isPower ? [expression[1], expression[2]] : [expression, 1]] }];

@@ -55,6 +55,10 @@ export const expressionSchema = z.custom<Expression>((value) => isExpression(val
 
 export const operandsOf = (operation: Operation): Expression[] => operation.slice(1) as Expression[];
 
+/** The factors of a product, however it is nested. Anything else is its own only factor. */
+export const factorsOf = (expression: Expression): Expression[] =>
+  typeof expression === "object" && expression[0] === "*" ? operandsOf(expression).flatMap(factorsOf) : [expression];
+
 export function sum(...operands: readonly Expression[]): Expression {
   const constant = operands.reduce<number>((total, each) => (typeof each === "number" ? total + each : total), 0);
   const rest = operands.filter((each) => typeof each !== "number");

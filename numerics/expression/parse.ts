@@ -5,6 +5,7 @@
 import {
   apply,
   type Expression,
+  expressionSchema,
   FUNCTIONS,
   isFunction,
   MOST_DEPTH,
@@ -89,5 +90,8 @@ export function parse(text: string, symbols: readonly string[], fitted?: (start:
   }
 
   const expression = terms();
-  return rest ? expected("an operator") : expression;
+  if (rest) expected("an operator");
+  // Numbers that are multiplied together can overflow, and a sign or a division adds a level.
+  const isStorable = expressionSchema.safeParse(expression).success;
+  return isStorable ? expression : fail("holds a number that is too large, or is nested too deeply");
 }

@@ -3,7 +3,7 @@
  * solved for the assignment that gives it its new value, and leaves every other constant at its old one.
  */
 import type { Constant } from "../../envs/core/description.ts";
-import { type Expression, operandsOf } from "../../numerics/expression/expression.ts";
+import { type Expression, factorsOf } from "../../numerics/expression/expression.ts";
 import { leastSquares } from "../../numerics/least-squares.ts";
 import { invalid } from "../../protocol/errors.ts";
 import { readConstant } from "../explain/constants.ts";
@@ -27,8 +27,9 @@ function groupsOf({ best, model }: Estimates): string[][] {
     typeof factor === "object" && (factor[0] === "^" ? isWave(factor[1]) : ["sin", "cos"].includes(factor[0]));
   const forces = best.equations.terms.flatMap((term) => {
     if (term.kind !== "force" || term.fixed) return [];
-    const factors = typeof term.basis === "object" && term.basis[0] === "*" ? operandsOf(term.basis) : [term.basis];
-    const core = factors.filter((factor) => factor !== 1 && !isWave(factor)).join();
+    const core = factorsOf(term.basis)
+      .filter((factor) => factor !== 1 && !isWave(factor))
+      .join();
     const unit = derivativeUnit(model.structure, term.variable);
     return [{ name: parameterName(term), unit, size: Math.abs(term.value), core }];
   });

@@ -6,11 +6,13 @@ import { expand } from "../../../numerics/expression/expand.ts";
 import {
   type Expression,
   evaluate,
+  factorsOf,
   negative,
   product,
   quotient,
   substitution,
   sum,
+  symbolsIn,
 } from "../../../numerics/expression/expression.ts";
 import { print } from "../../../numerics/expression/print.ts";
 import { chainOf, type Equations, forcesOf, parameterName, parametersOf } from "./equations.ts";
@@ -30,12 +32,17 @@ type Summand = Pick<Coefficient, "factors" | "formula">;
 /** For each variable: the forces on it, inertial ones included, with like terms added up. */
 export function forcesByVariable(equations: Equations, symbols: Symbols): Summand[][] {
   const sums = symbols.variables.map(() => new Map<string, Summand>());
+  const isConstant = (factor: Expression): boolean =>
+    symbolsIn(factor).every((name) => Object.hasOwn(equations.inner, name));
   for (const term of equations.terms) {
     const value = term.fixed ? term.value : parameterName(term);
     for (const [i, force] of forcesOf(term, symbols)) {
-      for (const { factors, coefficient } of expand(force, symbols.order)) {
+      for (const monomial of expand(force, symbols.order)) {
+        const all = factorsOf(monomial.factors);
+        const factors = product(...all.filter((each) => !isConstant(each)));
+        const formula = product(monomial.coefficient, value, ...all.filter(isConstant));
         const key = JSON.stringify(factors);
-        sums[i].set(key, { factors, formula: sum(sums[i].get(key)?.formula ?? 0, product(coefficient, value)) });
+        sums[i].set(key, { factors, formula: sum(sums[i].get(key)?.formula ?? 0, formula) });
       }
     }
   }
