@@ -18,7 +18,7 @@ import { type Discovery, discover } from "./equations/discover.ts";
 import { withThresholds } from "./equations/thresholds.ts";
 import { weightsFor } from "./equations/weights.ts";
 import { fitNoise } from "./fit-noise.ts";
-import { fitResidual } from "./fit-residual.ts";
+import { fitResiduals } from "./fit-residual.ts";
 import type { OneStepDynamics } from "./one-step-dynamics.ts";
 import { showsSensorNoise } from "./sensors/detect.ts";
 import { movingOf } from "./sensors/extended-smoother.ts";
@@ -108,21 +108,17 @@ export function fitSmoothDynamics(
     return { smoothDynamics: { ...smoothDynamics, limits: limitsOf(design) }, levels };
   }
   const inexact = inexactOf(design, residuals);
-  const network = fitResidual(structure, design, best.equations, inexact, random);
 
-  const [members, networks] = [[best.equations], [network]];
+  const members = [best.equations];
   for (const equations of useEquations
     ? subsampledEquations(design, random)
     : new Array(FIT.members - 1).fill(best.equations)) {
     onProgress(members.length / FIT.members);
     members.push(equations);
-    networks.push(network && fitResidual(structure, design, equations, inexact, random));
   }
 
-  const corrections = network?.predictor(transitions)();
-  const unexplained = residuals.map((column, i) =>
-    column.map((value, row) => (inexact[i] ? value - (corrections?.[row * residuals.length + i] ?? 0) : 0)),
-  );
+  const missed = members.map((equations) => design.residuals(equations));
+  const { networks, unexplained } = fitResiduals(structure, transitions, missed, inexact, random);
   const { controls } = design.library;
   const candidates = useEquations ? candidateModelsIn(design, best.equations) : [];
   const smoothDynamics = {
