@@ -1,24 +1,28 @@
 /**
- * Trains the ensemble's networks on what the equations miss. They are kept only for the variables whose held-out error
- * they clearly cut.
+ * Trains a probabilistic ensemble (as in PETS, Chua et al., 2018) on what the equations miss. Each member has its own
+ * initial weights and holds out its own fold, so together they give a cross-validated error for every step. A variable
+ * is left to the networks only where they clearly cut that error.
  */
 import type { Structure } from "../../envs/core/description.ts";
 import { Layout } from "../../envs/core/layout.ts";
+import { deviation } from "../../numerics/moments.ts";
 import type { Random } from "../../numerics/random.ts";
 import { reflect, withReflections } from "../data/reflection.ts";
-import { columnOf, concatenate, type Transitions } from "../data/transitions.ts";
-import type { Head } from "../model/networks/head.ts";
-import { residualHead } from "../model/networks/residual.ts";
+import { columnOf, concatenate, derivativesOf, type Transitions } from "../data/transitions.ts";
+import { ResidualHead } from "../model/networks/residual.ts";
 import { NETWORKS } from "../settings/fit.ts";
-import { splitRows, trainHead } from "./train-head.ts";
+import { foldsOf, splitOf, trainHead } from "./train-head.ts";
 
 /** For each declared variable, a value in each row. */
 type Columns = readonly Float64Array[];
 
 export interface ResidualFit {
   /** By member. All are undefined where networks help with no variable. */
-  readonly networks: (Head | undefined)[];
-  /** What `fitNoise` takes: the errors that are left, which are zero for an exact variable. */
+  readonly networks: (ResidualHead | undefined)[];
+  /**
+   * What `fitNoise` takes: the errors that are left, which are zero for an exact variable. Where the networks carry a
+   * variable, they are held-out errors, each divided by the factor that its network puts on the noise in that row.
+   */
   readonly unexplained: Float64Array[];
 }
 
@@ -33,6 +37,26 @@ function withMirrored(structure: Structure, columns: Columns): Columns {
   return columns.map((column, i) => concatenate([column, columnOf(image, stateWidth, i)]));
 }
 
+/** A trained network, and for the recorded rows its means, the errors that they leave, and its factors on the noise. */
+interface Member {
+  readonly head: ResidualHead;
+  readonly means: Columns;
+  readonly errors: Columns;
+  readonly factors: Columns;
+}
+
+function memberOf(head: ResidualHead, transitions: Transitions, residuals: Columns): Member {
+  const width = residuals.length;
+  const columnsOf = (rows: Float32Array): Columns => {
+    const values = new Float64Array(rows);
+    return residuals.map((_, i) => columnOf(values, width, i));
+  };
+  const factors = new Float32Array(transitions.rows * width);
+  const means = columnsOf(head.predictor(transitions, factors)());
+  const errors = residuals.map((column, i) => column.map((value, row) => value - means[i][row]));
+  return { head, means, errors, factors: columnsOf(factors) };
+}
+
 /**
  * `residuals` holds, for each member, the observed mean derivatives less those of its equations, on the rows of
  * `transitions`, which are in the order of time. Only the variables that are marked in `inexact` can get a network.
@@ -44,29 +68,44 @@ export function fitResiduals(
   inexact: readonly boolean[],
   random: Random,
 ): ResidualFit {
-  const train = (columns: Columns): Head | undefined => {
-    if (transitions.rows < NETWORKS.residual.fewestRows || !inexact.includes(true)) return undefined;
-    const data = withReflections(structure, transitions);
-    const targets = withMirrored(structure, columns).map((each, i) => (inexact[i] ? each : each.map(() => 0)));
-    const split = splitRows(transitions.rows, data.rows / transitions.rows, random);
-    const head = trainHead(residualHead(structure), data, targets, split, random);
-    const output = head.predictor(data)();
-    for (const [i, target] of targets.entries()) {
-      let [without, within] = [0, 0];
-      for (const row of split.heldOut) {
-        without += target[row] ** 2;
-        within += (target[row] - output[row * targets.length + i]) ** 2;
-      }
-      if (!(within < NETWORKS.residual.errorRatio * without)) head.gain[i] = head.offset[i] = 0;
+  const plain = residuals[0].map((column, i) => column.map((value) => (inexact[i] ? value : 0)));
+  const without = { networks: residuals.map(() => undefined), unexplained: plain };
+  if (transitions.rows < NETWORKS.residual.fewestRows || !inexact.includes(true)) return without;
+
+  const data = withReflections(structure, transitions);
+  const folds = foldsOf(transitions.rows, random);
+  const members: Member[] = [];
+  /** A value for each row that a member has held out, from that member. */
+  const heldOut = (pick: (member: Member, row: number) => number): Float64Array =>
+    Float64Array.from(folds.keys())
+      .filter((row) => folds[row] < members.length)
+      .map((row) => pick(members[folds[row]], row));
+
+  let carried = inexact;
+  for (const [k, columns] of residuals.entries()) {
+    const targets = withMirrored(structure, columns).map((column, i) => (carried[i] ? column : column.map(() => 0)));
+    const split = splitOf(folds, k % NETWORKS.folds, data.rows / transitions.rows);
+    const head = trainHead(new ResidualHead(structure), data, targets, split, random);
+    members.push(memberOf(head, transitions, columns));
+    carried = carried.map((isCarried, i) => {
+      const [before, after] = [heldOut((_, row) => plain[i][row]), heldOut(({ errors }, row) => errors[i][row])];
+      return isCarried && deviation(after, 0) ** 2 < NETWORKS.residual.errorRatio * deviation(before, 0) ** 2;
+    });
+    if (!carried.includes(true)) return without;
+  }
+
+  const changes = derivativesOf(transitions, new Layout(structure)).map((column) => deviation(column, 0));
+  for (const { head, means } of members) {
+    for (const [i, isCarried] of carried.entries()) {
+      if (!isCarried) head.gain[i] = head.offset[i] = 0;
+      else head.shares?.set([Math.min(deviation(means[i], 0) / changes[i], 1)], i);
     }
-    return head.gain.some((gain) => gain !== 0) ? head : undefined;
-  };
-  const first = train(residuals[0]);
-  const corrections = first?.predictor(transitions)();
-  return {
-    networks: residuals.map((columns, member) => (member === 0 ? first : first && train(columns))),
-    unexplained: residuals[0].map((column, i) =>
-      column.map((value, row) => (inexact[i] ? value - (corrections?.[row * inexact.length + i] ?? 0) : 0)),
-    ),
-  };
+  }
+  const unexplained = plain.map((column, i) =>
+    column.map((value, row) => {
+      const { errors, factors } = members[folds[row]] ?? members[0];
+      return carried[i] ? errors[i][row] / factors[i][row] : value;
+    }),
+  );
+  return { networks: members.map(({ head }) => head), unexplained };
 }

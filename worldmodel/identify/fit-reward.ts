@@ -4,7 +4,7 @@ import type { Random } from "../../numerics/random.ts";
 import type { Transitions } from "../data/transitions.ts";
 import type { Head } from "../model/networks/head.ts";
 import { type RewardRanges, rangeIndexOf, rewardHead } from "../model/networks/reward.ts";
-import { splitRows, trainHead } from "./train-head.ts";
+import { foldsOf, splitOf, trainHead } from "./train-head.ts";
 
 /** A kind of step that was never recorded gets the range of all. */
 function rewardRangesOf({ reward, ending }: Transitions, endings: number): RewardRanges {
@@ -24,7 +24,7 @@ export function fitReward(
   random: Random,
 ): { rewardRanges: RewardRanges; reward: Head } {
   const rewardRanges = rewardRangesOf(data, endings);
-  const split = splitRows(data.rows / copies, copies, random);
+  const split = splitOf(foldsOf(data.rows / copies, random), 0, copies);
   return {
     rewardRanges,
     reward: trainHead(rewardHead(structure, endings, rewardRanges), data, [data.reward], split, random),

@@ -8,7 +8,7 @@ import { encodeTensorFile, readTensorFile, type Tensors } from "../../numerics/t
 import { blankPerception, type Perception, perceptionTensors } from "../perception/perception.ts";
 import { checkConsistent } from "./consistency.ts";
 import { readableSchema, type WorldModel } from "./model.ts";
-import { residualHead } from "./networks/residual.ts";
+import { ResidualHead } from "./networks/residual.ts";
 import { rewardHead } from "./networks/reward.ts";
 import { migrate } from "./version1.ts";
 
@@ -21,7 +21,14 @@ const WEIGHTS_FILE = /^weights-[0-9a-f]{16}\.safetensors$/;
 const schema = z.preprocess(
   migrate,
   readableSchema.extend({
-    networks: z.object({ file: z.string().regex(WEIGHTS_FILE), names: z.array(z.string()) }).optional(),
+    networks: z
+      .object({
+        file: z.string().regex(WEIGHTS_FILE),
+        names: z.array(z.string()),
+        /** True where the residual and reward networks also predict a deviation, as those of version 1 do not. */
+        probabilistic: z.boolean().optional(),
+      })
+      .optional(),
     fingerprint1: z.string().optional(),
   }),
 );
@@ -46,7 +53,8 @@ function encode(model: WorldModel, format = FORMAT): { json: string; weights?: {
   const names = headsOf(model).map(([name]) => name);
   const bytes = encodeTensorFile(WEIGHTS_FORMAT, tensorsOf(model));
   const file = `weights-${sha256(bytes).slice(0, 16)}.safetensors`;
-  const networks = names.length > 0 ? { file, names } : undefined;
+  const probabilistic = (model.residuals[0] ?? model.reward)?.isProbabilistic || undefined;
+  const networks = names.length > 0 ? { file, names, probabilistic } : undefined;
   const json = `${JSON.stringify({ ...format, ...readable, networks }, null, 2)}\n`;
   return { json, weights: networks && { file, bytes } };
 }
@@ -90,11 +98,14 @@ export async function loadModel(folder: string): Promise<WorldModel> {
   }
   const { structure, members } = readable;
   const has = (name: string): boolean => networks?.names.includes(name) ?? false;
+  const isProbabilistic = networks?.probabilistic ?? false;
   const model: WorldModel = {
     ...readable,
     perception,
-    residuals: members.map((_, i) => (has(`residual${i}`) ? residualHead(structure) : undefined)),
-    reward: has("reward") ? rewardHead(structure, readable.events.endings.length, readable.rewardRanges) : undefined,
+    residuals: members.map((_, i) => (has(`residual${i}`) ? new ResidualHead(structure, isProbabilistic) : undefined)),
+    reward: has("reward")
+      ? rewardHead(structure, readable.events.endings.length, readable.rewardRanges, isProbabilistic)
+      : undefined,
   };
   if (networks)
     (await readTensorFile(join(folder, networks.file), WEIGHTS_FORMAT, z.unknown())).readInto(tensorsOf(model));

@@ -13,6 +13,7 @@ import { controlSchema } from "./equations/controls.ts";
 import { eventsSchema } from "./events/events.ts";
 import { experienceSchema } from "./events/experience.ts";
 import type { Head } from "./networks/head.ts";
+import type { ResidualHead } from "./networks/residual.ts";
 import { rewardRangesSchema } from "./networks/reward.ts";
 import { noiseSchema } from "./noise.ts";
 import { sensorsSchema } from "./sensors.ts";
@@ -88,7 +89,7 @@ export const readableSchema = z.object({
 
 export interface WorldModel extends Readonly<z.infer<typeof readableSchema>> {
   /** By member, where held-out error called for one. */
-  readonly residuals: readonly (Head | undefined)[];
+  readonly residuals: readonly (ResidualHead | undefined)[];
   readonly reward?: Head;
   /** Where the model has learned from frames. */
   readonly perception?: Perception;

@@ -22,6 +22,8 @@ export class Predictor {
   private readonly limits: readonly number[];
   private readonly motion: Motion;
   private readonly residual: (() => Float32Array) | undefined;
+  /** [rows, declared variables]: what the residual network multiplies the noise by. */
+  private readonly noiseFactors: Float32Array;
   private readonly contact: { readonly pose: Pose; readonly solver: ContactSolver } | undefined;
   private readonly rates = new Float64Array(3);
 
@@ -32,7 +34,8 @@ export class Predictor {
     const sizes = model.hidden.map(({ overall: [mean, deviation] }) => Math.max(Math.abs(mean) + deviation, 1));
     this.limits = [...model.limits, ...sizes.map((size) => (HIDDEN_HEADROOM * size) / this.symbols.layout.dt)];
     this.motion = new Motion(this.symbols, model.members[member], step.rows);
-    this.residual = model.residuals[member]?.predictor(step);
+    this.noiseFactors = new Float32Array(model.residuals[member] ? step.state.length : 0);
+    this.residual = model.residuals[member]?.predictor(step, this.noiseFactors);
     const pose = poseOf(model.structure);
     this.contact = pose &&
       model.contact && { pose, solver: new ContactSolver(model.contact.responses[member], this.symbols.layout.dt) };
@@ -82,9 +85,13 @@ export class Predictor {
   private finish(variable: number, correction: Float32Array | undefined, noise?: readonly Float64Array[]): void {
     const column = this.motion.derivative[variable];
     const [limit, width] = [this.limits[variable], this.symbols.layout.stateWidth];
-    if (noise?.[variable]) addScaled(column, 1, noise[variable]);
-    if (correction && variable < width)
-      for (let row = 0; row < column.length; row++) column[row] += correction[row * width + variable];
+    const drawn = noise?.[variable];
+    if (correction && variable < width) {
+      for (let row = 0, at = variable; row < column.length; row++, at += width) {
+        if (drawn) column[row] += this.noiseFactors[at] * drawn[row];
+        column[row] += correction[at];
+      }
+    } else if (drawn) addScaled(column, 1, drawn);
     for (let row = 0; row < column.length; row++) {
       if (!(Math.abs(column[row]) <= limit)) column[row] = Math.sign(column[row]) * limit || 0;
     }

@@ -63,18 +63,34 @@ export const STARTS = Object.freeze({
 export const NETWORKS = Object.freeze({
   /** The widths of the hidden layers. Stored weights have these shapes, so a change needs a new format version. */
   hidden: Object.freeze([64, 64]),
-  /** Adam takes at most `steps` minibatches, while its learning rate falls linearly from `rate` to 0. */
-  steps: 1200,
+  /** A predicted deviation stays within e to this power of the usual one, either way. Stored weights depend on it too. */
+  logBound: 4,
+  /** Each member holds out another one of this many folds. A fold is made of runs of at most `runSteps` consecutive steps. */
+  folds: 5,
+  runSteps: 25,
+  /** Training takes at most `epochs` passes over the recorded steps, in minibatches of `batch` rows. */
+  epochs: 60,
   batch: 128,
-  rate: 5e-3,
-  /** Early stopping: `checkRows` held-out rows are scored every `checkEvery` steps, until `patience` checks bring no gain. */
+  /** The least and the most minibatches that this limit comes to. */
+  steps: Object.freeze({ least: 500, most: 12_000 }),
+  /** The initial weights, as a share of He's. Small ones start from a nearly linear function, which generalises better. */
+  initialScale: 0.25,
+  /** The learning rate falls linearly from this to 0 at the last step. */
+  rate: 2e-2,
+  /**
+   * Early stopping: `checkRows` held-out rows are scored every `checkEvery` steps. Once `patience` checks have not raised the
+   * log-likelihood by `leastGain` for each row, the rate falls to 0 within as many steps again as have been taken.
+   */
   checkEvery: 50,
-  checkRows: 2000,
-  patience: 6,
+  checkRows: 1000,
+  patience: 5,
+  leastGain: 0.01,
+  /** Training is given up if the first `patience` checks leave every output more than this share of its held-out squared error. */
+  hopelessRatio: 0.95,
   residual: Object.freeze({
     /** With fewer steps no residual network is trained, since its held-out error would say too little. */
     fewestRows: 200,
-    /** It is kept for a variable only if it cuts the held-out squared error to less than this share of the equations'. */
+    /** They carry a variable only if they cut its held-out squared error to less than this share of the equations'. */
     errorRatio: 0.7,
   }),
 });

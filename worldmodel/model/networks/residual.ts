@@ -1,14 +1,26 @@
 /** The residual network, which predicts what the equations leave unexplained. */
 import type { Structure } from "../../../envs/core/description.ts";
 import { Layout } from "../../../envs/core/layout.ts";
+import { type Tensors, vector } from "../../../numerics/tensor-file.ts";
 import { Head } from "./head.ts";
 import { actionFeatures, sceneFeatures, stateFeatures } from "./inputs.ts";
 
-/** Its outputs add to the variables' derivatives. */
-export function residualHead(structure: Structure): Head {
-  const state = stateFeatures(structure, "state", structure.symmetries?.shift);
-  return new Head(
-    [...state, ...actionFeatures(structure), ...sceneFeatures(structure)],
-    new Layout(structure).stateWidth,
-  );
+/** Its means add to the declared variables' derivatives, and its deviations scale their process noise. */
+export class ResidualHead extends Head {
+  /**
+   * For each variable: the root mean square of the network's mean over that of the recorded derivative, and at most 1.
+   * A model of version 1 has none.
+   */
+  readonly shares: Float64Array | undefined;
+
+  constructor(structure: Structure, isProbabilistic = true) {
+    const state = stateFeatures(structure, "state", structure.symmetries?.shift);
+    const { stateWidth } = new Layout(structure);
+    super([...state, ...actionFeatures(structure), ...sceneFeatures(structure)], stateWidth, isProbabilistic);
+    this.shares = isProbabilistic ? new Float64Array(stateWidth) : undefined;
+  }
+
+  override tensors(name: string): Tensors {
+    return { ...super.tensors(name), ...(this.shares && { [`${name}.shares`]: vector(this.shares) }) };
+  }
 }

@@ -18,8 +18,8 @@ export const rangeIndexOf = (ending: number): number => Math.max(ending - FIRST_
 class RewardHead extends Head {
   private readonly ranges: RewardRanges;
 
-  constructor(features: readonly Feature[], ranges: RewardRanges) {
-    super(features, 1);
+  constructor(features: readonly Feature[], ranges: RewardRanges, isProbabilistic: boolean) {
+    super(features, 1, isProbabilistic);
     this.ranges = ranges;
   }
 
@@ -37,7 +37,12 @@ class RewardHead extends Head {
 }
 
 /** `endings` is the number of those that physics decides. Leaving the bounds shows in the state. A model of version 1 has no `ranges`. */
-export function rewardHead(structure: Structure, endings: number, ranges: RewardRanges = []): Head {
+export function rewardHead(
+  structure: Structure,
+  endings: number,
+  ranges: RewardRanges = [],
+  isProbabilistic = true,
+): Head {
   const ended = Array.from(
     { length: endings },
     (_, i): Feature =>
@@ -45,5 +50,9 @@ export function rewardHead(structure: Structure, endings: number, ranges: Reward
         +(step.ending[row] === FIRST_DECLARED_ENDING + i),
   );
   const states = [...stateFeatures(structure, "state"), ...stateFeatures(structure, "next")];
-  return new RewardHead([...states, ...actionFeatures(structure), ...sceneFeatures(structure), ...ended], ranges);
+  return new RewardHead(
+    [...states, ...actionFeatures(structure), ...sceneFeatures(structure), ...ended],
+    ranges,
+    isProbabilistic,
+  );
 }
