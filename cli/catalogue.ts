@@ -4,11 +4,12 @@ import cartPole from "../envs/builtin/cartpole.ts";
 import lander, { continuousLander } from "../envs/builtin/lander/index.ts";
 import { Layout } from "../envs/core/layout.ts";
 import { makeReal, realSpec } from "../envs/core/real.ts";
+import { AgentMemory, requireMemorySize } from "../protocol/agent-memory.ts";
 import { checkFinite } from "../protocol/arguments.ts";
 import type { Catalogue, Cost, Original, Situation } from "../protocol/batch-env.ts";
 import { invalid, LucidError } from "../protocol/errors.ts";
 import { checkLatent } from "../protocol/latent.ts";
-import type { Settings } from "../protocol/spec.ts";
+import type { EnvSpec, Settings } from "../protocol/spec.ts";
 import type { Agent } from "../training/agent/agent.ts";
 import { loadAgent } from "../training/agent/agent-file.ts";
 import { FRAME_BYTES } from "../worldmodel/perception/camera.ts";
@@ -86,7 +87,11 @@ export async function createCatalogue(options: CatalogueOptions = {}): Promise<R
     agent.requireFits(dream.spec, dream.spec.id);
     agents.set(PREFIX + name, agent);
   }
-  const specs = [...[...plugins.values()].map(realSpec), ...[...dreams.values()].map(({ spec }) => spec)];
+  const listed = ({ spec }: AnyDream): EnvSpec => {
+    const agentMemory = agents.get(spec.id)?.shape.memory?.steps;
+    return agentMemory ? { ...spec, agentMemory } : spec;
+  };
+  const specs = [...[...plugins.values()].map(realSpec), ...[...dreams.values()].map(listed)];
 
   function dreamNamed(id: string, field: string): AnyDream {
     const dream = dreams.get(id);
@@ -135,7 +140,7 @@ export async function createCatalogue(options: CatalogueOptions = {}): Promise<R
       const env = dream.make(options);
       return { env, observed: dream.enter(env, initial, seed) };
     },
-    act(id, observations) {
+    act(id, observations, memory) {
       const agent = agents.get(plugins.has(id) ? id : dreamNamed(id, "id").spec.id);
       if (!agent)
         throw new LucidError(
@@ -144,8 +149,14 @@ export async function createCatalogue(options: CatalogueOptions = {}): Promise<R
           "id",
         );
       const width = agent.shape.observationWidth;
-      checkFinite("observations", observations, Math.max(Math.ceil(observations.length / width), 1), width);
-      return agent.policy.actor()(Float32Array.from(observations));
+      const rows = Math.max(Math.ceil(observations.length / width), 1);
+      checkFinite("observations", observations, rows, width);
+      const spec = listed(dreamNamed(id, "id"));
+      requireMemorySize(spec, rows, memory?.values);
+      return agent.policy.act(
+        Float32Array.from(observations),
+        spec.agentMemory && memory ? memory : AgentMemory.of(spec, rows),
+      );
     },
     perceive(id, perceiveOptions) {
       if (!plugins.has(id)) return dreamNamed(id, "id").perceive(perceiveOptions);

@@ -5,6 +5,7 @@
  * Those that a call returns belong to the environment and are valid until its next call; a snapshot and a situation
  * are the caller's to keep. A call that is refused throws a `LucidError` and changes nothing.
  */
+import type { AgentMemory } from "./agent-memory.ts";
 import type { EpisodeScore, PlayedEpisode } from "./comparison.ts";
 import type { Explanation } from "./explanation.ts";
 import type { Forecast, ForecastOptions } from "./forecast.ts";
@@ -177,8 +178,11 @@ export interface Catalogue {
   /** Where it is not known, the environment is taken to be slow, large and untrusted. */
   costOf?(id: string): Cost | undefined;
   explain(id: string): Explanation;
-  /** [rows, action]: the greedy actions of the dream's agent for [rows, observation]. `id` needs the `act` capability. */
-  act(id: string, observations: ArrayLike<number>): Float64Array;
+  /**
+   * [rows, action]: the greedy actions of the dream's agent for [rows, observation]. `id` needs the `act` capability.
+   * Where it is listed with `agentMemory`, it needs `memory` too, and adds this step to it.
+   */
+  act(id: string, observations: ArrayLike<number>, memory?: AgentMemory): Float64Array;
   /** A state estimator from the dream `id`, which needs the `perceive` capability. */
   perceive(id: string, options?: PerceiveOptions): Perceiver;
   /** Scores an episode by the variables of the dream `id`. Without it, the server lacks the `compare` capability. */

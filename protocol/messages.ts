@@ -81,7 +81,7 @@ export interface Results {
   imagine: WireMade & WireObserved;
   compare: WireEpisodeScore;
   explain: WireExplanation;
-  act: { readonly actions: WireArray };
+  act: { readonly actions: WireArray; readonly memory?: WireArray };
   perceive: Pick<WireMade, "env" | "spec" | "rows">;
   resetPerceiver: WireObserved;
   stepPerceiver: WireObserved;

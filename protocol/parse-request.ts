@@ -18,6 +18,7 @@ const ARRAYS = [
   "state",
   "scene",
   "observations",
+  "memory",
   "starts",
   "real",
   "mean",

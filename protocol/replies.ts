@@ -60,6 +60,7 @@ const spec = z.object({
     }),
   ),
   capabilities: z.array(z.enum(["snapshot", "state", "render", "perceive", "forecast", "act"] satisfies Capability[])),
+  agentMemory: positive.optional(),
   parts: texts.optional(),
 });
 
@@ -121,7 +122,7 @@ export const RESULTS = {
     learned: texts,
     warnings: texts,
   }),
-  act: z.object({ actions: doubles }),
+  act: z.object({ actions: doubles, memory: arrayOf(["float32"]).optional() }),
   perceive: opened,
   resetPerceiver: observed,
   stepPerceiver: observed,

@@ -154,7 +154,7 @@ export const REQUESTS = {
     scale: optional(array),
   }),
   explain: request("explain", { name }),
-  act: request("act", { name, observations: array }),
+  act: request("act", { name, observations: array, memory: optional(array) }),
   perceive: request("perceive", { name, rows: optional(whole(1, MAX_COUNT)) }),
   resetPerceiver: request("resetPerceiver", { env, frames }),
   stepPerceiver: request("stepPerceiver", { env, actions: array, frames, starts: optional(array) }),

@@ -119,7 +119,9 @@ export function readEpisodeScore({ horizon, error, coverage, divergence }: WireE
   };
 }
 
-export function readActions({ actions }: Results["act"]): Float64Array {
+/** The reply's memory, if it has one, is written into `kept`. */
+export function readActions({ actions, memory }: Results["act"], kept?: Float32Array): Float64Array {
+  if (memory) kept?.set(read<Float32Array>(memory));
   return read(actions);
 }
 

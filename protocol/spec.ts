@@ -85,6 +85,8 @@ export interface EnvSpec {
    * with an agent.
    */
   readonly capabilities: readonly Capability[];
+  /** In a listed spec, where the dream's agent has memory: how many earlier steps `act` must be given. */
+  readonly agentMemory?: number;
   /** With `render`: the names of the picture's parts, from back to front. */
   readonly parts?: readonly string[];
 }

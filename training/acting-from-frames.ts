@@ -19,6 +19,7 @@ export function returnsFromFrames(
     // Both arrays are overwritten in place at each step.
     const frame = env.reset({ seed }).info.frame as Uint8Array;
     const { observation } = estimator.reset(frame);
+    actor.reset?.();
     for (let total = 0; ; ) {
       const action = actor(observation);
       const { reward, terminated, truncated } = env.step(action);

@@ -11,6 +11,7 @@ import type { BatchEnv, Seed } from "../protocol/batch-env.ts";
 import type { EnvSpec } from "../protocol/spec.ts";
 import { countSteps, type Episode } from "../worldmodel/data/dataset.ts";
 import type { AnyDream } from "../worldmodel/runtime/any-dream.ts";
+import { Dream } from "../worldmodel/runtime/dream.ts";
 import { Agent } from "./agent/agent.ts";
 import type { AgentOrigin } from "./agent/agent-file.ts";
 import { evaluate } from "./agent/evaluate.ts";
@@ -76,12 +77,19 @@ function joined(groups: Record<string, Tensors>): Tensors {
   );
 }
 
+/** A dream shows the state without sensor noise. An agent with memory reads differences, which that noise can swamp. */
+function observationErrors(agent: Agent, dream: AnyDream): readonly number[] | undefined {
+  return (
+    dream.readingErrors() ?? (agent.shape.memory && dream instanceof Dream ? dream.model.sensors?.errors : undefined)
+  );
+}
+
 /** Trains `agent` in place, and leaves it as it was when it scored best. */
 export async function trainInImagination(agent: Agent, dream: AnyDream, options: TrainOptions): Promise<Trained> {
   const { rows, episodes, scoreEvery } = TRAINING.ppo;
   const { seed, backend, optimistic = false, recorded, folder, onProgress } = options;
   const scored = trainingDream(dream, optimistic);
-  const errors = dream.readingErrors();
+  const errors = observationErrors(agent, dream);
   const errorsIn = (use: string): Random => new Random(deriveSeed(seed, `errors in ${use}`));
   const open = (where: AnyDream, count: number, random: Random): BatchEnv => {
     const env = where.make({ rows: count, autoreset: "same-step" });

@@ -26,6 +26,7 @@ function play(dream: AnyDream, actor: Actor, outputs: readonly string[], seed: S
   // With this mode, the step that ends an episode still shows that episode's outputs.
   const env = dream.make({ rows: TRAINING.assessmentEpisodes, autoreset: "next-step", outputs });
   const [returns, steps, unfamiliar, ended] = [0, 1, 2, 3].map(() => new Float64Array(TRAINING.assessmentEpisodes));
+  actor.reset?.();
   for (let { observation } = env.reset({ seed }); ended.includes(0); ) {
     const step = env.step(actor(observation));
     observation = step.observation;

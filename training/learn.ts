@@ -32,6 +32,7 @@ import { requireUnchanged } from "./collect/plugin-change.ts";
 import { loadUnfinished, record, type Unfinished } from "./collect/recording.ts";
 import { originOf, trainInImagination } from "./imagination.ts";
 import { assessPlay, type ImaginedPlay } from "./imagined-play.ts";
+import { neededMemory } from "./needed-memory.ts";
 import { loadRun, type Plan, type Round, type Run, saveRun } from "./run-file.ts";
 import { LEARN, RUN_HYPERPARAMETERS } from "./settings.ts";
 
@@ -146,8 +147,8 @@ export async function learn(plugin: Plugin, plan: Plan, options: LearnOptions): 
   const description = describe(plugin, settings);
   const origin = { env: plan.env, settings, seed: plan.seed, agentSteps: 0 };
   const schedule = scheduleOf(plan.realSteps);
-  const { agent, rounds, ...resumed } = await resume(plugin, plan, description, options);
-  let { episodes, unfinished, realReturn, hyperparameters } = resumed;
+  const { rounds, ...resumed } = await resume(plugin, plan, description, options);
+  let { agent, episodes, unfinished, realReturn, hyperparameters } = resumed;
   const labels = plan.from === "pixels" ? enoughFor(plan.realSteps, plan.labels ?? DEFAULT_LABELS) : undefined;
   const savedDream = async (): Promise<Dream> => new Dream(`dream/${plugin.id}`, await loadModel(folder), description);
   const fittingShare = labels ? 0.8 : 0.2;
@@ -192,6 +193,7 @@ export async function learn(plugin: Plugin, plan: Plan, options: LearnOptions): 
     await saveModel(folder, model);
 
     const dream = new Dream(`dream/${plugin.id}`, model, description);
+    agent = agent.withMemory(neededMemory(dream));
     const { steps: trained, ...returns } = await trainInImagination(agent, dream, {
       seed: seedFor("training"),
       steps: plan.imaginedSteps,

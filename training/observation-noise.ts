@@ -1,4 +1,4 @@
-/** Adds a state estimator's errors to a dream's observations, for an agent that will act from frames. */
+/** Adds to a dream's observations the errors that an agent will meet for real: a state estimator's, or a sensor's. */
 import type { Layout } from "../envs/core/layout.ts";
 import type { Random } from "../numerics/random.ts";
 import type { BatchEnv, Observed } from "../protocol/batch-env.ts";

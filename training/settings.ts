@@ -27,6 +27,8 @@ export const TRAINING = Object.freeze({
   recordedStarts: 0.3,
   /** The spread of the starts is multiplied by 1 + `startWidening` / recorded episodes. */
   startWidening: 4,
+  /** Where a model has hidden variables: the steps that an agent remembers beyond the fewest that would reveal them. */
+  memoryAveragingSteps: 3,
   /** The imagined episodes that measure how much of the trained agent's play lies outside the data. */
   assessmentEpisodes: 100,
 });

@@ -8,6 +8,7 @@ import { AGENT_FILE, loadAgent, saveAgent } from "../../training/agent/agent-fil
 import { CHECKPOINT_FILE, removeCheckpoint } from "../../training/checkpoint.ts";
 import { DEFAULT_IMAGINED_STEPS, originOf, trainInImagination, weightsHashOf } from "../../training/imagination.ts";
 import { assessPlay } from "../../training/imagined-play.ts";
+import { neededMemory } from "../../training/needed-memory.ts";
 import { RUN_FILE } from "../../training/run-file.ts";
 import { DATA_FILE, loadDataSetOf } from "../../worldmodel/data/dataset-file.ts";
 import { copyData } from "../carried-data.ts";
@@ -56,7 +57,9 @@ export const train = new Command("train")
     const { folder, shipped } = folderOf(model);
     const dream = await openDream(await loadPlugins(flags.plugin), folder);
     const earlier = flags.resume ? await loadAgent(folder) : undefined;
-    const agent = earlier?.agent ?? Agent.create(dream.spec, deriveSeed(seed, "agent"));
+    const agent = (earlier?.agent ?? Agent.create(dream.spec, deriveSeed(seed, "agent"))).withMemory(
+      neededMemory(dream),
+    );
     const data = join(folder, DATA_FILE);
     const { origin, structure } = dream.model;
     const recorded = existsSync(data) ? (await loadDataSetOf(data, origin.env, () => structure)).episodes : undefined;

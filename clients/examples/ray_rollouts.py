@@ -28,6 +28,8 @@ def play(envs: lucidgym.RemoteVectorEnv, policy: Policy, seed: int) -> Episodes:
     """One episode in each row, where row i has seed + i. On a worker, `envs` has connected as Ray unpickled it."""
     with closing(envs):
         observations, _ = envs.reset(seed=seed)
+        if hasattr(policy, "reset"):
+            policy.reset()  # an agent may have memory
         returns, lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, np.int64)
         playing = np.ones(envs.num_envs, np.bool_)
         while playing.any():

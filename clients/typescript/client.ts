@@ -1,4 +1,5 @@
 /** A connection to a server, and the environments made on it. */
+import type { AgentMemory } from "../../protocol/agent-memory.ts";
 import type { MakeOptions } from "../../protocol/batch-env.ts";
 import type { Encoding } from "../../protocol/codec.ts";
 import type { EpisodeScore, PlayedEpisode } from "../../protocol/comparison.ts";
@@ -31,8 +32,11 @@ export interface Client {
   make(id: string, options?: MakeOptions): Promise<RemoteEnv>;
   /** `verdict` is missing only if the server is one that does not validate its models. */
   explain(id: string): Promise<Explanation>;
-  /** [rows, action]: the greedy actions of the dream's agent for [rows, observation]. `id` needs the `act` capability. */
-  act(id: string, observations: ArrayLike<number>): Promise<Float64Array>;
+  /**
+   * [rows, action]: the greedy actions of the dream's agent for [rows, observation]. `id` needs the `act` capability.
+   * Where it is listed with `agentMemory`, it needs `memory` too, and adds this step to it.
+   */
+  act(id: string, observations: ArrayLike<number>, memory?: AgentMemory): Promise<Float64Array>;
   /** Plays one episode of the real environment `id`, and then the same actions in its dream. It closes both. */
   compare(id: string, options?: CompareOptions): Promise<Comparison>;
   /** Scores an episode that you have played yourself, by the variables of the dream `id`. */
@@ -60,8 +64,15 @@ export async function connect(url = `ws://127.0.0.1:${DEFAULT_PORT}`, options: C
     list: async () => (await channel.request("list")).envs.map(readSpec),
     make: async (name, made = {}) => new RemoteEnv(channel, await channel.request("make", { ...made, name })),
     explain: (name) => channel.request("explain", { name }) as Promise<Explanation>,
-    act: async (name, observations) =>
-      readActions(await channel.request("act", { name, observations: toWireArray(observations, encoding) })),
+    async act(name, observations, memory) {
+      const kept = memory?.sizes.steps === 0 ? undefined : memory?.values;
+      const fields = {
+        name,
+        observations: toWireArray(observations, encoding),
+        ...(kept && { memory: toWireArray(kept, encoding) }),
+      };
+      return readActions(await channel.request("act", fields), kept);
+    },
     compare: (id, compared) => compare(client, id, compared),
     async scoreEpisode(name, { real, imagined, scale, forecast }) {
       const arrays = { real, imagined, scale, mean: forecast?.mean, low: forecast?.low, high: forecast?.high };

@@ -1,5 +1,6 @@
 /** Plays a real episode, and then its dream from the same start and scene with the same actions. The server scores them. */
 import { Random } from "../../numerics/random.ts";
+import { AgentMemory } from "../../protocol/agent-memory.ts";
 import type { MakeOptions, Observed, Rollout, Seed } from "../../protocol/batch-env.ts";
 import type { EpisodeScore, PlayedEpisode } from "../../protocol/comparison.ts";
 import { invalid, LucidError } from "../../protocol/errors.ts";
@@ -7,8 +8,12 @@ import type { Forecast } from "../../protocol/forecast.ts";
 import { type EnvSpec, type Quantity, type Settings, type Space, type WhatIf, widthOf } from "../../protocol/spec.ts";
 import type { RemoteEnv } from "./remote-env.ts";
 
-/** From one observation to one action. */
-export type Policy = (observation: Float32Array) => ActionLike | Promise<ActionLike>;
+export interface Policy {
+  /** From one observation to one action. */
+  (observation: Float32Array): ActionLike | Promise<ActionLike>;
+  /** For one that has memory: called before the episode. */
+  reset?(): void;
+}
 type ActionLike = number | ArrayLike<number>;
 
 export interface CompareOptions {
@@ -76,7 +81,7 @@ interface Client {
   scoreEpisode(id: string, episode: PlayedEpisode): Promise<EpisodeScore>;
   list(): Promise<EnvSpec[]>;
   make(id: string, options?: MakeOptions): Promise<RemoteEnv>;
-  act(id: string, observations: ArrayLike<number>): Promise<Float64Array>;
+  act(id: string, observations: ArrayLike<number>, memory?: AgentMemory): Promise<Float64Array>;
 }
 
 const OUTPUTS = ["latent", "scene", "ending"];
@@ -113,6 +118,7 @@ function randomPolicy(space: Space, seed: Seed): Policy {
 async function chosenActions(env: RemoteEnv, start: Observed, policy: Policy, steps: number): Promise<Float64Array> {
   const actions: number[] = [];
   let { observation } = start;
+  policy.reset?.();
   for (let step = 0; step < steps; step++) {
     const chosen = await policy(observation);
     const action = typeof chosen === "number" ? [chosen] : chosen;
@@ -158,6 +164,7 @@ async function sideBySide(
   client: Client,
   real: RemoteEnv,
   dream: RemoteEnv,
+  memory: AgentMemory,
   options: CompareOptions,
 ): Promise<Comparison> {
   const { seed = 0, steps = Infinity, level, horizon: wanted = 30 } = options;
@@ -169,7 +176,7 @@ async function sideBySide(
   const start = await real.reset({ seed });
   let given = options.actions;
   if (given === undefined) {
-    const agent: Policy = (observation) => client.act(id, observation);
+    const agent: Policy = (observation) => client.act(id, observation, memory);
     const { policy = capabilities.includes("act") ? agent : "random" } = options;
     given = await chosenActions(real, start, policy === "random" ? randomPolicy(actionSpace, seed) : policy, steps);
     // The seed repeats the episode exactly, so it is recorded in one piece below.
@@ -206,7 +213,8 @@ export async function compare(client: Client, id: string, options: CompareOption
   let dream: RemoteEnv | undefined;
   try {
     const name = options.dream ?? defaultDream(real.spec, specs);
-    if (listed(name)?.kind !== "dream") {
+    const offered = listed(name);
+    if (offered?.kind !== "dream") {
       const dreams = specs.filter(({ kind }) => kind === "dream").map((spec) => spec.id);
       throw new LucidError(
         "unknown_env",
@@ -219,9 +227,9 @@ export async function compare(client: Client, id: string, options: CompareOption
       whatIf,
       maxEpisodeSteps,
       autoreset: "disabled",
-      outputs: outputsOf(listed(name)),
+      outputs: outputsOf(offered),
     });
-    return await sideBySide(client, real, dream, options);
+    return await sideBySide(client, real, dream, AgentMemory.of(offered), options);
   } finally {
     await Promise.all([real.close(), dream?.close()]);
   }

@@ -1,4 +1,5 @@
 /** The TypeScript client, for Node and for browsers. docs/clients.md is its manual. */
+export { AgentMemory } from "../../protocol/agent-memory.ts";
 export type * from "../../protocol/batch-env.ts";
 export type { Encoding } from "../../protocol/codec.ts";
 export type { Divergence, EpisodeScore, PlayedEpisode } from "../../protocol/comparison.ts";

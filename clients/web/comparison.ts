@@ -1,5 +1,12 @@
 /** Keeps a real episode and its dream in line with a scenario. It holds two environments on the server. */
-import { type Client, type Forecast, LucidError, type Quantity, type RemoteDream } from "../typescript/index.ts";
+import {
+  AgentMemory,
+  type Client,
+  type Forecast,
+  LucidError,
+  type Quantity,
+  type RemoteDream,
+} from "../typescript/index.ts";
 import { type Action, actionOf } from "./actions.ts";
 import { type EnvSelection, specInForce } from "./listings.ts";
 import { rangesOf } from "./ranges.ts";
@@ -101,7 +108,9 @@ export class Comparison {
     const dream = await this.dreamOf(scenario);
     if (!dream) return isRealDone;
     const isDreamDone = await this.extend(dream, scenario.moment, isUrgent, async () =>
-      scenario.steering === "agent" ? [await this.agentAction(dream)] : real.actions(dream.last, real.last),
+      scenario.steering === "agent"
+        ? [await this.agentAction(dream, Object.keys(scenario.changes.latent).length > 0 ? dream.first : 0)]
+        : real.actions(dream.last, real.last),
     );
     const isDone = isRealDone && isDreamDone;
     return (await this.updateForecast(dream, isUrgent || !isDone)) && isDone;
@@ -142,7 +151,7 @@ export class Comparison {
 
   private async realActions(scenario: Scenario): Promise<Action[]> {
     const { real } = this;
-    if (sourceAt(scenario, real.last) === "agent") return [await this.agentAction(real)];
+    if (sourceAt(scenario, real.last) === "agent") return [await this.agentAction(real, 0)];
     const actions: Action[] = [];
     for (let step = real.last; actions.length < BATCH; step++) {
       const source = sourceAt(scenario, step);
@@ -152,10 +161,18 @@ export class Comparison {
     return actions;
   }
 
-  private async agentAction(trajectory: Trajectory): Promise<Action> {
-    return Array.from(
-      await this.client.act(this.selection.model?.spec.id ?? "", trajectory.at(trajectory.last).observation),
-    );
+  /**
+   * An agent with memory is given the recorded steps from `since` on, whoever drove them. Before a dream's branch those
+   * are the real ones, which would look like a jump if a variable was changed there.
+   */
+  private async agentAction(trajectory: Trajectory, since: number): Promise<Action> {
+    const spec = specInForce(this.selection);
+    const memory = AgentMemory.of(spec);
+    for (let step = Math.max(since, trajectory.last - memory.sizes.steps); step < trajectory.last; step++) {
+      const source = step < trajectory.first ? this.real : trajectory;
+      memory.push(source.at(step).observation, source.at(step + 1).action ?? []);
+    }
+    return Array.from(await this.client.act(spec.id, trajectory.at(trajectory.last).observation, memory));
   }
 
   /** From where the real environment stands. */

@@ -1,4 +1,5 @@
 /** The read-only ops on a dream: forecast, act and explain. Every limit is checked before the work. */
+import { memoryShape, memorySizesOf, requireMemorySize } from "../../protocol/agent-memory.ts";
 import { checkFinite, checkForecast } from "../../protocol/arguments.ts";
 import { valuesShaped, writeArray } from "../../protocol/arrays.ts";
 import { invalid, LucidError } from "../../protocol/errors.ts";
@@ -83,7 +84,7 @@ export async function forecast(
 
 export async function act(
   client: ClientContext,
-  { name, observations: given }: ParsedRequest<"act">,
+  { name, observations: given, memory: remembered }: ParsedRequest<"act">,
 ): Promise<Results["act"]> {
   const { catalogue, limits, pool } = client.services;
   const spec = catalogue.list().find(({ id }) => id === name);
@@ -100,13 +101,27 @@ export async function act(
   const values = valuesShaped(given, [rows, width], "observations");
   const shape = actionShape(spec, rows);
   enforce(limits, "rows", rows, "observations");
+  requireMemorySize(spec, rows, remembered?.values);
+  const kept = memoryShape(memorySizesOf(spec), rows);
+  const before = remembered ? valuesShaped(remembered, kept, "memory") : [];
   client.reserveReply(
-    sizesOf((encoding) => bytesOfArray("float64", shape, encoding)),
+    sizesOf(
+      (encoding) =>
+        bytesOfArray("float64", shape, encoding) + (remembered ? bytesOfArray("float32", kept, encoding) : 0),
+    ),
     "observations",
   );
   checkFinite("observations", values, rows, width);
   // An agent runs no plugin code, so it is safe on the main thread.
-  return { actions: writeArray(await client.call(pool.main, name, "act", [name, values, rows]), shape, "binary") };
+  const { actions, memory } = await client.call(pool.main, name, "act", [
+    spec,
+    { observations: values, memory: before },
+    rows,
+  ]);
+  return {
+    actions: writeArray(actions, shape, "binary"),
+    ...(spec.agentMemory && { memory: writeArray(memory, kept, "binary") }),
+  };
 }
 
 export function explain(client: ClientContext, { name }: ParsedRequest<"explain">): Promise<Results["explain"]> {

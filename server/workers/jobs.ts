@@ -1,5 +1,6 @@
 /** Stateless jobs. They use no environment that a client has open, so any thread can run them. */
 // biome-ignore-all lint/correctness/useYield: a job is a generator even where it has nowhere to yield
+import { AgentMemory, checkMemory } from "../../protocol/agent-memory.ts";
 import type { Catalogue, Situation, Work } from "../../protocol/batch-env.ts";
 import { checkEpisodeValues, type EpisodeScore, type PlayedEpisode } from "../../protocol/comparison.ts";
 import type { Explanation } from "../../protocol/explanation.ts";
@@ -22,6 +23,11 @@ export interface Sequences extends Required<ForecastOptions> {
   /** [steps, count, action] */
   readonly actions: ArrayLike<number>;
   readonly bands: boolean;
+}
+
+export interface Acted {
+  readonly actions: Float64Array;
+  readonly memory: Float32Array;
 }
 
 const ACT_BATCH_ROWS = 512;
@@ -57,13 +63,17 @@ export function statelessJobs(catalogue: Catalogue) {
       return (catalogue as Required<Catalogue>).compare(id, episode);
     },
 
-    *act(id: string, observations: ArrayLike<number>, rows: number): Work<Float64Array> {
-      const actions: Float64Array[] = [];
+    *act(listed: EnvSpec, given: Record<"observations" | "memory", ArrayLike<number>>, rows: number): Work<Acted> {
+      const acted: Acted[] = [];
       for (const span of spansOf(rows, ACT_BATCH_ROWS)) {
-        actions.push(catalogue.act(id, (yield* sliceRows({ observations }, rows, span)).observations).slice());
+        const share = yield* sliceRows(given, rows, span);
+        const memory = AgentMemory.of(listed, span.rows);
+        memory.values.set(share.memory);
+        checkMemory(memory, listed.actionSpace, span.first);
+        acted.push({ actions: catalogue.act(listed.id, share.observations, memory).slice(), memory: memory.values });
         yield;
       }
-      return yield* concatRows(actions);
+      return yield* concatRows(acted);
     },
 
     /** A plan has the result that it would have alone, so each is played as a row of a dream that is made for it. */

@@ -6,10 +6,12 @@ import { storedSeedSchema, storedSettingsSchema } from "../../numerics/stored.ts
 import { encodeTensorFile, readTensorFile } from "../../numerics/tensor-file.ts";
 import { storedSpaceSchema } from "../../protocol/stored-space.ts";
 import { Agent } from "./agent.ts";
+import { memoryProblem } from "./memory-inputs.ts";
 
 export const AGENT_FILE = "agent.safetensors";
 
-const FORMAT = { format: "lucidgym-agent", version: 1 };
+/** Version 2 adds memory. An agent without any is written as version 1, which more readers can open. */
+const FORMAT = { format: "lucidgym-agent", version: 2 };
 
 const originSchema = z.object({
   /** The environment that it was trained in, and that environment's settings. */
@@ -27,13 +29,25 @@ const originSchema = z.object({
 export type AgentOrigin = z.infer<typeof originSchema>;
 
 const size = z.int().min(1).max(4096);
-const schema = z.object({
-  shape: z.object({ observationWidth: size, actionSpace: storedSpaceSchema, hidden: z.array(size).max(14) }),
-  origin: originSchema,
+const memorySchema = z.object({
+  steps: z.int().min(1),
+  angles: z.array(z.object({ index: z.int(), period: z.number().optional() })).optional(),
 });
+const shapeSchema = z
+  .object({
+    observationWidth: size,
+    actionSpace: storedSpaceSchema,
+    hidden: z.array(size).max(14),
+    memory: memorySchema.optional(),
+  })
+  .superRefine(({ memory, observationWidth }, context) => {
+    const problem = memory && memoryProblem(memory, observationWidth);
+    if (problem) context.addIssue(`its memory ${problem}`);
+  });
+const schema = z.object({ shape: shapeSchema, origin: originSchema });
 
 export async function saveAgent(folder: string, agent: Agent, origin: AgentOrigin): Promise<void> {
-  const description = { ...FORMAT, shape: agent.shape, origin };
+  const description = { ...FORMAT, version: agent.shape.memory ? FORMAT.version : 1, shape: agent.shape, origin };
   await replaceFile(join(folder, AGENT_FILE), encodeTensorFile(description, agent.tensors()));
 }
 

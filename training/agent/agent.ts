@@ -6,12 +6,15 @@ import { Random } from "../../numerics/random.ts";
 import { networkTensors, type Tensors, vector } from "../../numerics/tensor-file.ts";
 import { invalid } from "../../protocol/errors.ts";
 import { type Space, widthOf } from "../../protocol/spec.ts";
+import { type MemoryShape, memoryProblem } from "./memory-inputs.ts";
 import { Policy, type Spaces } from "./policy.ts";
 
 export interface AgentShape {
   readonly observationWidth: number;
   readonly actionSpace: Space;
   readonly hidden: readonly number[];
+  /** Left out where it acts on the present observation alone. */
+  readonly memory?: MemoryShape;
 }
 
 export class Agent {
@@ -23,10 +26,10 @@ export class Agent {
   readonly optimisers: Readonly<Record<"actor" | "spread" | "critic", Adam>>;
 
   constructor(shape: AgentShape) {
-    const { observationWidth, actionSpace, hidden } = shape;
+    const { observationWidth, actionSpace, hidden, memory } = shape;
     this.shape = shape;
-    this.policy = new Policy(observationWidth, actionSpace, hidden);
-    this.critic = new Network({ sizes: [observationWidth, ...hidden, 1], activation: "tanh" });
+    this.policy = new Policy(observationWidth, actionSpace, hidden, memory);
+    this.critic = new Network({ sizes: [this.policy.network.inputs, ...hidden, 1], activation: "tanh" });
     this.optimisers = {
       actor: new Adam(this.policy.network.parameters),
       spread: new Adam(this.policy.distribution.parameters),
@@ -44,6 +47,32 @@ export class Agent {
     return agent;
   }
 
+  /**
+   * A copy with another length of memory, and all that this one has learned. The inputs of added steps get weights of
+   * zero, so it acts as this one does. Those of dropped steps are lost.
+   */
+  withMemory(memory: MemoryShape): Agent {
+    const { memory: _, ...rest } = this.shape;
+    const problem = memoryProblem(memory, rest.observationWidth);
+    if (problem) throw invalid("memory", problem);
+    const agent = new Agent(memory.steps > 0 ? { ...rest, memory } : rest);
+    const [theirs, ours] = [agent.tensors(), this.tensors()];
+    for (const [name, { data }] of Object.entries(theirs)) {
+      if (ours[name]?.data.length === data.length) data.set(ours[name].data);
+    }
+    for (const name of ["actor", "critic"] as const) {
+      const [from, to] = [this, agent].map(({ policy, critic }) => (name === "actor" ? policy.network : critic));
+      // The first layer's weights come first, with a row for each input, and the oldest step's inputs are the last.
+      const [ourEnd, theirEnd] = [from.layers[0].bias, to.layers[0].bias];
+      for (const part of ["parameters", "mean", "square"] as const) {
+        const [source, target] = [this.optimisers[name][part], agent.optimisers[name][part]];
+        target.set(source.subarray(0, Math.min(ourEnd, theirEnd)));
+        target.set(source.subarray(ourEnd), theirEnd);
+      }
+    }
+    return agent;
+  }
+
   requireFits({ observationSpace, actionSpace }: Spaces, env: string): void {
     const kindOf = (space: Space): string => `${space.type === "box" ? [space.low, space.high] : space.n}`;
     const { shape } = this;
@@ -54,7 +83,12 @@ export class Agent {
 
   /** Live views of the agent's whole state. */
   tensors(): Tensors {
-    const scalers = Object.entries({ observation: this.policy.scaler, return: this.returnScale });
+    const [first, second] = this.policy.memoryInputs.scalers;
+    const scalers = Object.entries({
+      observation: this.policy.scaler,
+      return: this.returnScale,
+      ...(this.shape.memory && { first_difference: first, second_difference: second }),
+    });
     const vectors = [
       ["log_deviation", this.policy.distribution.parameters] as const,
       ...scalers.flatMap(([name, scaler]) =>

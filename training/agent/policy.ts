@@ -2,27 +2,63 @@
 import { Scaler } from "../../numerics/moments.ts";
 import { Network } from "../../numerics/network.ts";
 import type { Random } from "../../numerics/random.ts";
+import { AgentMemory, type MemorySizes } from "../../protocol/agent-memory.ts";
 import { invalid } from "../../protocol/errors.ts";
 import { type EnvSpec, type Space, widthOf } from "../../protocol/spec.ts";
 import { type Distribution, distributionFor } from "./distributions.ts";
+import { MemoryInputs, type MemoryShape } from "./memory-inputs.ts";
 
 export type Spaces = Pick<EnvSpec, "observationSpace" | "actionSpace">;
 
-/** Takes [rows, observation] and returns [rows, action], which may be overwritten by the next call. */
-export type Actor = (observation: Float32Array) => Float64Array;
+/** One that has memory takes each call as the next step of the same rows. One without needs neither method. */
+export interface Actor {
+  /** Takes [rows, observation] and returns [rows, action], which may be overwritten by the next call. */
+  (observation: Float32Array): Float64Array;
+  /** The next observation begins an episode in the rows marked 1. Without a mask, it begins a new batch of any size. */
+  reset?(mask?: ArrayLike<number>): void;
+  /** These actions were taken in place of those that it last returned. */
+  override?(actions: ArrayLike<number>): void;
+}
 
 /** The mean number of steps between an explorer's switches. */
 export const EXPLORER_SWITCH_STEPS = 50;
 
 export class Policy {
+  /** Of the present observation. */
   readonly scaler: Scaler;
+  readonly memoryInputs: MemoryInputs;
+  readonly memorySizes: MemorySizes;
   readonly network: Network;
   readonly distribution: Distribution;
 
-  constructor(observationWidth: number, actionSpace: Space, hidden: readonly number[]) {
+  constructor(
+    observationWidth: number,
+    actionSpace: Space,
+    hidden: readonly number[],
+    memory: MemoryShape = { steps: 0 },
+  ) {
     this.scaler = new Scaler(observationWidth);
     this.distribution = distributionFor(actionSpace);
-    this.network = new Network({ sizes: [observationWidth, ...hidden, this.distribution.inputs], activation: "tanh" });
+    this.memoryInputs = new MemoryInputs(memory, observationWidth, actionSpace);
+    this.memorySizes = { steps: memory.steps, observationWidth, actionWidth: widthOf(actionSpace) };
+    const sizes = [observationWidth + this.memoryInputs.width, ...hidden, this.distribution.inputs];
+    this.network = new Network({ sizes, activation: "tanh" });
+  }
+
+  /** Writes the networks' `input`, which is [rows, inputs]. `differences` is for `MemoryInputs.write`. */
+  writeInputs(observation: Float32Array, memory: AgentMemory, input: Float32Array, differences?: number[][]): void {
+    const { steps, observationWidth: width } = this.memorySizes;
+    this.scaler.apply(observation, memory.rows, input);
+    if (steps === 0) return;
+    // From the last row back, so that none is overwritten before it has moved to its place.
+    for (let row = memory.rows - 1; row > 0; row--)
+      input.copyWithin(row * this.network.inputs, row * width, (row + 1) * width);
+    this.memoryInputs.write(observation, memory, input, differences);
+  }
+
+  /** The greedy actions, for a caller that keeps the memory itself. This step is added to `memory`. */
+  act(observation: Float32Array, memory: AgentMemory): Float64Array {
+    return this.stepper(memory, () => undefined)(observation);
   }
 
   /** With `random` it samples its actions. Without, it takes the most likely ones. */
@@ -44,17 +80,41 @@ export class Policy {
   }
 
   private acting(randomFor: (row: number) => Random | undefined): Actor {
-    const { scaler, network, distribution } = this;
-    let [input, output, actions] = [new Float32Array(0), new Float32Array(0), new Float64Array(0)];
-    return (observation) => {
-      const rows = observation.length / network.inputs;
-      if (input.length !== observation.length) {
-        if (!Number.isInteger(rows)) throw invalid("observation", `must hold rows of ${network.inputs} values`);
-        input = new Float32Array(observation.length);
-        output = new Float32Array(rows * network.outputs);
-        actions = new Float64Array(rows * distribution.width);
+    const { steps, observationWidth } = this.memorySizes;
+    let batch: { readonly memory: AgentMemory; readonly step: Actor } | undefined;
+    const actor: Actor = (observation) => {
+      const rows = observation.length / observationWidth;
+      if (batch?.memory.rows !== rows) {
+        if (!Number.isInteger(rows)) throw invalid("observation", `must hold rows of ${observationWidth} values`);
+        if (batch && steps > 0) {
+          const held = `this actor remembers ${batch.memory.rows}: keep each episode in its row, or call reset() first`;
+          throw invalid("observation", `has ${rows} rows, and ${held}`);
+        }
+        const memory = new AgentMemory(this.memorySizes, rows);
+        batch = { memory, step: this.stepper(memory, randomFor) };
       }
-      scaler.apply(observation, rows, input);
+      return batch.step(observation);
+    };
+    if (steps === 0) return actor;
+    actor.reset = (mask) => {
+      if (mask) batch?.memory.reset(mask);
+      else batch = undefined;
+    };
+    actor.override = (actions) => {
+      if (!batch) throw invalid("actions", "have nothing to replace: this actor has not acted since its reset");
+      batch.memory.override(actions);
+    };
+    return actor;
+  }
+
+  /** Acts on the rows of `memory`, and adds each step to it. */
+  private stepper(memory: AgentMemory, randomFor: (row: number) => Random | undefined): Actor {
+    const { network, distribution } = this;
+    const { rows } = memory;
+    const [input, output] = [network.inputs, network.outputs].map((width) => new Float32Array(rows * width));
+    const actions = new Float64Array(rows * distribution.width);
+    return (observation) => {
+      this.writeInputs(observation, memory, input);
       network.forward(input, rows, output);
       for (let row = 0; row < rows; row++) {
         const random = randomFor(row);
@@ -62,6 +122,7 @@ export class Policy {
         else distribution.mode(output, row, actions);
       }
       distribution.toActions(actions, actions);
+      memory.push(observation, actions);
       return actions;
     };
   }

@@ -13,6 +13,7 @@ import { Random } from "../../numerics/random.ts";
 import { pickRows } from "../../numerics/rows.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import { type Tensors, vector } from "../../numerics/tensor-file.ts";
+import { AgentMemory } from "../../protocol/agent-memory.ts";
 import type { AnyBatchEnv, Seed } from "../../protocol/batch-env.ts";
 import { advantagesOf } from "./advantages.ts";
 import type { Agent } from "./agent.ts";
@@ -43,6 +44,12 @@ interface Samples {
   readonly target: Float32Array;
 }
 
+/** What the scalers learn from: every observation, and the first and second differences where there is memory. */
+interface Seen {
+  readonly observations: Float32Array;
+  readonly differences: number[][];
+}
+
 export class Ppo {
   /** Environment steps in one iteration. */
   readonly stepsPerIteration: number;
@@ -52,6 +59,7 @@ export class Ppo {
   private readonly settings: PpoSettings;
   private readonly backend: Backend;
   private readonly driver: Driver;
+  private readonly memory: AgentMemory;
   /** Each row's running discounted return, whose spread sets the scale of rewards. */
   private readonly discounted: Float64Array;
 
@@ -61,6 +69,7 @@ export class Ppo {
     this.backend = backend;
     this.driver = driver;
     this.random = random;
+    this.memory = new AgentMemory(agent.policy.memorySizes, driver.reward.length);
     this.discounted = new Float64Array(driver.reward.length);
     this.stepsPerIteration = settings.horizon * driver.reward.length;
   }
@@ -80,7 +89,11 @@ export class Ppo {
 
   /** Live views of what it carries between iterations, besides its agent, its environment and `random`. */
   tensors(): Tensors {
-    return { observation: vector(this.driver.observation), discounted: vector(this.discounted) };
+    return {
+      observation: vector(this.driver.observation),
+      discounted: vector(this.discounted),
+      ...(this.agent.shape.memory && { memory: vector(this.memory.values) }),
+    };
   }
 
   /** Gathers experience and learns from it. `rateScale` lets the caller anneal the learning rate. */
@@ -94,16 +107,19 @@ export class Ppo {
         this.update(samples, order.subarray(at, at + minibatch), rate * rateScale);
       }
     }
-    this.agent.policy.scaler.include(seen, 1e-2);
+    const { scaler, memoryInputs } = this.agent.policy;
+    scaler.include(seen.observations, 1e-2);
+    for (const [i, rows] of seen.differences.entries()) if (rows.length > 0) memoryInputs.scalers[i].include(rows);
   }
 
-  private async gather(): Promise<{ samples: Samples; seen: Float32Array }> {
-    const { driver, discounted, stepsPerIteration: count } = this;
+  private async gather(): Promise<{ samples: Samples; seen: Seen }> {
+    const { driver, memory, discounted, stepsPerIteration: count } = this;
     const { horizon, gamma, lambda } = this.settings;
     const { critic, returnScale, policy } = this.agent;
-    const { scaler, network, distribution } = policy;
+    const { network, distribution } = policy;
     const [rows, width] = [discounted.length, network.inputs];
-    const [seen, input, reached] = [0, 1, 2].map(() => new Float32Array(count * width));
+    const seen: Seen = { observations: new Float32Array(horizon * driver.observation.length), differences: [[], []] };
+    const [input, reached] = [0, 1].map(() => new Float32Array(count * width));
     const [logProbability, value, nextValue] = [0, 1, 2].map(() => new Float32Array(count));
     const [reward, returns] = [0, 1].map(() => new Float64Array(count));
     const [terminated, ended] = [0, 1].map(() => new Uint8Array(count));
@@ -112,8 +128,8 @@ export class Ppo {
     const actions = new Float64Array(rows * distribution.width);
 
     for (let step = 0, at = 0; step < horizon; step++, at += rows) {
-      seen.set(driver.observation, at * width);
-      scaler.apply(driver.observation, rows, input.subarray(at * width));
+      seen.observations.set(driver.observation, step * driver.observation.length);
+      policy.writeInputs(driver.observation, memory, input.subarray(at * width), seen.differences);
       network.forward(input.subarray(at * width), rows, output);
       const chosen = choices.subarray(at * distribution.width, (at + rows) * distribution.width);
       for (let row = 0; row < rows; row++) {
@@ -121,8 +137,10 @@ export class Ppo {
         logProbability[at + row] = distribution.logProbability(output, row, chosen);
       }
       distribution.toActions(chosen, actions);
+      memory.push(driver.observation, actions);
       await driver.step(actions);
-      scaler.apply(driver.reached, rows, reached.subarray(at * width));
+      policy.writeInputs(driver.reached, memory, reached.subarray(at * width));
+      memory.reset(driver.ended);
       reward.set(driver.reward, at);
       terminated.set(driver.terminated, at);
       ended.set(driver.ended, at);

@@ -68,8 +68,9 @@ export class Collector {
   }
 
   accept(step: TimeStep): void {
-    const { estimator } = this.options;
+    const { actor, estimator } = this.options;
     this.recorded.add(step);
+    if (!("action" in step)) actor.reset?.();
     if (!estimator || !step.frame) this.seen = step.observation;
     // A perceiver overwrites its observation in place.
     else if ("action" in step) estimator.step(step.action, unpack(step.frame));

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from .agent_memory import Remembering
 from .batch import Batch
 from .connection import DEFAULT_TIMEOUT, Connection
 from .env import RemoteEnv
@@ -117,7 +118,7 @@ def compare(
 
         if actions is None:
             if policy is None and "act" in specs[name]["capabilities"]:
-                policy = RemotePolicy(connection, name, len(source.spec["observationSpace"]["low"]))
+                policy = RemotePolicy(connection, specs[name])
             actions = _chosen_actions(real, policy if callable(policy) else None, seed, steps)
         # The seed repeats a policy's episode exactly, so it is recorded in one piece here.
         start, info = real.reset(seed=seed)
@@ -176,6 +177,8 @@ def _chosen_actions(env: RemoteEnv, policy: Callable[[Array], Any] | None, seed:
     # The episode's own seed would give random actions the same stream as its start.
     env.action_space.seed(seed + 1)
     observation, _ = env.reset(seed=seed)
+    if isinstance(policy, Remembering):
+        policy.reset()
     actions: list[Array] = []
     ended = False
     while not ended and len(actions) != steps:

@@ -11,29 +11,72 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_FORMAT, _VERSION = "lucidgym-agent", 1
+from .agent_memory import Remembering
+
+_FORMAT, _VERSION = "lucidgym-agent", 2
 _DTYPES = {"F32": "<f4", "F64": "<f8"}
 _CLIP = 10.0
 
 
-class Policy:
+class Policy(Remembering):
     """Maps one observation, or a batch of them, to the greedy action."""
 
     def __init__(self, shape: dict[str, Any], tensors: dict[str, NDArray[Any]]) -> None:
-        self._space = shape["actionSpace"]
-        self._mean = tensors["observation.mean"]
-        self._deviation = tensors["observation.deviation"]
+        memory = shape.get("memory", {"steps": 0})
+        super().__init__(memory["steps"], shape["observationWidth"], shape["actionSpace"])
+        self._angles = memory.get("angles", [])
+        scaled = ["observation", *(["first_difference", "second_difference"] if self.memory_steps else [])]
+        self._scalers = {name: (tensors[f"{name}.mean"], tensors[f"{name}.deviation"]) for name in scaled}
         count = len(shape["hidden"]) + 1
         self._layers = [(tensors[f"actor.{i}.weight"], tensors[f"actor.{i}.bias"]) for i in range(count)]
 
     def __call__(self, observation: ArrayLike) -> Any:
         """One observation gives an int, or a float32 vector; a batch gives an array with one such row each."""
         x = np.asarray(observation, dtype=np.float64)
-        if x.shape[-1:] != self._mean.shape:
-            raise ValueError(f"this policy takes observations of {self._mean.size} values, not shape {x.shape}")
+        if x.shape[-1:] != (self._width,):
+            raise ValueError(f"this policy takes observations of {self._width} values, not shape {x.shape}")
         if not np.isfinite(x).all():
             raise ValueError("the observation holds a value that is not finite")
-        x = np.clip((x - self._mean) / self._deviation, -_CLIP, _CLIP)
+        inputs = self._standardised("observation", x)
+        if not self.memory_steps:
+            return self._action(inputs)
+        if (np.abs(x) > np.finfo(np.float32).max).any():
+            raise ValueError("the observation holds a value beyond float32's range")
+        # The agent was trained on the differences of float32 values.
+        present, memory = x.astype(np.float32), self._recall(x.shape[:-1])
+        action = self._action(np.concatenate([inputs, self._memory_inputs(present, memory)], axis=-1))
+        self._push(memory, present, action)
+        return action
+
+    def _standardised(self, name: str, x: NDArray[np.float64]) -> NDArray[np.float64]:
+        mean, deviation = self._scalers[name]
+        return np.asarray(np.clip((x - mean) / deviation, -_CLIP, _CLIP))
+
+    def _memory_inputs(self, present: NDArray[np.float32], memory: NDArray[np.float32]) -> NDArray[np.float64]:
+        filled, earlier, actions = np.split(memory.astype(np.float64), [1, 1 + self._width], axis=-1)
+        observations = np.concatenate([present[..., None, :], earlier], axis=-2)
+        changes = -np.diff(observations, axis=-2)
+        for angle in self._angles:
+            i = angle["index"]
+            if "period" not in angle:
+                changes[..., i] = -np.diff(np.arctan2(observations[..., i + 1], observations[..., i]))
+                changes[..., i + 1] = 0
+            period = angle.get("period", 2 * np.pi)
+            changes[..., i] -= period * np.floor(changes[..., i] / period + 0.5)
+        first = self._standardised("first_difference", changes[..., :1, :])
+        second = self._standardised("second_difference", -np.diff(changes, axis=-2))
+        differences = np.concatenate([first, second], axis=-2)
+        steps = np.concatenate([1 - filled, filled * differences, filled * self._encoded(actions)], axis=-1)
+        return steps.reshape(*steps.shape[:-2], steps.shape[-2] * steps.shape[-1])
+
+    def _encoded(self, actions: NDArray[np.float64]) -> NDArray[Any]:
+        if self._space["type"] == "discrete":
+            return np.asarray(actions == np.arange(self._space["n"]))
+        low, high = self._bounds()
+        actions, span = np.fmin(np.fmax(actions, low), high), np.where(high > low, high - low, np.nan)
+        return np.where(np.isnan(span), actions, 2 * (actions - low) / span - 1)
+
+    def _action(self, x: NDArray[np.float64]) -> Any:
         for weight, bias in self._layers[:-1]:
             x = np.tanh(x @ weight + bias)
         weight, bias = self._layers[-1]
@@ -42,9 +85,12 @@ class Policy:
             return int(output.argmax()) if output.ndim == 1 else output.argmax(axis=-1)
         return self._continuous(output)
 
+    def _bounds(self) -> list[NDArray[np.float64]]:
+        """A missing bound is null in the file, and becomes NaN here."""
+        return [np.array(self._space[end], dtype=np.float64) for end in ("low", "high")]
+
     def _continuous(self, output: NDArray[np.float64]) -> NDArray[np.float32]:
-        # A missing bound is null in the file, and becomes NaN here.
-        low, high = (np.array(self._space[end], dtype=np.float64) for end in ("low", "high"))
+        low, high = self._bounds()
         action = np.where(np.isnan(high - low), output, low + (output + 1) * (high - low) / 2)
         return np.asarray(np.fmin(np.fmax(action, low), high), dtype=np.float32)
 

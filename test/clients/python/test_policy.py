@@ -54,7 +54,7 @@ def test_continuous_actions_are_those_of_typescript(tmp_path):
         (lambda content: content[:-9] + b"x" + content[-8:], "checksum"),
         (lambda content: content[:50], "is damaged"),
         (lambda _: b"", "is damaged"),
-        (lambda content: content.replace(b'version\\":1', b'version\\":2'), "format version 2.*upgrade"),
+        (lambda content: content.replace(b'version\\":1', b'version\\":3'), "format version 3.*upgrade"),
     ],
 )
 def test_a_damaged_or_newer_file_is_refused(tmp_path, edit, message):

@@ -21,6 +21,7 @@ function playOut(
   names: readonly (string | undefined)[],
 ): Episode {
   const [observations, actions, rewards]: number[][] = [[...observation], [], []];
+  actor.reset?.();
   for (let ended = false; !ended; ) {
     const action = actor(observation);
     const { reward, terminated, truncated } = env.step(action);

@@ -13,7 +13,7 @@ import { COMPARISON } from "../../settings/comparison.ts";
 import { sum } from "../statistics.ts";
 import type { DreamPlayer, RealPlayer } from "./players.ts";
 
-/** Its actor is deterministic, and has no memory. */
+/** Its actor is deterministic. */
 export interface NamedActor {
   readonly name: string;
   readonly actor: Actor;
@@ -27,7 +27,18 @@ export interface MixedPolicy extends NamedActor {
 export function actorOf({ actor, randomShare }: MixedPolicy, spaces: Spaces, seed: number): Actor {
   const random = new Random(deriveSeed(seed, "actions"));
   const atRandom = randomActor(spaces, random);
-  return (observation) => (random.random() < randomShare ? atRandom(observation) : actor(observation));
+  const mixed: Actor = (observation) => {
+    if (random.random() >= randomShare) return actor(observation);
+    const action = atRandom(observation);
+    // An actor with memory must see every step, and the action that was really taken.
+    if (actor.override) {
+      actor(observation);
+      actor.override(action);
+    }
+    return action;
+  };
+  mixed.reset = actor.reset;
+  return mixed;
 }
 
 function linearRule({ observationSpace, actionSpace }: Spaces, random: Random): Actor {
