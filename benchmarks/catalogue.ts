@@ -2,6 +2,9 @@
 import type { Benchmark } from "./benchmark.ts";
 import { comparisons, fidelity, forecasts, gymnasiumFidelity } from "./fidelity.ts";
 import { tumbler, tumblerBaseline } from "./gap/tumbler.ts";
+import { fitTime } from "./identification/fit-time.ts";
+import { identification, pysindy } from "./identification/generated.ts";
+import { gymnasiumChains } from "./identification/gymnasium.ts";
 import * as learning from "./learning.ts";
 import { constants, logAgent, logs, longLogs } from "./logs.ts";
 import { drawing, reading } from "./perception.ts";
@@ -17,6 +20,7 @@ import { verdicts } from "./verdict-rates.ts";
 export const BENCHMARKS: readonly Benchmark[] = [
   ...[learning.lander, learning.landerContinuous, learning.landerNetworks, learning.landerBaseline],
   ...[learning.cartPoleBudgets, constants],
+  ...[identification, pysindy, gymnasiumChains, learning.landerInWind, fitTime],
   ...[fidelity, gymnasiumFidelity, comparisons, forecasts, verdicts],
   ...[learning.sb3InDreams, learning.pendulum, tumbler, tumblerBaseline],
   ...[logs, sensorNoise, longLogs, logAgent],

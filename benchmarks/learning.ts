@@ -66,6 +66,24 @@ export const pendulum = learning(
   [0, 1, 2, 3, 4],
 );
 
+const LANDER_IN_WIND = "LunarLander-v3 --real-steps 10000 --set enable_wind=true";
+
+export const landerInWind = benchmark({
+  name: "lander-wind",
+  about: `learn ${LANDER_IN_WIND}`,
+  schema: runsSchema.extend({
+    runs: z.array(
+      scoredSchema.extend({
+        cpuSeconds: z.number(),
+        status: z.string(),
+        /** By the variable whose equation holds them. */
+        terms: z.record(z.string(), z.array(z.string())),
+      }),
+    ),
+  }),
+  measure: () => learnRuns(LANDER_IN_WIND, [0, 1, 2]),
+});
+
 export const landerBaseline = benchmark({
   name: "lander-baseline",
   about: "Stable-Baselines3's PPO on Gymnasium's lander, until it first scores 200",

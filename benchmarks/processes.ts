@@ -40,6 +40,12 @@ export function python<Line = unknown>(script: string, ...args: Argument[]): Pro
   return jsonLines("python", ["-W", "ignore", join("benchmarks", "peers", script), ...args]);
 }
 
+/** The same, among the peers of .ci/benchmarks.yml. */
+export function benchmarkPython<Line = unknown>(script: string, ...args: Argument[]): Promise<Line[]> {
+  const command = ["python", "-W", "ignore", join("benchmarks", "peers", script), ...args];
+  return jsonLines(join(ROOT, "scripts", "peers.sh"), ["--benchmarks", ...command]);
+}
+
 export interface Cost {
   readonly cpuSeconds: number;
   readonly peakMegabytes: number;

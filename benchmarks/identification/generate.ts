@@ -2,15 +2,16 @@
  * A mechanical system from a seed, with a log of it and the truth about it. Seeds below `FIRST_REPORTED_SEED` are for
  * development. The reported figures use those from there on, so nothing may be tuned to them.
  */
-import type { Description, Variable } from "../../envs/core/description.ts";
+import type { Description } from "../../envs/core/description.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import type { Episode } from "../../worldmodel/data/dataset.ts";
 import { CHAINS } from "./chains.ts";
 import { Draws } from "./draws.ts";
+import { addFriction, addInputs, FRICTIONS, type Friction } from "./forces.ts";
 import type { Mechanism } from "./mechanism.ts";
 import { OSCILLATORS } from "./oscillators.ts";
-import { episodesOf, type Plan, type Run, runsOf, samplesOf } from "./record.ts";
-import { Plant, slidingDirection } from "./simulate.ts";
+import { descriptionOf, episodesOf, type Plan, type Run, runsOf, samplesOf } from "./record.ts";
+import { Plant } from "./simulate.ts";
 import type { Truth } from "./truth.ts";
 
 export const FIRST_REPORTED_SEED = 1000;
@@ -19,7 +20,7 @@ export interface Traits {
   readonly family: string;
   readonly isChain: boolean;
   readonly degreesOfFreedom: number;
-  readonly friction: (typeof FRICTIONS)[number];
+  readonly friction: Friction;
   readonly isCoarse: boolean;
   /** The sensor noise, as a share of each variable's deviation. */
   readonly noise: number;
@@ -34,48 +35,10 @@ export interface GeneratedSystem {
   readonly truth: Truth;
 }
 
-const FRICTIONS = [
-  "no",
-  "viscous",
-  "viscous",
-  "viscous",
-  "quadratic",
-  "viscous and quadratic",
-  "dry",
-  "viscous and dry",
-] as const;
 const SHARES = { chain: 0.5, unforced: 0.08, lag: 0.25, delay: 0.25, coarse: 0.25, noise: 0.4, wraps: 0.3 };
 /** The radians by which the fastest motion advances in a step, and at most in a substep of the simulation. */
 const PHASE = { fine: [0.05, 0.2], coarse: [0.4, 0.8], substep: 0.02 } as const;
 const SAMPLED_STEPS = 1000;
-
-function addFriction(m: Mechanism, friction: Traits["friction"], draws: Draws): void {
-  for (const [i, { inertia, size, rate }] of m.coordinates.entries()) {
-    if (friction.includes("viscous")) {
-      const [damping, joint] = [draws.uniform(0.05, 0.3) * inertia * m.frequency, jointOf(m, i)];
-      for (const [j, a] of joint.entries()) for (const [k, b] of joint.entries()) m.force(j, -damping * a * b, m.v(k));
-    }
-    if (friction.includes("quadratic")) {
-      const drag = (draws.uniform(0.08, 0.3) * inertia) / size;
-      m.force(i, -drag, m.v(i), { text: `abs(${rate})`, at: ({ v }) => Math.abs(v[i]) });
-    }
-    if (friction.includes("dry") && i === 0) {
-      m.force(i, -draws.uniform(0.02, 0.08) * inertia * size * m.frequency ** 2, slidingDirection(rate));
-    }
-  }
-}
-
-const jointOf = ({ coordinates }: Mechanism, i: number): readonly number[] =>
-  coordinates[i].joint ?? coordinates.map((_, j) => +(i === j));
-
-/** The first joint is driven, and sometimes the last one too. */
-function addInputs(m: Mechanism, symbols: readonly string[], draws: Draws): void {
-  for (const [k, text] of symbols.entries()) {
-    const i = k === 0 ? 0 : m.coordinates.length - 1;
-    const gain = draws.uniform(0.4, 1) * m.coordinates[i].inertia * m.coordinates[i].size * m.frequency ** 2;
-    for (const [j, share] of jointOf(m, i).entries()) m.force(j, gain * share, { text, at: ({ u }) => u[k] });
-  }
-}
 
 /** In rad/s: the greatest ratio of an acceleration to its rate, or an angle's rate if that is greater, as root mean squares. */
 function fastestFrequency({ coordinates }: Mechanism, plant: Plant, runs: readonly Run[]): number {
@@ -86,29 +49,6 @@ function fastestFrequency({ coordinates }: Mechanism, plant: Plant, runs: readon
       Math.max(size(coordinates.length + i) / size(i), kind === "angle" ? size(i) : 0),
     ),
   );
-}
-
-function descriptionOf({ coordinates }: Mechanism, inputs: readonly string[], { dt, steps }: Plan): Description {
-  const unitOf = (kind: string): string => (kind === "angle" ? "rad" : "m");
-  const variables: Variable[] = [
-    ...coordinates.map(({ name, kind }) => ({ name, kind, unit: unitOf(kind) })),
-    ...coordinates.map(({ name, rate, kind }) => ({
-      name: rate,
-      kind: "rate" as const,
-      of: name,
-      unit: `${unitOf(kind)}/s`,
-    })),
-  ];
-  return {
-    observationSpace: { type: "box", low: variables.map(() => -Infinity), high: variables.map(() => Infinity) },
-    ...(inputs.length > 0
-      ? { actionSpace: { type: "box", low: inputs.map(() => -1), high: inputs.map(() => 1) }, actions: inputs }
-      : { actionSpace: { type: "discrete", n: 1 } }),
-    maxEpisodeSteps: steps,
-    dt,
-    variables,
-    task: { reward: () => 0 },
-  };
 }
 
 export function generateSystem(seed: number): GeneratedSystem {
@@ -129,7 +69,8 @@ export function generateSystem(seed: number): GeneratedSystem {
   addInputs(m, lagged.length > 0 ? lagged : inputs, draws);
   const equations = m.equations();
 
-  const phase = draws.uniform(...PHASE[isCoarse ? "coarse" : "fine"]);
+  const [least, most] = PHASE[isCoarse ? "coarse" : "fine"];
+  const phase = draws.uniform(least, most);
   const lagSteps = lagged.map(() => draws.uniform(1.5, 8));
   const hold = draws.pick([1, Math.ceil(0.6 / phase), Math.ceil(1.5 / phase)]);
   // Motion that nothing drives dies down, so its episodes are short.
@@ -147,7 +88,7 @@ export function generateSystem(seed: number): GeneratedSystem {
     dt = Number((phase / fastestFrequency(m, rough.plant, runsOf(rough, stream(trial)))).toPrecision(2));
   }
   const plan = planAt(dt, Math.ceil(phase / PHASE.substep), episodes);
-  const description = descriptionOf(m, inputs, plan);
+  const description = descriptionOf(plan, inputs);
   const states = [...(description.variables ?? []).map(({ name }) => name), ...lagged];
 
   const label = [
@@ -162,9 +103,7 @@ export function generateSystem(seed: number): GeneratedSystem {
     `${episodes}x${steps} steps`,
   ];
   const terms = [
-    ...equations.flatMap((products, i) =>
-      products.map((each) => ({ variable: m.coordinates[i].rate, term: m.textOf(each), value: each.value })),
-    ),
+    ...m.terms(),
     ...lagged.flatMap((variable, k) => [
       { variable, term: inputs[k], value: 1 / plan.lags[k] },
       { variable, term: variable, value: -1 / plan.lags[k] },

@@ -1,4 +1,5 @@
 /** Equations of motion as plain sums of products. Nothing here uses the model layer, which is what these systems examine. */
+import type { TrueTerm } from "./truth.ts";
 
 /** Positions, their rates, and the inputs as they act: after any delay and lag. */
 export interface Point {
@@ -92,9 +93,14 @@ export class Mechanism {
     });
   }
 
-  textOf({ factors, accelerates }: Product): string {
-    const acceleration = accelerates === undefined ? [] : [`${this.coordinates[accelerates].rate}'`];
-    return [...factors.map(({ text }) => text), ...acceleration].join("*") || "1";
+  terms(): TrueTerm[] {
+    return this.equations().flatMap((products, i) =>
+      products.map(({ value, factors, accelerates }) => {
+        const acceleration = accelerates === undefined ? [] : [`${this.coordinates[accelerates].rate}'`];
+        const term = [...factors.map(({ text }) => text), ...acceleration].join("*") || "1";
+        return { variable: this.coordinates[i].rate, term, value };
+      }),
+    );
   }
 
   private add(i: number, parts: readonly (number | Factor)[], accelerates: number | undefined): this {

@@ -55,7 +55,7 @@ function selfExcited(draws: Draws, count: number, limit: "position" | "rate"): M
 }
 
 /** Pendulums on one axis, each pulled towards its neighbours by the sine of the angle between them. */
-function coupledPendulums(draws: Draws, count: number): Mechanism {
+export function coupledPendulums(draws: Draws, count: number): Mechanism {
   const m = masses(draws, count, "angle");
   const only = (i: number): number[] => m.coordinates.map((_, j) => +(i === j));
   for (let i = 0; i < count; i++) {

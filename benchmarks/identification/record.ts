@@ -1,4 +1,5 @@
 /** Runs a plant under random inputs, and logs it as a user would. */
+import type { Description, Variable } from "../../envs/core/description.ts";
 import { deviation } from "../../numerics/moments.ts";
 import type { Episode } from "../../worldmodel/data/dataset.ts";
 import type { Draws } from "./draws.ts";
@@ -25,6 +26,29 @@ export interface Run {
   /** For each step: the input that was logged, and the one that arrived. */
   readonly sent: readonly (readonly number[])[];
   readonly arrived: readonly (readonly number[])[];
+}
+
+export function descriptionOf({ mechanism: { coordinates }, dt, steps }: Plan, inputs: readonly string[]): Description {
+  const unitOf = (kind: string): string => (kind === "angle" ? "rad" : "m");
+  const variables: Variable[] = [
+    ...coordinates.map(({ name, kind }) => ({ name, kind, unit: unitOf(kind) })),
+    ...coordinates.map(({ name, rate, kind }) => ({
+      name: rate,
+      kind: "rate" as const,
+      of: name,
+      unit: `${unitOf(kind)}/s`,
+    })),
+  ];
+  return {
+    observationSpace: { type: "box", low: variables.map(() => -Infinity), high: variables.map(() => Infinity) },
+    ...(inputs.length > 0
+      ? { actionSpace: { type: "box", low: inputs.map(() => -1), high: inputs.map(() => 1) }, actions: inputs }
+      : { actionSpace: { type: "discrete", n: 1 } }),
+    maxEpisodeSteps: steps,
+    dt,
+    variables,
+    task: { reward: () => 0 },
+  };
 }
 
 export function runsOf(plan: Plan, draws: Draws): Run[] {

@@ -13,17 +13,22 @@ EPISODES = 100
 FIRST_SEED = 10_000
 
 
-def score(env_id: str, policy: Callable[[Any], Any]) -> float:
-    """The mean return of `policy`, which maps a batch of observations to their actions."""
-    envs = [gymnasium.make(env_id) for _ in range(EPISODES)]
-    running = {env: env.reset(seed=FIRST_SEED + i)[0] for i, env in enumerate(envs)}
+def score(env_id: str, policy: Callable[[Any], Any], **settings: Any) -> float:
+    """The mean return of `policy`, which maps a batch of observations to their actions.
+
+    An episode keeps its row of the batch after it ends, since a policy may have a memory for each row.
+    """
+    envs = [gymnasium.make(env_id, **settings) for _ in range(EPISODES)]
+    observations = np.stack([env.reset(seed=FIRST_SEED + i)[0] for i, env in enumerate(envs)])
+    running = dict(enumerate(envs))
     total = 0.0
     while running:
-        for env, action in zip(list(running), policy(np.stack(list(running.values()))), strict=True):
-            running[env], reward, terminated, truncated, _ = env.step(action)
+        actions = policy(observations.copy())
+        for row, env in list(running.items()):
+            observations[row], reward, terminated, truncated, _ = env.step(actions[row])
             total += float(reward)
             if terminated or truncated:
-                del running[env]
+                del running[row]
     return round(total / EPISODES, 1)
 
 

@@ -6,6 +6,7 @@ import { loadResult, type Provenance, resultPath } from "../benchmark.ts";
 import { BENCHMARKS } from "../catalogue.ts";
 import { ROOT } from "../processes.ts";
 import { headline } from "./headline.ts";
+import { IDENTIFICATION_BLOCKS } from "./identification.ts";
 import { LEARNING_BLOCKS } from "./learning.ts";
 import { MODEL_BLOCKS } from "./models.ts";
 import { PIXEL_BLOCKS } from "./pixels.ts";
@@ -29,6 +30,7 @@ const BLOCKS: Readonly<Record<string, Block>> = {
   headline,
   machines,
   ...LEARNING_BLOCKS,
+  ...IDENTIFICATION_BLOCKS,
   ...MODEL_BLOCKS,
   ...PIXEL_BLOCKS,
   ...SERVER_BLOCKS,
