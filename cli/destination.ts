@@ -106,6 +106,10 @@ export function toRecording<Found, T>(
   return claimed(path + CLAIM, begin, tidy);
 }
 
+/** For a file that does not exist yet, and that is written at once. */
+export const toNewFile = <T>(path: string, work: () => Promise<T>): Promise<T> =>
+  toRecording(path, async () => undefined, work);
+
 /** Makes the first of `runs/<name>-1`, `runs/<name>-2` and so on that does not exist. */
 export function nextRunFolder(name: string): string {
   for (let number = 1; ; number++) {

@@ -9,6 +9,7 @@ import { collect } from "./commands/collect.ts";
 import { compare } from "./commands/compare.ts";
 import { doctor } from "./commands/doctor.ts";
 import { explain } from "./commands/explain.ts";
+import { exportCommand } from "./commands/export.ts";
 import { fit } from "./commands/fit.ts";
 import { learn } from "./commands/learn.ts";
 import { reproduce } from "./commands/reproduce.ts";
@@ -30,7 +31,7 @@ function placeOf(error: unknown): string {
 surviveOutputErrors();
 const output = { writeOut: print };
 const program = new Command("lucidgym").description(`${description}.`).version(version).configureOutput(output);
-for (const command of [serve, learn, collect, fit, train, explain, compare, reproduce, check, doctor]) {
+for (const command of [serve, learn, collect, fit, train, explain, exportCommand, compare, reproduce, check, doctor]) {
   refuseRepeats(command.configureOutput(output));
   program.addCommand(command.showHelpAfterError(`Run "lucidgym ${command.name()} --help" for the usage.`));
 }

@@ -1,5 +1,5 @@
 /** An explanation as lines of text. */
-import type { Explanation, Verdict } from "../protocol/explanation.ts";
+import type { Explanation, Mechanics, Verdict } from "../protocol/explanation.ts";
 import { count } from "./print.ts";
 
 function table(rows: readonly (readonly string[])[]): string[] {
@@ -25,16 +25,53 @@ export function verdictLines({ headline, reasons, advice }: Verdict): string[] {
   return [headline, ...reasons.map((reason) => `  ${reason}`), ...(advice ? [`  What to try: ${advice}`] : [])];
 }
 
-/** What stands above a model's equations. */
-export function equationsTitle({ equationsFail }: Verdict): string {
-  const prime = "a prime marks the change in one step, divided by the time step";
-  return equationsFail
-    ? `Equations that fail the validation: a curve fit, not physics (${prime})`
-    : `Equations (${prime})`;
+function equationsTitle({ verdict, integrator }: Explanation): string {
+  const title = verdict.equationsFail ? "Equations that fail the validation: a curve fit, not physics" : "Equations";
+  return integrator ? `${title} (${integrator.text})` : title;
+}
+
+const textsOf = (all: readonly { text: string }[]): string[] => all.map(({ text }) => text);
+
+function mechanicsLines({ coordinates, scale, mass, potential, dissipation, forces, equations }: Mechanics): string[] {
+  const sums = [...mass, potential, dissipation, ...forces].filter(({ terms }) => terms.length > 0);
+  return [
+    ...section(`Mass matrix M, potential V, dissipation R and forces Q (${scale})`, textsOf(sums)),
+    ...section(`Lagrange's equations, for ${coordinates.join(", ")}`, textsOf(equations)),
+  ];
+}
+
+/** The equations, with all that it takes to read them. Each section begins with an empty line. */
+export function equationLines(explanation: Explanation): string[] {
+  const { equations, controls, mechanics, hidden = [], delays = [] } = explanation;
+  return [
+    ...section(equationsTitle(explanation), [
+      ...textsOf(equations),
+      ...controls.map(({ name, meaning }) => `where ${name} is ${meaning}`),
+    ]),
+    ...(mechanics ? mechanicsLines(mechanics) : []),
+    ...section("Hidden state and delays", textsOf([...hidden, ...delays])),
+  ];
 }
 
 export function explanationLines(explanation: Explanation): string[] {
-  const { verdict, env, realSteps, equations, controls, constants, rules, given, learned, warnings } = explanation;
+  const {
+    verdict,
+    env,
+    realSteps,
+    equations,
+    parameters = [],
+    constants,
+    rules,
+    given,
+    learned,
+    warnings,
+  } = explanation;
+  const named = parameters.map((each) => [
+    each.name,
+    ...(verdict.equationsFail ? estimate(each).slice(0, 1) : estimate(each)),
+    each.unit,
+    each.within ? `within ${each.within.join(", ")}` : "",
+  ]);
   const coefficients = equations.flatMap(({ variable, terms }) =>
     terms.map((each, i) => [
       i === 0 ? `${variable}'` : "",
@@ -48,13 +85,11 @@ export function explanationLines(explanation: Explanation): string[] {
     ...verdictLines(verdict),
     "",
     `A model of ${env}, from ${count(realSteps)} real steps`,
-    ...section(equationsTitle(verdict), [
-      ...equations.map(({ text }) => text),
-      ...controls.map(({ name, meaning }) => `where ${name} is ${meaning}`),
-    ]),
+    ...equationLines(explanation),
     ...section("Constants", table(constants.map((each) => [each.name, ...estimate(each), each.unit]))),
-    ...section("Contact, flags and endings", rules),
+    ...section("Limits, contact, flags and endings", rules),
     ...section("Coefficients", verdict.equationsFail ? [] : table(coefficients)),
+    ...section("Parameters, which a what-if can assign", table(named)),
     ...section(
       "Left unexplained (root mean square)",
       table(equations.map(({ variable, error, unit }) => [`${variable}'`, error.toExponential(1), unit])),

@@ -27,6 +27,63 @@ export interface ExplainedEquation {
   readonly error: number;
 }
 
+/** How the equations are turned into a step. */
+export interface ExplainedIntegrator {
+  /** `euler`, `semi-implicit` or `rk4`. */
+  readonly method: string;
+  readonly substeps: number;
+  /** If true, the equations are a discrete map: a prime is the change in one step, divided by the time step. */
+  readonly oneStep: boolean;
+  /** What a prime means, and the integrator's name, as a clause. */
+  readonly text: string;
+}
+
+/** A fitted number of the equations. A what-if may assign it by its name. */
+export interface ExplainedParameter extends Estimate {
+  readonly name: string;
+  /** For one that lies inside terms, such as the 3 in `cos(3*x)`: the names of those terms' own parameters. */
+  readonly within?: readonly string[];
+}
+
+export interface ExplainedSum {
+  readonly name: string;
+  /** Its equation on one line. */
+  readonly text: string;
+  readonly terms: readonly Pick<ExplainedTerm, "term" | "value" | "stderr">[];
+}
+
+/** A chain of bodies in Lagrange's form: d/dt ∂T/∂q' − ∂T/∂q + ∂V/∂q + ∂R/∂q' = Q, with T = ½ q'ᵀ M(q) q'. */
+export interface Mechanics {
+  readonly coordinates: readonly string[];
+  /** How the factor that all the sums share was chosen, as a phrase. */
+  readonly scale: string;
+  /** The entries of M on and above its diagonal, row by row. */
+  readonly mass: readonly ExplainedSum[];
+  readonly potential: ExplainedSum;
+  readonly dissipation: ExplainedSum;
+  /** For each coordinate: its Q, and the left side of its equation. That one's `text` has both sides. */
+  readonly forces: readonly ExplainedSum[];
+  readonly equations: readonly ExplainedSum[];
+}
+
+/** A state that the model has beyond the declared variables. */
+export interface ExplainedHidden extends Quantity {
+  /** `rate`, `lag`, `disturbance` or `state`, of this variable or input. */
+  readonly role: string;
+  readonly of: string;
+  /** The standard deviation of the noise on its derivative. */
+  readonly noise: number;
+  readonly timeConstant?: Estimate;
+  /** All of that in sentences. */
+  readonly text: string;
+}
+
+export interface ExplainedDelay {
+  readonly input: string;
+  readonly steps: number;
+  readonly text: string;
+}
+
 const STATUSES = ["faithful", "doubtful", "wrong", "undecided"] as const;
 const CAUSES = [
   "missing term",
@@ -75,9 +132,16 @@ export interface Explanation {
   readonly variables: readonly Quantity[];
   /** What each symbol that stands for the action means. */
   readonly controls: readonly { readonly name: string; readonly meaning: string }[];
+  /** One for each variable that is not a flag, and then for each hidden one. */
   readonly equations: readonly ExplainedEquation[];
+  readonly integrator?: ExplainedIntegrator;
+  readonly parameters?: readonly ExplainedParameter[];
+  /** Where the equations are those of a chain. */
+  readonly mechanics?: Mechanics;
+  readonly hidden?: readonly ExplainedHidden[];
+  readonly delays?: readonly ExplainedDelay[];
   readonly constants: readonly (Estimate & { readonly name: string })[];
-  /** Sentences: how contact acts, and when each flag and ending comes about. */
+  /** Sentences: dead zones and guards, how contact acts, and when each flag and ending comes about. */
   readonly rules: readonly string[];
   /** Sentences: what the environment declared, what was learned, and what the data could not settle. */
   readonly given: readonly string[];

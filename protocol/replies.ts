@@ -69,6 +69,11 @@ const stepped = observed.extend({ reward: doubles, terminated: flags, truncated:
 const opened = z.object({ env: id, spec, rows: positive });
 const made = opened.extend({ autoreset: z.enum(AUTORESET_MODES), outputs: texts });
 const estimate = z.object({ value: z.number(), stderr: z.number(), unit: z.string() });
+const sum = z.object({
+  name: z.string(),
+  text: z.string(),
+  terms: z.array(z.object({ term: z.string(), value: z.number(), stderr: z.number() })),
+});
 const limits = Object.fromEntries(Object.keys(DEFAULT_LIMITS).map((name) => [name, positive]));
 
 export const RESULTS = {
@@ -116,6 +121,31 @@ export const RESULTS = {
         error: z.number(),
       }),
     ),
+    integrator: z.object({ method: z.string(), substeps: positive, oneStep: z.boolean(), text: z.string() }).optional(),
+    parameters: z.array(estimate.extend({ name: z.string(), within: texts.optional() })).optional(),
+    mechanics: z
+      .object({
+        coordinates: texts,
+        scale: z.string(),
+        mass: z.array(sum),
+        potential: sum,
+        dissipation: sum,
+        forces: z.array(sum),
+        equations: z.array(sum),
+      })
+      .optional(),
+    hidden: z
+      .array(
+        quantity.extend({
+          role: z.string(),
+          of: z.string(),
+          noise: z.number(),
+          timeConstant: estimate.optional(),
+          text: z.string(),
+        }),
+      )
+      .optional(),
+    delays: z.array(z.object({ input: z.string(), steps: positive, text: z.string() })).optional(),
     constants: z.array(estimate.extend({ name: z.string() })),
     rules: texts,
     given: texts,
@@ -140,4 +170,4 @@ export function successOf(op: Op): z.ZodType {
 }
 
 /** The parts that several replies share, by their names in the JSON Schema. */
-export const SHARED = { real, array: anyArray, doubles, flags, box, quantity, spec, observed };
+export const SHARED = { real, array: anyArray, doubles, flags, box, quantity, spec, observed, sum };

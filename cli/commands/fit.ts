@@ -26,7 +26,7 @@ import {
 import { folderOf, openDream } from "../models.ts";
 import { loadPlugins, pluginOrDescribed } from "../plugins.ts";
 import { count, report } from "../print.ts";
-import { equationsTitle, verdictLines } from "../print-explanation.ts";
+import { equationLines, verdictLines } from "../print-explanation.ts";
 import { withProgress } from "../progress.ts";
 
 /** Each architecture, with the flags that are for it alone. */
@@ -167,9 +167,8 @@ export const fit = new Command("fit")
     const explanation = explain(model, description);
     report(flags.json, { ...explanation, out }, [
       ...verdictLines(explanation.verdict),
+      ...equationLines(explanation),
       "",
-      ...(explanation.equations.length > 0 ? [equationsTitle(explanation.verdict)] : []),
-      ...explanation.equations.map(({ text }) => text),
       ...explanation.constants.map(({ name, value, stderr, unit }) =>
         `${name} = ${value.toPrecision(5)} ± ${stderr.toExponential(0)} ${unit}`.trimEnd(),
       ),

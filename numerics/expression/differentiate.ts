@@ -22,7 +22,7 @@ const SLOPES: Record<FunctionName, (operand: Expression, value: Expression) => E
   abs: (x) => apply("sign", x),
   sign: () => 0,
   exp: (_, y) => y,
-  log: (x) => power(x, -1),
+  log: (x) => product(apply("step", x), power(x, -1)),
   sqrt: (_, y) => product(0.5, power(y, -1)),
   step: () => 0,
 };

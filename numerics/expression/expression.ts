@@ -2,7 +2,6 @@
  * Mathematical expressions as data. An expression is a number, a symbol, or an operator with its operands. Expressions are
  * never changed, so they can share operands, and a set of them forms a graph.
  */
-import { z } from "zod";
 
 /** Each function of one operand. They are finite wherever their operand is: the root of a negative number is 0. */
 export const FUNCTIONS = {
@@ -39,7 +38,8 @@ export const MOST_DEPTH = 32;
 export const isFunction = (name: unknown): name is FunctionName =>
   typeof name === "string" && Object.hasOwn(FUNCTIONS, name);
 
-function isExpression(value: unknown, depth: number): boolean {
+/** Whether a value from a file is well formed, finite and not too deep. */
+export function isExpression(value: unknown, depth = 0): boolean {
   if (!Array.isArray(value)) return typeof value === "string" || Number.isFinite(value);
   const [operator, ...operands] = value;
   const fits =
@@ -50,8 +50,6 @@ function isExpression(value: unknown, depth: number): boolean {
         : (operator === "+" || operator === "*") && operands.length > 0;
   return fits && depth < MOST_DEPTH && operands.every((each) => isExpression(each, depth + 1));
 }
-
-export const expressionSchema = z.custom<Expression>((value) => isExpression(value, 0), "is not an expression");
 
 export const operandsOf = (operation: Operation): Expression[] => operation.slice(1) as Expression[];
 

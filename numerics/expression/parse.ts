@@ -5,8 +5,8 @@
 import {
   apply,
   type Expression,
-  expressionSchema,
   FUNCTIONS,
+  isExpression,
   isFunction,
   MOST_DEPTH,
   negative,
@@ -92,6 +92,5 @@ export function parse(text: string, symbols: readonly string[], fitted?: (start:
   const expression = terms();
   if (rest) expected("an operator");
   // Numbers that are multiplied together can overflow, and a sign or a division adds a level.
-  const isStorable = expressionSchema.safeParse(expression).success;
-  return isStorable ? expression : fail("holds a number that is too large, or is nested too deeply");
+  return isExpression(expression) ? expression : fail("holds a number that is too large, or is nested too deeply");
 }

@@ -38,5 +38,5 @@ export function print(expression: Expression, number: (value: number) => string 
   if (expression[0] === "^" && expression[2] > 0) return `${within("+*^", operands[0])}^${expression[2]}`;
   const [above, below] = fractionOf(expression[0] === "*" ? operands : [expression]);
   const numerator = above.map((each) => within("+", each)).join("*") || "1";
-  return [numerator, ...below.map((each) => within("+*", each))].join("/");
+  return [numerator, ...below.map((each) => within(fractionOf([each])[1].length > 0 ? "^" : "+*", each))].join("/");
 }

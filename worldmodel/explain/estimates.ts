@@ -1,6 +1,6 @@
 /** Standard errors of whatever is read off a model's equations: the delta method, plus the variance over the candidate models. */
 import { differentiation } from "../../numerics/expression/differentiate.ts";
-import { type Expression, evaluate, symbolsIn } from "../../numerics/expression/expression.ts";
+import { type Expression, symbolsIn } from "../../numerics/expression/expression.ts";
 import { Symbols } from "../model/dynamics/symbols.ts";
 import type { WorldModel } from "../model/model.ts";
 import { Readout } from "./readout.ts";
@@ -48,7 +48,7 @@ export class Estimates {
   /** An expression of the chosen equations' parameters. `read` gives the same quantity in any equations. */
   of(formula: Expression, read: (readout: Readout) => number): { value: number; stderr: number } {
     const { parameters } = this.best;
-    const at = (expression: Expression): number => evaluate(expression, (name) => parameters.get(name) as number);
+    const at = (expression: Expression): number => this.best.at(expression);
     const held = symbolsIn(formula);
     if (held.length === 0) return { value: at(formula), stderr: 0 };
     const slopes = [...parameters.keys()].map((name) => (held.includes(name) ? at(differentiation(name)(formula)) : 0));

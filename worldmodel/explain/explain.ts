@@ -1,28 +1,33 @@
 /** Puts a model into words: its equations with units and errors, and what was given and what was learned. */
 import type { Description } from "../../envs/core/description.ts";
 import { symbolsIn } from "../../numerics/expression/expression.ts";
-import type { ExplainedEquation, ExplainedTerm, Explanation, Verdict } from "../../protocol/explanation.ts";
+import type { ExplainedEquation, ExplainedIntegrator, Explanation, Verdict } from "../../protocol/explanation.ts";
+import { integratorName } from "../model/dynamics/integrator.ts";
 import { coefficientUnit, derivativeUnit } from "../model/equations/units.ts";
 import { realStepsBehind, type WorldModel } from "../model/model.ts";
 import { isSilent } from "../model/noise.ts";
 import { undecided } from "../validate/verdict.ts";
 import { readConstant } from "./constants.ts";
 import { Estimates } from "./estimates.ts";
+import { delaysOf, hiddenOf } from "./hidden.ts";
 import { identifiabilityWarnings, sensorsOf } from "./identifiability.ts";
+import { mechanicsOf } from "./mechanics.ts";
+import { explainedParameters } from "./parameters.ts";
 import { Readout } from "./readout.ts";
 import { rulesOf } from "./rules.ts";
+import { written } from "./written.ts";
 
 /** A term that fewer of the ensemble's members chose is reported as unsettled. */
 const FIRM_SUPPORT = 0.6;
 const FEW_EPISODES = 5;
 
-function written(terms: readonly ExplainedTerm[]): string {
-  const parts = terms.map(({ term, value }) => {
-    const size = String(Number(Math.abs(value).toPrecision(5)));
-    const product = term === "1" ? size : size === "1" ? term : `${size}*${term}`;
-    return `${value < 0 ? "-" : "+"} ${product}`;
-  });
-  return parts.join(" ").replace(/^\+ /, "").replace(/^- /, "-") || "0";
+function integratorOf({ members: [{ integrator, oneStep }], structure }: WorldModel): ExplainedIntegrator {
+  // Without a time step, explicit Euler is a discrete map.
+  const isMap = oneStep ?? (structure.dt === undefined && integrator.method === "euler" && integrator.substeps === 1);
+  const text = isMap
+    ? "a prime marks the change in one step, divided by the time step"
+    : `a prime marks a time derivative, and a step is taken by ${integratorName(integrator)}`;
+  return { ...integrator, oneStep: isMap, text };
 }
 
 function equationsOf(estimates: Estimates): ExplainedEquation[] {
@@ -45,7 +50,7 @@ function equationsOf(estimates: Estimates): ExplainedEquation[] {
 const sentences = (...all: readonly (string | false | undefined)[]): string[] =>
   all.filter((each) => typeof each === "string");
 
-function givenOf({ variables, dt, scene, symmetries, body, task, constants }: Description): string[] {
+function givenOf({ variables, dt, scene, symmetries, body, task, constants, terms }: Description): string[] {
   return sentences(
     "The spaces and the time limit.",
     dt !== undefined && `The time step, ${dt} s.`,
@@ -54,6 +59,7 @@ function givenOf({ variables, dt, scene, symmetries, body, task, constants }: De
     body && `The outline of ${body.parts.map(({ name }) => name).join(", ")}, and where the ground's points lie.`,
     symmetries?.mirror && "A left-right mirror symmetry.",
     symmetries?.shift && `That the equations do not depend on ${symmetries.shift.join(" or ")}.`,
+    terms?.[0] && `The candidate terms ${terms.join(", ")}, beside the library's.`,
     task?.reward && "The reward, as a function of state, action and ending.",
     task?.bounds && `The bounds on ${Object.keys(task.bounds).join(" and ")} that end an episode.`,
     constants && "How the named constants follow from the coefficients, used only after the fit.",
@@ -115,6 +121,7 @@ function storedVerdict({ validation }: WorldModel): Verdict {
 export function explain(model: WorldModel, description: Description): Explanation {
   const estimates = new Estimates(model);
   const equations = model.hasEquations ? equationsOf(estimates) : [];
+  const mechanics = mechanicsOf(estimates);
   const declared = (model.hasEquations && description.constants) || [];
   const constants = declared.map((constant) => readConstant(constant, declared, estimates));
   const used = new Set(symbolsIn(...model.members[0].terms.map(({ basis }) => basis)));
@@ -130,6 +137,10 @@ export function explain(model: WorldModel, description: Description): Explanatio
     variables: estimates.symbols.layout.variables.map(({ name, unit }) => ({ name, unit })),
     controls: model.controls.filter(({ name }) => used.has(name)).map(({ name, meaning }) => ({ name, meaning })),
     equations,
+    ...(model.hasEquations && { integrator: integratorOf(model), parameters: explainedParameters(estimates) }),
+    ...(mechanics && { mechanics }),
+    hidden: hiddenOf(estimates),
+    delays: delaysOf(model),
     constants: constants.filter((each) => typeof each !== "string"),
     rules: rulesOf(model),
     given: [

@@ -42,6 +42,11 @@ export class Readout {
     }
   }
 
+  /** The value of an expression of the parameters. */
+  at(formula: Expression, parameters = this.parameters): number {
+    return evaluate(formula, (name) => parameters.get(name) as number);
+  }
+
   /** The term of `variable`'s equation that has these factors. */
   termLike(variable: string, { factors }: Pick<Coefficient, "factors">): Coefficient | undefined {
     const key = JSON.stringify(factors);
@@ -52,7 +57,7 @@ export class Readout {
     const key = JSON.stringify([variable, term]);
     if (!this.found.has(key)) this.found.set(key, this.find(variable, term));
     const found = this.found.get(key);
-    return found ? found.sign * evaluate(found.formula, (name) => parameters.get(name) as number) : Number.NaN;
+    return found ? found.sign * this.at(found.formula, parameters) : Number.NaN;
   }
 
   /** Terms are compared as functions, so the order of factors does not matter, and sin(a - b) finds -sin(b - a). */

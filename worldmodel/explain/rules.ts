@@ -1,8 +1,9 @@
-/** Puts the contact model and the rules for flags and endings into sentences. */
+/** Puts the guards, the contact model and the rules for flags and endings into sentences. */
 import { type Leaf, leavesOf, type Tree } from "../../numerics/tree.ts";
 import type { Events } from "../model/events/events.ts";
 import { NEAR_GROUND } from "../model/events/features.ts";
 import type { WorldModel } from "../model/model.ts";
+import { guardRules } from "./guards.ts";
 
 /** The leaves that are printed cover at least this share of the times that the event was seen. */
 const COVERAGE = 0.9;
@@ -66,17 +67,10 @@ function contactRules({ contact, structure }: WorldModel): string[] {
   ];
 }
 
-function saturationRules({ guards, structure }: WorldModel): string[] {
-  return guards.map(({ variable: name, side, at }) => {
-    const unit = structure.variables?.find((each) => each.name === name)?.unit;
-    return `${name} never ${side > 0 ? "rises above" : "falls below"} ${`${short(at)} ${unit}`.trimEnd()}.`;
-  });
-}
-
 export function rulesOf(model: WorldModel): string[] {
   const { flags, endings, cues: features } = model.events;
   return [
-    ...saturationRules(model),
+    ...guardRules(model),
     ...contactRules(model),
     ...[...endings, ...flags].filter(({ seen }) => seen > 0).map((event) => eventRule(event, features)),
   ];

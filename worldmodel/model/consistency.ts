@@ -1,11 +1,11 @@
 /** Checks that the parts of a stored model agree with each other, so that a damaged one fails when it is opened. */
 import type { z } from "zod";
-import { symbolsIn } from "../../numerics/expression/expression.ts";
 import { leavesOf } from "../../numerics/tree.ts";
 import { mapTransitions } from "../data/transitions.ts";
 import { Geometry } from "./contact/geometry.ts";
 import { LiveSurroundings } from "./contact/surroundings.ts";
-import { type Equations, parametersOf } from "./dynamics/equations.ts";
+import { problemsWithDelays, problemsWithEquations, problemsWithGuards, problemsWithHidden } from "./dynamics/check.ts";
+import { parametersOf } from "./dynamics/equations.ts";
 import { Symbols } from "./dynamics/symbols.ts";
 import { Regimes } from "./equations/regimes.ts";
 import { eventFeatures } from "./events/features.ts";
@@ -17,8 +17,17 @@ export function checkConsistent(model: z.infer<typeof readableSchema>): void {
   const { variables, stateWidth, sceneWidth, actionWidth } = symbols.layout;
   const regimes = new Regimes(structure.actionSpace, controls);
   const namesOf = (list: readonly { name: string }[]): string => list.map(({ name }) => name).join();
-  const isWhole = ({ terms, inner }: Equations): boolean =>
-    symbolsIn(...terms.map(({ basis }) => basis)).every((name) => symbols.order.includes(name) || name in inner);
+  const problems = {
+    hidden: [problemsWithHidden(symbols)],
+    delays: [problemsWithDelays(model.delays, symbols)],
+    guards: [problemsWithGuards(symbols)],
+    members: members.map((each) => problemsWithEquations(each, symbols)),
+    rivals: (model.rivals ?? []).map(({ equations }) => problemsWithEquations(equations, symbols)),
+  };
+  for (const [key, lists] of Object.entries(problems)) {
+    for (const [problem] of lists)
+      if (problem) throw new Error(`"${key}" does not fit the rest of the model: ${problem}`);
+  }
   const geometry = Geometry.of(structure);
   const nothing = mapTransitions(1, () => new Float64Array(0));
   const features = eventFeatures(structure, nothing, geometry && new LiveSurroundings(geometry, nothing, 0));
@@ -27,8 +36,6 @@ export function checkConsistent(model: z.infer<typeof readableSchema>): void {
     controls: controls.every((each) =>
       "values" in each ? each.values.length === regimes.count : each.component < actionWidth,
     ),
-    members: members.every(isWhole),
-    rivals: (model.rivals ?? []).every(({ equations }) => isWhole(equations)),
     sensors: (model.sensors?.errors ?? errors).length === stateWidth,
     covariance: [covariance, ...covariance].every(({ length }) => length === parametersOf(members[0]).size),
     errors: errors.length === stateWidth,
@@ -38,7 +45,6 @@ export function checkConsistent(model: z.infer<typeof readableSchema>): void {
       noise.every(({ sources, gains }) => [...sources, gains ?? errors].every(({ length }) => length === stateWidth)) &&
       noise.every(({ gains = [] }) => gains.every(({ length }) => length === 1 + regimes.levels)),
     wraps: model.wraps.every(({ name }) => symbols.layout.indexOf(name) >= 0),
-    guards: model.guards.every(({ variable }) => symbols.indexOf(variable) >= 0),
     contact:
       (contact?.responses.length ?? 0) === (geometry ? members.length : 0) &&
       contact?.deepest.length === geometry?.parts.length &&

@@ -10,6 +10,7 @@ import { readConstant } from "../explain/constants.ts";
 import { Estimates } from "../explain/estimates.ts";
 import type { Parameters } from "../explain/readout.ts";
 import { assign, type Equations, parameterName, parametersOf } from "../model/dynamics/equations.ts";
+import { keepsInertia } from "../model/dynamics/mass-matrix.ts";
 import { derivativeUnit } from "../model/equations/units.ts";
 import type { WorldModel } from "../model/model.ts";
 
@@ -17,6 +18,8 @@ import type { WorldModel } from "../model/model.ts";
 const [STAGES, NEWTON_STEPS] = [12, 6];
 /** Forces that agree to this share are taken for one number. */
 const EQUAL = 1e-3;
+/** A parameter that a solution moves by less than this share is not assigned. */
+const UNMOVED = 1e-8;
 
 /**
  * The parameters, in groups that are scaled together. A constant may be read from one force and stand behind several. Those
@@ -96,7 +99,9 @@ function assignmentFor(
       return known.map(({ constant, value }) => best.constant(constant, parameters) / value);
     };
     const scales = solve(ratiosAt, ratios, tied.length, stages);
-    if (scales) return new Map([...scaled(scales)].filter(([name, value]) => value !== best.parameters.get(name)));
+    const hasMoved = ([name, value]: [string, number]): boolean =>
+      Math.abs(value / (best.parameters.get(name) ?? 0) - 1) > UNMOVED;
+    if (scales) return new Map([...scaled(scales)].filter(hasMoved));
   }
   const changed = known.filter(({ name }) => asked.has(name));
   const wishes = changed.map(({ name }) => `${name} = ${asked.get(name)}`).join(" and ");
@@ -139,6 +144,11 @@ export function withConstants(
     ...[...asked].filter(([name]) => !isConstant(name)),
   ]);
   const best = assign(equations, assignment);
+  if (!keepsInertia(equations, best, estimates.symbols))
+    throw invalid(
+      "whatIf",
+      "asks for values at which the mass matrix is not positive definite, so some motion would have no inertia",
+    );
   // Equations that lack an assigned parameter cannot follow the what-if, and give way to the chosen ones.
   const changed = (other: Equations): Equations => {
     const own = parametersOf(other);

@@ -1,7 +1,14 @@
 /** The model as people read it: its equations, what their symbols mean, its constants, and what it was given. */
-import type { ExplainedEquation, Explanation, Verdict } from "../../typescript/index.ts";
+import type {
+  Estimate,
+  ExplainedEquation,
+  ExplainedSum,
+  Explanation,
+  Mechanics,
+  Verdict,
+} from "../../typescript/index.ts";
 import { byId, element, type Panel, setText, watcher } from "./dom.ts";
-import { abbreviator, derivative, equals, factor, formula, symbol, termFormula } from "./mathml.ts";
+import { abbreviator, equals, formula, termFormula, typeset } from "./mathml.ts";
 import { rounded, spaced, unitText } from "./numbers.ts";
 
 type Abbreviate = ReturnType<typeof abbreviator>;
@@ -18,10 +25,38 @@ function equationRow(equation: ExplainedEquation, short: Abbreviate, { equations
   return element(
     "div",
     { class: "equation" },
-    element("span", { class: "left" }, formula(derivative(short(variable)), equals())),
+    element("span", { class: "left" }, formula(typeset.symbol(`${short(variable)}'`), equals())),
     element("span", { class: "sum" }, ...(sum.length > 0 ? sum : ["0"])),
     element("small", {}, `${equationsFail ? "off by" : "±"} ${rounded(error, 2)} ${unitText(unit)}`),
   );
+}
+
+/** A chain in Lagrange's form. It stands above the first-order equations, in the same columns. */
+function mechanicsRows(
+  { scale, mass, potential, dissipation, forces, equations }: Mechanics,
+  short: Abbreviate,
+): HTMLElement[] {
+  const termsOf = ({ terms }: ExplainedSum): (HTMLElement | string)[] =>
+    terms.length === 0
+      ? ["0"]
+      : terms.map(({ term, value }, i) => element("span", { class: "term" }, termFormula(short(term), value, i === 0)));
+  const row = (left: Element[], right: (Element | string)[]): HTMLElement =>
+    element(
+      "div",
+      { class: "equation" },
+      element("span", { class: "left" }, ...left),
+      element("span", { class: "sum" }, ...right),
+    );
+  const indexed = (name: string): Element => typeset.indexed(name.replace(/(?<=[[,])\w+/g, short));
+  return [
+    element("h3", {}, `Mass matrix, potential and dissipation, ${scale}`),
+    ...[...mass, potential, dissipation]
+      .filter(({ terms }) => terms.length > 0)
+      .map((sum) => row([formula(indexed(sum.name), equals())], termsOf(sum))),
+    element("h3", {}, "Lagrange’s equations"),
+    ...equations.map((left, k) => row([], [...termsOf(left), formula(equals()), ...termsOf(forces[k])])),
+    element("h3", {}, "As a first-order system"),
+  ];
 }
 
 const listOf = (sentences: readonly string[]): HTMLElement =>
@@ -45,28 +80,42 @@ function definitions(
     : [element("div", {}, element("h3", {}, title), element("dl", { class: kind }, ...items))];
 }
 
-function glossaryOf({ variables, controls, constants, equations }: Explanation, short: Abbreviate): HTMLElement[] {
+function glossaryOf(explanation: Explanation, short: Abbreviate): HTMLElement[] {
+  const { variables, controls, constants, equations, verdict, hidden = [], parameters = [] } = explanation;
+  const estimate = ({ value, stderr, unit }: Estimate): string =>
+    `${rounded(value, 5)} ± ${rounded(stderr, 1)} ${unitText(unit)}`;
+  const inner = parameters.filter(({ within }) => within && !verdict.equationsFail);
   const moving = variables.filter(({ name }) => equations.some(({ variable }) => variable === name));
   return [
     ...definitions("symbols", "Symbols", [
-      ...controls.map(({ name, meaning }) => [formula(factor(short(name))), meaning] as const),
+      ...controls.map(({ name, meaning }) => [formula(...typeset.factors(short(name))), meaning] as const),
       ...moving.map(
-        ({ name, unit }) => [formula(symbol(short(name))), unit ? `${name}, in ${unitText(unit)}` : name] as const,
+        ({ name, unit }) =>
+          [formula(typeset.symbol(short(name))), unit ? `${name}, in ${unitText(unit)}` : name] as const,
       ),
+      ...hidden.map(({ name, text }) => [formula(typeset.symbol(short(name))), text] as const),
     ]),
     ...definitions(
       "constants",
       "Constants, read from the coefficients",
-      constants.map(({ name, value, stderr, unit }) => [
-        spaced(name),
-        `${rounded(value, 5)} ± ${rounded(stderr, 1)} ${unitText(unit)}`,
-      ]),
+      constants.map((each) => [spaced(each.name), estimate(each)]),
+    ),
+    ...definitions(
+      "constants",
+      "Numbers inside the terms",
+      inner.map((each) => [each.name, `${estimate(each)}, in ${each.within?.join(", ")}`]),
     ),
   ];
 }
 
-function notesOf({ rules, given, learned, warnings }: Explanation): HTMLElement[] {
-  const lists = { "Contact, flags and endings": rules, Given: given, Learned: learned, "Not settled": warnings };
+function notesOf({ delays = [], rules, given, learned, warnings }: Explanation): HTMLElement[] {
+  const lists = {
+    Delays: delays.map(({ text }) => text),
+    "Limits, contact, flags and endings": rules,
+    Given: given,
+    Learned: learned,
+    "Not settled": warnings,
+  };
   return Object.entries(lists)
     .filter(([, sentences]) => sentences.length > 0)
     .map(([title, sentences]) => element("details", {}, element("summary", {}, title), listOf(sentences)));
@@ -91,11 +140,16 @@ export function equations(): Panel {
         changed ? `${origin}, and shown without your change to ${changed}.` : `${origin}. ${note}`,
       );
       if (!modelDiffers(explanation)) return;
-      const short = abbreviator([...explanation.variables, ...explanation.controls].map(({ name }) => name));
+      const { variables, hidden = [], controls, mechanics, integrator } = explanation;
+      const short = abbreviator([...variables, ...hidden, ...controls].map(({ name }) => name));
       const rows = explanation.equations.map((equation) => equationRow(equation, short, verdict));
       const none = element("p", {}, "This model has no equations: networks alone move it.");
       byId("verdict").replaceChildren(verdictOf(verdict));
-      byId("equations").replaceChildren(...(rows.length > 0 ? rows : [none]));
+      byId("equations").replaceChildren(
+        ...(mechanics ? mechanicsRows(mechanics, short) : []),
+        ...(rows.length > 0 ? rows : [none]),
+        ...(integrator ? [element("p", {}, `Here ${integrator.text.replace("a prime", "d/dt")}.`)] : []),
+      );
       byId("glossary").replaceChildren(...glossaryOf(explanation, short));
       byId("notes").replaceChildren(...notesOf(explanation));
     },

@@ -15,7 +15,7 @@ import {
   symbolsIn,
 } from "../../../numerics/expression/expression.ts";
 import { print } from "../../../numerics/expression/print.ts";
-import { chainOf, type Equations, forcesOf, parameterName, parametersOf } from "./equations.ts";
+import { chainOf, type Equations, forcesOf, formulaOf, parametersOf, type Term } from "./equations.ts";
 import { primed, type Symbols } from "./symbols.ts";
 
 export interface Coefficient {
@@ -27,26 +27,35 @@ export interface Coefficient {
   readonly formula: Expression;
 }
 
-type Summand = Pick<Coefficient, "factors" | "formula">;
+export type Summand = Pick<Coefficient, "factors" | "formula">;
 
-/** For each variable: the forces on it, inertial ones included, with like terms added up. */
-export function forcesByVariable(equations: Equations, symbols: Symbols): Summand[][] {
-  const sums = symbols.variables.map(() => new Map<string, Summand>());
-  const isConstant = (factor: Expression): boolean =>
-    symbolsIn(factor).every((name) => Object.hasOwn(equations.inner, name));
-  for (const term of equations.terms) {
-    const value = term.fixed ? term.value : parameterName(term);
-    for (const [i, force] of forcesOf(term, symbols)) {
-      for (const monomial of expand(force, symbols.order)) {
-        const all = factorsOf(monomial.factors);
-        const factors = product(...all.filter((each) => !isConstant(each)));
-        const formula = product(monomial.coefficient, value, ...all.filter(isConstant));
-        const key = JSON.stringify(factors);
-        sums[i].set(key, { factors, formula: sum(sums[i].get(key)?.formula ?? 0, formula) });
-      }
+/** Multiplies out Σ weight × expression, and adds up like terms. A factor that holds only inner parameters joins the coefficient. */
+export function collected(
+  parts: readonly (readonly [weight: Expression, expression: Expression])[],
+  { inner }: Equations,
+  { order }: Symbols,
+): Summand[] {
+  const isConstant = (factor: Expression): boolean => symbolsIn(factor).every((name) => Object.hasOwn(inner, name));
+  const sums = new Map<string, Summand>();
+  for (const [weight, expression] of parts) {
+    for (const monomial of expand(expression, order)) {
+      const all = factorsOf(monomial.factors);
+      const factors = product(...all.filter((each) => !isConstant(each)));
+      const formula = product(monomial.coefficient, weight, ...all.filter(isConstant));
+      const key = JSON.stringify(factors);
+      sums.set(key, { factors, formula: sum(sums.get(key)?.formula ?? 0, formula) });
     }
   }
-  return sums.map((each) => [...each.values()]);
+  return [...sums.values()];
+}
+
+/** For each variable: the forces on it from the terms of these kinds, in that order. */
+export function forcesByVariable(equations: Equations, symbols: Symbols, kinds: readonly Term["kind"][]): Summand[][] {
+  const parts = symbols.variables.map((): [Expression, Expression][] => []);
+  for (const term of kinds.flatMap((kind) => equations.terms.filter((each) => each.kind === kind))) {
+    for (const [i, force] of forcesOf(term, symbols)) parts[i].push([formulaOf(term), force]);
+  }
+  return parts.map((each) => collected(each, equations, symbols));
 }
 
 /** Lagrange's equation, solved for the derivative `own`. Where its inertia has no constant part, `own` is added to both sides. */
@@ -62,7 +71,7 @@ function normalised(forces: readonly Summand[], own: string): Summand[] {
 export function coefficientsOf(equations: Equations, symbols: Symbols): Record<string, Coefficient[]> {
   const [parameters, chain] = [parametersOf(equations), chainOf(equations, symbols)];
   const inner = substitution(new Map(Object.entries(equations.inner)));
-  const forces = forcesByVariable(equations, symbols);
+  const forces = forcesByVariable(equations, symbols, ["force", "potential", "dissipation", "inertia"]);
   return Object.fromEntries(
     symbols.moving.map((i) => {
       const { name } = symbols.variables[i];

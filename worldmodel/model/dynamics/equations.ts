@@ -12,7 +12,7 @@ import { differentiation } from "../../../numerics/expression/differentiate.ts";
 import {
   difference,
   type Expression,
-  expressionSchema,
+  isExpression,
   negative,
   product,
   sum,
@@ -21,6 +21,8 @@ import {
 import { print } from "../../../numerics/expression/print.ts";
 import { integratorSchema } from "./integrator.ts";
 import { primed, type Symbols } from "./symbols.ts";
+
+const expressionSchema = z.custom<Expression>((value) => isExpression(value), "is not an expression");
 
 /** The term is `value` × `basis`. A `fixed` value was not fitted: it is that of a declared rate, or it sets a scale. */
 const common = z.object({ basis: expressionSchema, value: z.number(), fixed: z.literal(true).optional() });
@@ -62,6 +64,9 @@ export function parameterName(term: Term): string {
         : { potential: "V", dissipation: "R" }[term.kind];
   return `${owner}[${print(term.basis)}]`;
 }
+
+/** A term's value as an expression: the name of its parameter, or the number itself where it is fixed. */
+export const formulaOf = (term: Term): Expression => (term.fixed ? term.value : parameterName(term));
 
 /** The fitted parameters by name: the terms' values, and then the inner ones. A model's covariance has this order. */
 export function parametersOf({ terms, inner }: Equations): Map<string, number> {
@@ -119,7 +124,7 @@ export function balancesOf(equations: Equations, symbols: Symbols): Expression[]
     symbols.groups[i] && !chain.includes(i) ? [negative(primed(name))] : [],
   );
   for (const term of equations.terms) {
-    const value = term.fixed ? term.value : parameterName(term);
+    const value = formulaOf(term);
     for (const [i, force] of forcesOf(term, symbols)) parts[i].push(product(value, force));
   }
   return parts.map((each) => sum(...each));
