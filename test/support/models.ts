@@ -12,10 +12,10 @@ export function randomPlay(plugin, steps, { seed = 0, settings = {} } = {}) {
   return collect(plugin, { settings, steps, seed, actor });
 }
 
-export function fitDream(plugin, steps, { seed = 0, settings = {} } = {}) {
+export function fitDream(plugin, steps, { seed = 0, settings = {}, calibrates = true } = {}) {
   const description = describePlugin(plugin, settings);
   const origin = { env: plugin.id, settings: settingsOf(plugin, settings), seed: String(seed), agentSteps: 0 };
-  const fitted = fitModel(description, randomPlay(plugin, steps, { seed, settings }), { seed });
+  const fitted = fitModel(description, randomPlay(plugin, steps, { seed, settings }), { seed, calibrates });
   return new Dream(`dream/${plugin.id}`, { origin, ...fitted }, description);
 }
 

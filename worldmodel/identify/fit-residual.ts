@@ -82,16 +82,21 @@ export function fitResiduals(
       .map((row) => pick(members[folds[row]], row));
 
   let carried = inexact;
-  for (const [k, columns] of residuals.entries()) {
-    const targets = withMirrored(structure, columns).map((column, i) => (carried[i] ? column : column.map(() => 0)));
+  const train = (k: number): Member => {
+    const targets = withMirrored(structure, residuals[k]).map((each, i) => (carried[i] ? each : each.map(() => 0)));
     const split = splitOf(folds, k % NETWORKS.folds, data.rows / transitions.rows);
-    const head = trainHead(new ResidualHead(structure), data, targets, split, random);
-    members.push(memberOf(head, transitions, columns));
-    carried = carried.map((isCarried, i) => {
-      const [before, after] = [heldOut((_, row) => plain[i][row]), heldOut(({ errors }, row) => errors[i][row])];
-      return isCarried && deviation(after, 0) ** 2 < NETWORKS.residual.errorRatio * deviation(before, 0) ** 2;
-    });
+    return memberOf(trainHead(new ResidualHead(structure), data, targets, split, random), transitions, residuals[k]);
+  };
+  const isCut = (i: number): boolean => {
+    const [before, after] = [heldOut((_, row) => plain[i][row]), heldOut(({ errors }, row) => errors[i][row])];
+    return deviation(after, 0) ** 2 < NETWORKS.residual.errorRatio * deviation(before, 0) ** 2;
+  };
+  for (const k of residuals.keys()) {
+    members.push(train(k));
+    carried = carried.map((isCarried, i) => isCarried && isCut(i));
     if (!carried.includes(true)) return without;
+    // Outputs that are pure noise blur the others. The first member moves the served dream, so it starts again without them.
+    if (k === 0 && inexact.some((each, i) => each && !carried[i])) members[0] = train(0);
   }
 
   const changes = derivativesOf(transitions, new Layout(structure)).map((column) => deviation(column, 0));

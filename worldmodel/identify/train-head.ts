@@ -105,7 +105,7 @@ function standardise(head: Head, data: Transitions, targets: readonly Float64Arr
   const { scaler, offset, gain, features } = head;
   const input = writeFeatures(features, data, new Float32Array(data.rows * features.length));
   scaler.include(input, 0);
-  // An input that never varied, such as a contact flag in free flight, has untrained weights, and must stay without effect.
+  // An input that never varied, such as an action that was never taken, has untrained weights, and must stay without effect.
   for (const i of features.keys()) {
     let at = i;
     while (at < input.length && input[at] === input[i]) at += features.length;

@@ -1,7 +1,7 @@
 /**
  * Process noise: what the equations and the residual network leave unexplained, as Gaussian noise on the derivatives.
  * Each regime of the action has its own covariance. A declared body's is in the body's frame, since its engines turn
- * with it.
+ * with it. The noise on a variable that a residual network carries is then multiplied by that network's factor.
  */
 import { z } from "zod";
 import type { Structure } from "../../envs/core/description.ts";
@@ -10,6 +10,7 @@ import type { Transitions } from "../data/transitions.ts";
 import { type Pose, poseOf } from "./contact/pose.ts";
 import type { Control } from "./equations/controls.ts";
 import { Regimes } from "./equations/regimes.ts";
+import type { Head } from "./networks/head.ts";
 
 const regimeSchema = z.object({
   /**
@@ -38,7 +39,12 @@ export function turn(columns: readonly Float64Array[], { vx, vy }: Pose, row: nu
   columns[vy][row] = sin * x + cos * columns[vy][row];
 }
 
-type Noisy = { readonly structure: Structure; readonly controls: readonly Control[]; readonly noise: Noise };
+type Noisy = {
+  readonly structure: Structure;
+  readonly controls: readonly Control[];
+  readonly noise: Noise;
+  readonly residuals?: readonly (Head | undefined)[];
+};
 
 /** Turns values of the sources into their effect on one row's derivatives. */
 class Mixer {
@@ -88,8 +94,11 @@ class Mixer {
 /** A function that gives, for each variable, the deviation of the noise on its derivative in each row, in arrays that it reuses. */
 export function noiseGauge(model: Noisy, step: Transitions): () => readonly Float64Array[] {
   const mixer = new Mixer(model, step);
+  const factors = new Float32Array(step.state.length).fill(1);
+  const predictFactors = model.residuals?.[0]?.predictor(step, factors);
   const spread = mixer.effects.map(() => new Float64Array(step.rows));
   return () => {
+    predictFactors?.();
     for (let row = 0; row < step.rows; row++) {
       for (const column of spread) column[row] = 0;
       for (let source = 0; source < mixer.sourcesIn(row); source++) {
@@ -97,7 +106,8 @@ export function noiseGauge(model: Noisy, step: Transitions): () => readonly Floa
         mixer.mix(row);
         for (let i = 0; i < spread.length; i++) spread[i][row] += mixer.effects[i][row] ** 2;
       }
-      for (const column of spread) column[row] = Math.sqrt(column[row]);
+      for (let i = 0; i < spread.length; i++)
+        spread[i][row] = factors[row * spread.length + i] * Math.sqrt(spread[i][row]);
     }
     return spread;
   };
@@ -105,7 +115,10 @@ export function noiseGauge(model: Noisy, step: Transitions): () => readonly Floa
 
 export const noiseSpread = (model: Noisy, step: Transitions): readonly Float64Array[] => noiseGauge(model, step)();
 
-/** A function that draws each moving row's noise, and returns it as a column per variable, in arrays that it reuses. */
+/**
+ * A function that draws each moving row's noise, and returns it as a column per variable, in arrays that it reuses. The
+ * residual network's factors are left to the predictor, since they differ by member.
+ */
 export function noiseDrawer(model: Noisy, step: Transitions, { moving, random }: Batch): () => readonly Float64Array[] {
   const mixer = new Mixer(model, step);
   return () => {

@@ -72,7 +72,11 @@ export class Filter {
     this.predictor = new Predictor(model, 0, this.step);
     this.unitNoise = layout.variables.map(() => new Float64Array(rows));
     for (const [k, i] of dynamic.entries()) this.unitNoise[i][2 + stateWidth + k] = 1;
-    this.spread = noiseGauge(model, { ...this.step, rows: 1, state: this.step.state.subarray(0, stateWidth) });
+    // The predictor already multiplies the unit noise by the residual network's factors.
+    this.spread = noiseGauge(
+      { ...model, residuals: [] },
+      { ...this.step, rows: 1, state: this.step.state.subarray(0, stateWidth) },
+    );
     const geometry = Geometry.of(model.structure);
     this.geometry = geometry;
     this.near = geometry && Array.from({ length: rows }, () => geometry.nearness());

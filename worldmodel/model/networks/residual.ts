@@ -14,8 +14,11 @@ export class ResidualHead extends Head {
   readonly shares: Float64Array | undefined;
 
   constructor(structure: Structure, isProbabilistic = true) {
-    const state = stateFeatures(structure, "state", structure.symmetries?.shift);
-    const { stateWidth } = new Layout(structure);
+    const { variables, stateWidth } = new Layout(structure);
+    // A body's flags tell of contact, which the steps of free motion hardly ever show. Version 1 read them all the same.
+    const flags = structure.body && isProbabilistic ? variables.filter(({ kind }) => kind === "flag") : [];
+    const leftOut = [...(structure.symmetries?.shift ?? []), ...flags.map(({ name }) => name)];
+    const state = stateFeatures(structure, "state", leftOut);
     super([...state, ...actionFeatures(structure), ...sceneFeatures(structure)], stateWidth, isProbabilistic);
     this.shares = isProbabilistic ? new Float64Array(stateWidth) : undefined;
   }
