@@ -60,6 +60,7 @@ export function explanationLines(explanation: Explanation): string[] {
     realSteps,
     equations,
     parameters = [],
+    networks = [],
     constants,
     rules,
     given,
@@ -81,6 +82,7 @@ export function explanationLines(explanation: Explanation): string[] {
       `${Math.round(100 * each.support)}% of the ensemble`,
     ]),
   );
+  const shares = networks.map(({ variable, share }) => [`${variable}'`, `${Number((100 * share).toPrecision(2))}%`]);
   return [
     ...verdictLines(verdict),
     "",
@@ -93,6 +95,10 @@ export function explanationLines(explanation: Explanation): string[] {
     ...section(
       "Left unexplained (root mean square)",
       table(equations.map(({ variable, error, unit }) => [`${variable}'`, error.toExponential(1), unit])),
+    ),
+    ...section(
+      "Made up by networks (share of the change in the fitted steps, by root mean square)",
+      networks.some(({ share }) => share > 0) ? table(shares) : [],
     ),
     ...section("Given", given),
     ...section("Learned", learned),

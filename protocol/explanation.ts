@@ -140,6 +140,11 @@ export interface Explanation {
   readonly mechanics?: Mechanics;
   readonly hidden?: readonly ExplainedHidden[];
   readonly delays?: readonly ExplainedDelay[];
+  /**
+   * For each declared variable that is not a flag: the share of its change that networks make up, from 0 to 1. It is the root
+   * mean square of their output over that of the recorded change. Networks of version 1 have no record of it.
+   */
+  readonly networks?: readonly { readonly variable: string; readonly share: number }[];
   readonly constants: readonly (Estimate & { readonly name: string })[];
   /** Sentences: dead zones and guards, how contact acts, and when each flag and ending comes about. */
   readonly rules: readonly string[];

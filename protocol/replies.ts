@@ -147,6 +147,7 @@ export const RESULTS = {
       .optional(),
     delays: z.array(z.object({ input: z.string(), steps: positive, text: z.string() })).optional(),
     constants: z.array(estimate.extend({ name: z.string() })),
+    networks: z.array(z.object({ variable: z.string(), share: z.number() })).optional(),
     rules: texts,
     given: texts,
     learned: texts,

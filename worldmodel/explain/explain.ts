@@ -113,6 +113,16 @@ function learnedOf({ model, symbols: { layout } }: Estimates): string[] {
   );
 }
 
+function networkSharesOf({ model, symbols: { layout } }: Estimates): Pick<Explanation, "networks"> {
+  const [network] = model.residuals;
+  if (network && !network.shares) return {};
+  return {
+    networks: layout.variables.flatMap(({ name, kind }, i) =>
+      kind === "flag" ? [] : [{ variable: name, share: network?.shares?.[i] ?? 0 }],
+    ),
+  };
+}
+
 function storedVerdict({ validation }: WorldModel): Verdict {
   const advice = "Fit it again, or run `lucidgym compare` on steps that it has not seen.";
   return validation?.verdict ?? undecided("this model was saved without a validation", { advice });
@@ -141,6 +151,7 @@ export function explain(model: WorldModel, description: Description): Explanatio
     ...(mechanics && { mechanics }),
     hidden: hiddenOf(estimates),
     delays: delaysOf(model),
+    ...networkSharesOf(estimates),
     constants: constants.filter((each) => typeof each !== "string"),
     rules: rulesOf(model),
     given: [

@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { explanationLines } from "../../../cli/print-explanation.ts";
 import cartPole from "../../../envs/builtin/cartpole.ts";
 import lander from "../../../envs/builtin/lander/index.ts";
 import { Layout } from "../../../envs/core/layout.ts";
@@ -115,6 +116,20 @@ describe("a dream with a residual network", () => {
       step.state.set([theta, 3]);
       expect(noiseSpread(dream.model, step)[1][0] / drawn).to.be.closeTo(1, 0.1);
     }
+  });
+
+  it("says what share of each variable's change the network makes up", () => {
+    const steps = transitionsOf(randomPlay(rough, 1500), pendulum.describe());
+    const { model } = dream;
+    const [whole, equations] = [model, { ...model, residuals: [] }].map(
+      (each) => new Predictor(each, 0, steps).derivatives()[1],
+    );
+    const added = whole.map((value, row) => value - equations[row]);
+    const share = deviation(added, 0) / deviation(derivativesOf(steps, new Layout(model.structure))[1], 0);
+    const explanation = dream.explain();
+    expect(explanation.networks.map(({ variable }) => variable)).to.deep.equal(["theta", "omega"]);
+    expect(explanation.networks[1].share).to.be.closeTo(share, 1e-4).and.above(0.02);
+    expect(explanationLines(explanation).join("\n")).to.match(/Made up by networks.*\n +theta' +0%\n +omega' +[\d.]+%/);
   });
 
   it("behaves the same after it is saved and loaded", async () => {
