@@ -16,23 +16,42 @@ import {
 interface Value {
   readonly scale: number;
   readonly column: number;
+  /** A further column that multiplies it. A sum takes that product within its own pass over the rows. */
+  readonly times?: number;
 }
 
-/** Column `to` gets a function of the columns `a` and `b`. For "+", it is p × a + q × b + r, with these places among the scalars. */
+/**
+ * Column `to` gets a function of the columns `a`, `b` and `c`. With the scalars in the places p, q and r, "+" is
+ * p × a + q × b + r, and "*+" is p × a × c + q × b + r.
+ */
 interface Instruction {
-  readonly operator: "+" | "*" | "^" | FunctionName;
+  readonly operator: "+" | "*+" | "*" | "^" | FunctionName;
   readonly to: number;
   readonly a: number;
   readonly b: number;
+  readonly c: number;
   readonly p: number;
   readonly q: number;
   readonly r: number;
 }
 
 const [ZERO, ONE, UNIFORM] = [0, 1, -1];
+const NOTHING: Value = { scale: ZERO, column: 0 };
 
 function combine(to: Float64Array, p: number, a: Float64Array, q: number, b: Float64Array, r: number): void {
   for (let row = 0; row < to.length; row++) to[row] = p * a[row] + q * b[row] + r;
+}
+
+function multiplyAdd(
+  to: Float64Array,
+  p: number,
+  a: Float64Array,
+  c: Float64Array,
+  q: number,
+  b: Float64Array,
+  r: number,
+): void {
+  for (let row = 0; row < to.length; row++) to[row] = p * a[row] * c[row] + q * b[row] + r;
 }
 
 function multiply(to: Float64Array, a: Float64Array, b: Float64Array): void {
@@ -104,8 +123,10 @@ export class Program {
 
   run(): readonly Float64Array[] {
     const { columns, scalars } = this;
-    for (const { operator, to, a, b, p, q, r } of this.instructions) {
+    for (const { operator, to, a, b, c, p, q, r } of this.instructions) {
       if (operator === "+") combine(columns[to], scalars[p], columns[a], scalars[q], columns[b], scalars[r]);
+      else if (operator === "*+")
+        multiplyAdd(columns[to], scalars[p], columns[a], columns[c], scalars[q], columns[b], scalars[r]);
       else if (operator === "*") multiply(columns[to], columns[a], columns[b]);
       else if (operator === "^") raiseAll(columns[to], columns[a], scalars[p]);
       else applyAll(columns[to], columns[a], operator);
@@ -118,31 +139,43 @@ export class Program {
     return this.known.get(key) as number;
   }
 
-  private emit(operator: Instruction["operator"], a: number, b = a, p = ONE, q = ZERO, r = ZERO): number {
-    const key = `${operator} ${a} ${b} ${p} ${q} ${r}`;
+  private emit(operator: Instruction["operator"], a: number, b = a, p = ONE, q = ZERO, r = ZERO, c = a): number {
+    const key = `${operator} ${a} ${b} ${c} ${p} ${q} ${r}`;
     if (!this.known.has(key)) {
       const to = this.columns.length + this.instructions.length;
-      this.instructions.push({ operator, to, a, b, p, q, r });
+      this.instructions.push({ operator, to, a, b, c, p, q, r });
       this.known.set(key, to);
     }
     return this.known.get(key) as number;
   }
 
   /** A column that holds the value itself. */
-  private plain({ scale, column }: Value): number {
+  private plain(value: Value): number {
+    const { scale, column } = value;
     if (column === UNIFORM) return scale === ZERO ? 0 : this.emit("+", 0, 0, ZERO, ZERO, scale);
-    return scale === ONE ? column : this.emit("+", column, 0, scale);
+    return scale === ONE ? this.unscaled(value) : this.added(value, NOTHING, ZERO);
+  }
+
+  private unscaled({ column, times }: Value): number {
+    return times === undefined ? column : this.emit("*", column, times);
+  }
+
+  /** `term` + `other` + a scalar. Only `term` may be a product. */
+  private added(term: Value, other: Value, constant: number): number {
+    const operator = term.times === undefined ? "+" : "*+";
+    return this.emit(operator, term.column, other.column, term.scale, other.scale, constant, term.times);
   }
 
   private productOf(factors: readonly Value[]): Value {
     const { scalars } = this;
-    const columns = factors.map(({ column }) => column).filter((column) => column !== UNIFORM);
-    return {
-      scale: factors
-        .map(({ scale }) => scale)
-        .reduce((a, b) => (a === ONE ? b : b === ONE ? a : this.scalar(`${a}*${b}`, () => scalars[a] * scalars[b]))),
-      column: columns.length > 0 ? columns.sort((a, b) => a - b).reduce((a, b) => this.emit("*", a, b)) : UNIFORM,
-    };
+    const scale = factors
+      .map((factor) => factor.scale)
+      .reduce((a, b) => (a === ONE ? b : b === ONE ? a : this.scalar(`${a}*${b}`, () => scalars[a] * scalars[b])));
+    const varying = factors.filter(({ column }) => column !== UNIFORM);
+    if (varying.length < 2) return { column: UNIFORM, ...varying[0], scale };
+    const columns = varying.map((factor) => this.unscaled(factor)).sort((a, b) => a - b);
+    const times = columns.pop();
+    return { scale, column: columns.reduce((a, b) => this.emit("*", a, b)), times };
   }
 
   private sumOf(terms: readonly Value[]): Value {
@@ -150,11 +183,15 @@ export class Program {
     const constant = terms
       .flatMap(({ scale, column }) => (column === UNIFORM ? [scale] : []))
       .reduce((a, b) => (a === ZERO ? b : this.scalar(`${a}+${b}`, () => scalars[a] + scalars[b])), ZERO);
-    const [first, second = { scale: ZERO, column: 0 }, ...rest] = terms.filter(({ column }) => column !== UNIFORM);
-    if (!first) return { scale: constant, column: UNIFORM };
-    let column = this.emit("+", first.column, second.column, first.scale, second.scale, constant);
-    for (const term of rest) column = this.emit("+", column, term.column, ONE, term.scale);
-    return { scale: ONE, column };
+    const varying = terms.filter(({ column }) => column !== UNIFORM);
+    if (varying.length === 0) return { scale: constant, column: UNIFORM };
+    const start = varying.length > 1 ? varying.findIndex(({ times }) => times === undefined) : -1;
+    return varying
+      .filter((_, i) => i !== start)
+      .reduce(
+        (total, term, i) => ({ scale: ONE, column: this.added(term, total, i === 0 ? constant : ZERO) }),
+        varying[start] ?? NOTHING,
+      );
   }
 
   private powerOf(base: Value, exponent: number): Value {
@@ -178,10 +215,10 @@ export class Program {
   /** Gives each instruction an array for its result. One whose last reader has run is used again. */
   private allocate(first: number, results: ReadonlySet<number>, rows: number): void {
     const lastReader = new Map<number, Instruction>();
-    for (const each of this.instructions) lastReader.set(each.a, each).set(each.b, each);
+    for (const each of this.instructions) lastReader.set(each.a, each).set(each.b, each).set(each.c, each);
     const free: Float64Array[] = [];
     for (const each of this.instructions) {
-      for (const read of each.a === each.b ? [each.a] : [each.a, each.b]) {
+      for (const read of new Set([each.a, each.b, each.c])) {
         if (read >= first && !results.has(read) && lastReader.get(read) === each) free.push(this.columns[read]);
       }
       this.columns.push(free.pop() ?? new Float64Array(rows));

@@ -6,7 +6,7 @@ import { parse } from "../../numerics/expression/parse.ts";
 import { parametersOf } from "../../worldmodel/model/dynamics/equations.ts";
 import { Motion } from "../../worldmodel/model/dynamics/motion.ts";
 import { Symbols } from "../../worldmodel/model/dynamics/symbols.ts";
-import { controlsFor, controlsPast } from "../../worldmodel/model/equations/controls.ts";
+import { controlsFor } from "../../worldmodel/model/equations/controls.ts";
 import { Regimes } from "../../worldmodel/model/equations/regimes.ts";
 
 export const force = (variable, basis, value) => ({ kind: "force", variable, basis, value });
@@ -122,7 +122,15 @@ export function laggedModel(more = {}) {
   ];
   return modelOf(structure, terms, {
     inner: { k: 3.02 },
-    controls: [push, ...controlsPast({ ...push, parity: -1 }, 0, 0.25)],
+    controls: [
+      push,
+      {
+        ...push,
+        name: "level[push]",
+        meaning: "push where |push| > 0.25, else 0",
+        threshold: { at: 0.25, bothSides: true },
+      },
+    ],
     hidden: [
       hiddenVariable("push_lagged", "lag", "push"),
       hiddenVariable("x_dot_disturbance", "disturbance", "x_dot", { unit: "m/s^2", noise: 0.3 }),

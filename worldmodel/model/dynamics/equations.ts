@@ -9,6 +9,7 @@
  */
 import { z } from "zod";
 import { differentiation } from "../../../numerics/expression/differentiate.ts";
+import { expand } from "../../../numerics/expression/expand.ts";
 import {
   difference,
   type Expression,
@@ -87,9 +88,10 @@ export function assign(equations: Equations, values: ReadonlyMap<string, number>
   };
 }
 
-/** What a term with the value 1 adds to the forces on each variable that it acts on, by that variable's place. */
-export function forcesOf(term: Term, symbols: Symbols): [variable: number, force: Expression][] {
-  if (term.kind === "force") return [[symbols.indexOf(term.variable), term.basis]];
+type Forces = readonly (readonly [variable: number, force: Expression])[];
+
+/** They are multiplied out, since the parts of Lagrange's equations partly cancel. */
+function lagrangeForces(term: Exclude<Term, { kind: "force" }>, symbols: Symbols): Forces {
   const { variables, rates, kinematic } = symbols;
   const pair = term.kind === "inertia" ? term.rates : [];
   const energy = product(pair[0] !== undefined && pair[0] === pair[1] ? 0.5 : 1, term.basis, ...pair);
@@ -100,12 +102,29 @@ export function forcesOf(term: Term, symbols: Symbols): [variable: number, force
   const slope = (symbol: string, of: Expression = energy): Expression => differentiation(symbol)(of);
   const overTime = (of: Expression): Expression =>
     sum(...coordinates.flatMap(({ q, v }) => [product(slope(v, of), primed(v)), product(slope(q, of), v)]));
-  return coordinates.map(({ place, q, v }) => [
-    place,
-    term.kind === "inertia"
-      ? difference(slope(q), overTime(slope(v)))
-      : negative(slope(term.kind === "potential" ? q : v)),
-  ]);
+  return coordinates.map(({ place, q, v }) => {
+    const force =
+      term.kind === "inertia"
+        ? difference(slope(q), overTime(slope(v)))
+        : negative(slope(term.kind === "potential" ? q : v));
+    return [
+      place,
+      sum(...expand(force, symbols.order).map(({ coefficient, factors }) => product(coefficient, factors))),
+    ];
+  });
+}
+
+/** A search asks for the same terms' forces many times. */
+const knownForces = new WeakMap<Symbols, Map<string, Forces>>();
+
+/** What a term with the value 1 adds to the forces on each variable that it acts on, by that variable's place. */
+export function forcesOf(term: Term, symbols: Symbols): [variable: number, force: Expression][] {
+  if (term.kind === "force") return [[symbols.indexOf(term.variable), term.basis]];
+  const known = knownForces.get(symbols) ?? new Map<string, Forces>();
+  const key = JSON.stringify([term.kind === "inertia" ? term.rates : term.kind, term.basis]);
+  const forces = known.get(key) ?? lagrangeForces(term, symbols);
+  knownForces.set(symbols, known.set(key, forces));
+  return forces.map(([place, force]) => [place, force]);
 }
 
 /** The places of the rates that have inertia terms. */

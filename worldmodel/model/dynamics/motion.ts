@@ -3,7 +3,16 @@
  * change over the step, divided by the time step. The dynamic states' come first. The caller may then add to them what the
  * equations leave out, such as noise or contact, and the kinematic states follow.
  */
-import { type Expression, product, substitution, sum, symbolsIn } from "../../../numerics/expression/expression.ts";
+import {
+  type Expression,
+  isFunction,
+  operandsOf,
+  overGraph,
+  product,
+  substitution,
+  sum,
+  symbolsIn,
+} from "../../../numerics/expression/expression.ts";
 import { Program } from "../../../numerics/expression/program.ts";
 import { addScaled } from "../../../numerics/least-squares.ts";
 import { type Equations, parametersOf } from "./equations.ts";
@@ -11,6 +20,25 @@ import type { Guard } from "./guards.ts";
 import { type Integrator, isSingleStage, leadOf } from "./integrator.ts";
 import { type Conditions, primed, type Symbols } from "./symbols.ts";
 import { substepOf, vectorFieldOf } from "./vector-field.ts";
+
+/**
+ * Puts a symbol in the place of each function call that holds no derivative. Those are evaluated along with the forces, which
+ * mostly need the same sines and cosines.
+ */
+function withoutCalls(expressions: readonly Expression[]): { rest: Expression[]; calls: Map<string, Expression> } {
+  const calls = new Map<string, Expression>();
+  const replaced = overGraph<Expression>(
+    (leaf) => leaf,
+    (operation, visit) => {
+      if (!isFunction(operation[0]) || symbolsIn(operation).some((name) => name.endsWith("'")))
+        return [operation[0], ...operandsOf(operation).map(visit)] as Expression;
+      const name = JSON.stringify(operation);
+      calls.set(name, operation);
+      return name;
+    },
+  );
+  return { rest: expressions.map(replaced), calls };
+}
 
 export class Motion {
   /** For each variable, hidden ones included: its mean derivative in each row. */
@@ -41,15 +69,18 @@ export class Motion {
       new Map(dynamic.map((i) => variables[i].name).map((name) => [name, sum(name, product(lead, primed(name)))])),
     );
     const first = slopes.map((slope, i): Expression => (isSingle && groups[i] === "kinematic" ? 0 : slope));
-    const second = isSingle ? kinematic.map((i) => ahead(field.kinematics[i])) : [];
+    const { rest: second, calls } = withoutCalls(isSingle ? kinematic.map((i) => ahead(field.kinematics[i])) : []);
     const guarded = form.guards.flatMap(({ variable }) => [
       variable,
       variables[symbols.rates[symbols.indexOf(variable)]]?.name,
     ]);
-    this.columns = symbols.columns(rows, [...symbolsIn(...first, ...second), ...guarded]);
-    this.substep = new Program(first, this.columns, rows);
+    this.columns = symbols.columns(rows, [...symbolsIn(...first, ...second, ...calls.values()), ...guarded]);
+    this.substep = new Program([...first, ...calls.values()], this.columns, rows);
     const primes = dynamic.map((i) => [primed(variables[i].name), this.derivative[i]] as const);
-    this.kinematics = isSingle ? new Program(second, new Map([...this.columns, ...primes]), rows) : undefined;
+    const called = [...calls.keys()].map((name, k) => [name, this.substep.outputs[first.length + k]] as const);
+    this.kinematics = isSingle
+      ? new Program(second, new Map([...this.columns, ...primes, ...called]), rows)
+      : undefined;
     this.assign(parametersOf(equations));
   }
 
