@@ -61,9 +61,11 @@ def score_from_frames(env_id: str, folder: str, episodes: int = EPISODES) -> flo
     """The mean return of the folder's agent, which sees only what its model makes of the frames."""
     env, policy = gymnasium.make(env_id, render_mode="rgb_array"), lucidgym.load_policy(folder)
     with perceiver_of(folder) as perceiver:
-        seeds = range(FIRST_SEED, FIRST_SEED + episodes)
-        steps = (step for seed in seeds for step in play(env, perceiver, seed, lambda _, seen: policy(seen)))
-        return round(sum(reward for *_, reward in steps) / episodes, 1)
+        total = 0.0
+        for seed in range(FIRST_SEED, FIRST_SEED + episodes):
+            policy.reset()
+            total += sum(reward for *_, reward in play(env, perceiver, seed, lambda _, seen: policy(seen)))
+        return round(total / episodes, 1)
 
 
 def is_in_flight(env: gymnasium.Env[Any, Any], state: Any) -> bool:

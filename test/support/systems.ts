@@ -2,7 +2,7 @@
  * Small systems that each need one ability of identification, as logs with their truth. Each is a function of a seed, and gives:
  *
  * - `description` and `episodes`, as `fitModel` takes them;
- * - `terms`: the true `{ variable, term, value }`, but for a position's own rate;
+ * - `terms`: the true `{ variable, term, value }`, but for a position's own rate, and `hasMoreTerms` where those are not all;
  * - `hidden`, `delays` and `guards`: the names, the `{ component, steps }` and the `{ kind, variable, side, at }` that are true of it.
  */
 import { CHAINS } from "../../benchmarks/identification/chains.ts";
@@ -34,7 +34,7 @@ function finely(derivative, dt, substeps = 20) {
 /** The state may be longer than `variables`, and the rest is not logged. `terms` is { variable: { term: value } }. */
 function logged({ variables, dt, derivative, step = finely(derivative, dt), start, terms, ...options }) {
   const { inputs = ["u"], episodes = 10, steps = 200, hold = 1, read = (value) => value } = options;
-  const { hidden = [], delays = [], guards = [] } = options;
+  const { hidden = [], delays = [], guards = [], hasMoreTerms = false } = options;
   const lateness = inputs.map((_, k) => delays.find(({ component }) => component === k)?.steps ?? 0);
   const record = (draws) => {
     const [sent, states] = [[], [start(draws)]];
@@ -67,7 +67,7 @@ function logged({ variables, dt, derivative, step = finely(derivative, dt), star
       terms: Object.entries(terms).flatMap(([variable, all]) =>
         Object.entries(all).map(([term, value]) => ({ variable, term, value })),
       ),
-      ...{ hidden, delays, guards },
+      ...{ hidden, delays, guards, hasMoreTerms },
     };
   };
 }
@@ -229,7 +229,7 @@ export const SYSTEMS = {
       return [flow - 0.05 * Math.sqrt(level), 0.07 + 0.05 * u - flow];
     },
     start: (draws) => [draws.uniform(0.5, 4), draws.uniform(0.5, 3)],
-    ...{ episodes: 6, steps: 400, hold: 20, hidden: ["level_hidden"] },
+    ...{ episodes: 6, steps: 400, hold: 20, hidden: ["level_hidden"], hasMoreTerms: true },
     terms: { level: { "sqrt(level)": -0.05 } },
   }),
 
