@@ -1,123 +1,240 @@
 /**
- * Sparse regression by beam search: finds the subset of columns with the least extended Bayesian information criterion
- * (EBIC),
- *
- *     rows × log(mean squared residual) + Σ penalty of each chosen column.
+ * Sparse regression: finds the subset of columns with the least information criterion. It works on the columns' inner
+ * products. Forward selection with a beam, or backward elimination, gives starts for a local search that adds, drops and swaps.
  */
-import { addScaled, DEPENDENT, dot, factorise } from "./least-squares.ts";
+import { addScaled } from "./least-squares.ts";
 
-const BEAM = 24;
-/** The search ends once this many sizes in a row have done worse than a smaller one. */
+/** The subsets that are kept at each size, and the worse neighbours from which the local search tries to get further. */
+const BEAM = 8;
+/** Forward selection ends once this many sizes in a row have done worse than a smaller one. */
 const PATIENCE = 3;
+/** Inner products resolve no less than this share of a column's square. */
+const RESOLUTION = 1e-12;
+
+/** The criterion of a fit with this sum of squared errors, sum of penalties and number of columns. Lower is better. */
+export type Criterion = (squares: number, penalty: number, size: number) => number;
 
 export interface SubsetProblem {
-  readonly columns: readonly Float64Array[];
-  readonly target: Float64Array;
-  /** For each column, its penalty: see `ebicPenalty`. */
+  /** The inner products of the columns and, last, of the target. */
+  readonly gram: readonly Float64Array[];
   readonly penalties: readonly number[];
-  /** How many independent rows there are. */
-  readonly rows: number;
-  /** An error at or below this root mean square is rounding, and not worth another term. */
-  readonly floor: number;
-  readonly maxTerms: number;
-  /** A column is passed over unless it keeps this share of its length once those already chosen are taken out. */
-  readonly distinct?: number;
+  readonly criterion: Criterion;
+  /** Columns that every subset has. */
+  readonly forced?: readonly number[];
+  /** Where the target is the residual of an earlier fit: that fit's coefficients. Results include them. */
+  readonly origin?: ArrayLike<number>;
 }
 
-export interface Subset {
-  /** Ascending column numbers. */
-  readonly chosen: readonly number[];
-  /** Its EBIC, on the scale of −2 log likelihood: lower is better. */
+/** A column to add and one to drop, either of which may be -1, and the score after that. */
+export interface Move {
+  readonly added: number;
+  readonly dropped: number;
   readonly score: number;
 }
 
-/**
- * A term's penalty in the EBIC: log(rows) for its coefficient, and 2 log(poolSize) for being chosen among so many
- * terms.
- */
-export function ebicPenalty(poolSize: number, rows: number): number {
-  return Math.log(rows) + 2 * Math.log(poolSize);
-}
+/** The penalty of the extended Bayesian information criterion (EBIC) for one coefficient, chosen among `poolSize` columns. */
+export const ebicPenalty = (poolSize: number, rows: number): number => Math.log(rows) + 2 * Math.log(poolSize);
 
-/**
- * The EBIC. As in AICc, the penalties are multiplied by rows / (rows − terms − 1), which rises steeply as the rows run
- * out.
- */
-export function descriptionLength(
-  meanSquare: number,
-  penalties: readonly number[],
-  rows: number,
-  floor: number,
-): number {
-  const spare = rows - penalties.length - 1;
-  if (penalties.length > 0 && spare < 1) return Infinity;
-  const penalty = penalties.reduce((sum, each) => sum + each, 0);
-  return rows * Math.log(Math.max(meanSquare, floor * floor, 1e-300)) + (penalty && (penalty * rows) / spare);
-}
+/** As in AICc, penalties are multiplied by this, which rises steeply as the rows run out. */
+export const smallSampleFactor = (rows: number, size: number): number =>
+  size === 0 ? 1 : rows - size >= 2 ? rows / (rows - size - 1) : Infinity;
 
-/** A subset, with every column and (last) the target less what the subset explains of them. */
-interface Node extends Subset {
-  readonly rest: readonly Float64Array[];
-}
+/** The EBIC where the noise's variance is unknown. An error below `floor` in each row is not worth another column. */
+export const ebic =
+  (rows: number, floor: number): Criterion =>
+  (squares, penalty, size) =>
+    rows * Math.log(Math.max(squares / rows, floor * floor, 1e-300)) + penalty * smallSampleFactor(rows, size);
 
-function without(rest: readonly Float64Array[], direction: Float64Array): Float64Array[] {
-  const square = dot(direction, direction);
-  return rest.map((column) => {
-    const shorter = column.slice();
-    addScaled(shorter, -dot(column, direction) / square, direction);
-    return shorter;
-  });
-}
+/** The least-squares fit of one subset. */
+export class Subset {
+  /** Without any column that depends on those before it. */
+  readonly chosen: number[] = [];
+  readonly squares: number;
+  readonly score: number;
+  private readonly problem: SubsetProblem;
+  private readonly penalty: number;
+  /** The rows of the Cholesky factor, each over all columns; and the target's entry in each. */
+  private readonly rows: Float64Array[] = [];
+  private readonly parts: number[] = [];
+  /** For each column, once the chosen ones are taken out: its square, and its inner product with the target. */
+  private readonly rest: Float64Array;
+  private readonly overlap: Float64Array;
 
-/** The best subset found of each size, best first. The empty subset is always among them. */
-export function searchSubsets(problem: SubsetProblem): Subset[] {
-  const { columns, target, penalties, rows, floor, maxTerms, distinct = DEPENDENT } = problem;
-  const count = columns.length;
-  const short = factorise([...columns, target]).r;
-  const scored = (chosen: readonly number[], squares: number): Subset => {
-    const chosenPenalties = chosen.map((j) => penalties[j]);
-    return { chosen, score: descriptionLength(squares / target.length, chosenPenalties, rows, floor) };
-  };
-  const negligible = short.map((column) => distinct ** 2 * dot(column, column));
-
-  const best: Subset[] = [scored([], dot(target, target))];
-  let beam: Node[] = [{ ...best[0], rest: short }];
-  while (beam.length > 0 && best.length <= maxTerms) {
-    const children: { parent: Node; added: number; score: number }[] = [];
-    for (const parent of beam) {
-      const left = parent.rest[count];
-      const squares = dot(left, left);
-      const chosenPenalties = [...parent.chosen.map((j) => penalties[j]), 0];
-      for (let added = 0; added < count; added++) {
-        const square = dot(parent.rest[added], parent.rest[added]);
-        if (square <= negligible[added] || parent.chosen.includes(added)) continue;
-        // The subtraction cannot resolve less than a rounding error of what was left.
-        const rest = Math.max(squares - dot(parent.rest[added], left) ** 2 / square, 1e-15 * squares);
-        chosenPenalties[chosenPenalties.length - 1] = penalties[added];
-        const score = descriptionLength(rest / target.length, chosenPenalties, rows, floor);
-        if (score < Infinity) children.push({ parent, added, score });
+  constructor(problem: SubsetProblem, columns: readonly number[]) {
+    const { gram, penalties, criterion, origin = [] } = problem;
+    const count = penalties.length;
+    this.problem = problem;
+    this.rest = new Float64Array(count).map((_, j) => gram[j][j]);
+    for (const j of columns) {
+      if (!(this.rest[j] > RESOLUTION * gram[j][j])) continue;
+      const row = gram[j].slice(0, count);
+      for (const earlier of this.rows) addScaled(row, -earlier[j], earlier);
+      for (let k = 0, scale = 1 / Math.sqrt(this.rest[j]); k < count; k++) {
+        row[k] *= scale;
+        this.rest[k] -= row[k] * row[k];
       }
+      this.rows.push(row);
+      this.chosen.push(j);
     }
-    const next = new Map<string, Node>();
-    for (const { parent, added, score } of children.sort((a, b) => a.score - b.score)) {
-      if (next.size === BEAM) break;
-      const chosen = [...parent.chosen, added].sort((a, b) => a - b);
-      if (!next.has(chosen.join()))
-        next.set(chosen.join(), { chosen, score, rest: without(parent.rest, parent.rest[added]) });
+    const target = gram[count].slice();
+    const returned = Array.from(origin, (_, j) => j).filter((j) => origin[j] !== 0 && !this.chosen.includes(j));
+    for (const j of returned) addScaled(target, origin[j], gram[j]);
+    const whole = returned.reduce((sum, j) => sum + origin[j] * target[j], target[count]);
+    this.overlap = target.slice(0, count);
+    for (const [k, row] of this.rows.entries()) {
+      this.parts.push(this.overlap[this.chosen[k]] / row[this.chosen[k]]);
+      addScaled(this.overlap, -this.parts[k], row);
+    }
+    this.squares = Math.max(
+      this.parts.reduce((left, part) => left - part * part, whole),
+      RESOLUTION * whole,
+    );
+    this.penalty = this.chosen.reduce((sum, j) => sum + penalties[j], 0);
+    this.score = criterion(this.squares, this.penalty, this.chosen.length);
+  }
+
+  get key(): string {
+    return this.chosen.toSorted((a, b) => a - b).join();
+  }
+
+  /** In the order of `chosen`. */
+  get coefficients(): number[] {
+    const { origin } = this.problem;
+    return this.solve(this.parts).map((value, k) => value + (origin?.[this.chosen[k]] ?? 0));
+  }
+
+  /** The inverse of the chosen columns' inner products. */
+  inverse(): number[][] {
+    const factor = this.chosen.map((_, k) => this.solve(this.chosen.map((_, l) => +(k === l))));
+    return factor.map((_, i) => factor.map((_, j) => factor.reduce((sum, each) => sum + each[i] * each[j], 0)));
+  }
+
+  after({ added, dropped }: Move): Subset {
+    return new Subset(this.problem, [...this.chosen.filter((j) => j !== dropped), ...(added < 0 ? [] : [added])]);
+  }
+
+  /** The best `count` moves, best first. With `addsOnly`, no column is dropped. */
+  moves(count: number, addsOnly = false): Move[] {
+    const { gram, penalties, criterion, forced = [] } = this.problem;
+    const { chosen, rest, overlap, rows } = this;
+    const best: Move[] = [];
+    const offer = (added: number, dropped: number, score: number): void => {
+      if (!(score < (best[count - 1]?.score ?? Infinity))) return;
+      best.splice(best.findLastIndex((each) => each.score <= score) + 1, 0, { added, dropped, score });
+      best.length = Math.min(best.length, count);
+    };
+    const isChosen = new Uint8Array(rest.length);
+    for (const j of chosen) isChosen[j] = 1;
+    /** Dropping a column gives each other one back its part along `freed`, and the target `part`. */
+    const offerAll = (dropped: number, freed: Float64Array, part: number): void => {
+      const squares = this.squares + part * part;
+      const [penalty, size] = [this.penalty - (penalties[dropped] ?? 0), chosen.length - +(dropped >= 0)];
+      if (dropped >= 0) offer(-1, dropped, criterion(squares, penalty, size));
+      for (let j = 0; j < rest.length; j++) {
+        const square = rest[j] + freed[j] * freed[j];
+        if (isChosen[j] || !(square > RESOLUTION * gram[j][j])) continue;
+        const left = Math.max(squares - (overlap[j] + freed[j] * part) ** 2 / square, RESOLUTION * squares);
+        offer(j, dropped, criterion(left, penalty + penalties[j], size + 1));
+      }
+    };
+    offerAll(-1, new Float64Array(rest.length), 0);
+    if (addsOnly) return best;
+    const { coefficients } = this;
+    const factor = chosen.map((_, k) => this.solve(chosen.map((_, l) => +(k === l))));
+    for (const [i, dropped] of chosen.entries()) {
+      if (forced.includes(dropped)) continue;
+      const length = Math.hypot(...factor.map((each) => each[i]));
+      const freed = new Float64Array(rest.length);
+      for (let k = i; k < rows.length; k++) addScaled(freed, factor[k][i] / length, rows[k]);
+      offerAll(dropped, freed, coefficients[i] / length);
+    }
+    return best;
+  }
+
+  /** Back substitution through the Cholesky factor. */
+  private solve(parts: readonly number[]): number[] {
+    const { rows, chosen } = this;
+    const values = [...parts];
+    for (let k = values.length - 1; k >= 0; k--) {
+      for (let l = k + 1; l < values.length; l++) values[k] -= rows[k][chosen[l]] * values[l];
+      values[k] /= rows[k][chosen[k]];
+    }
+    return values;
+  }
+}
+
+const byScore = (a: { score: number }, b: { score: number }): number => a.score - b.score || 0;
+
+/** The best subset of each size that forward selection finds from `start`, best first. */
+function selectForward(start: Subset): Subset[] {
+  const best = [start];
+  for (let beam = [start]; ; ) {
+    const children = beam.flatMap((parent) => parent.moves(BEAM, true).map((move) => ({ ...move, parent })));
+    const next = new Map<string, Subset>();
+    for (const { parent, ...move } of children.sort(byScore)) {
+      const key = [...parent.chosen, move.added].sort((a, b) => a - b).join();
+      if (next.size < BEAM && !next.has(key)) next.set(key, parent.after(move));
     }
     beam = [...next.values()];
-    if (beam.length > 0) best.push({ chosen: beam[0].chosen, score: beam[0].score });
-    if (best.slice(-PATIENCE).every(({ score }) => score > Math.min(...best.map((each) => each.score)))) break;
+    if (beam.length === 0) return best.sort(byScore);
+    best.push(beam[0]);
+    const least = Math.min(...best.map(({ score }) => score));
+    if (best.slice(-PATIENCE).every(({ score }) => score > least)) return best.sort(byScore);
   }
+}
 
-  // An early pick can be made needless by later ones, so each subset is also tried without each of its terms.
-  for (let size = best.length - 1; size > 1; size--) {
-    for (const dropped of best[size].chosen) {
-      const chosen = best[size].chosen.filter((j) => j !== dropped);
-      const left = factorise([...chosen.map((j) => short[j]), short[count]]).r[size - 1][size - 1];
-      const smaller = scored(chosen, left * left);
-      if (smaller.score < best[size - 1].score) best[size - 1] = smaller;
+/** The best subset on the way from all the columns to none. A slight ridge lets it start from columns that depend on each other. */
+export function eliminateBackward(problem: SubsetProblem): number[] {
+  const { gram, penalties, criterion, forced = [] } = problem;
+  const count = penalties.length;
+  // The sweep operator: with a set of columns swept, the last row holds their coefficients and the sum of squares.
+  const table = gram.map((row, j) => row.with(j, row[j] * (j < count ? 1 + 10 * RESOLUTION : 1)));
+  const sweep = (k: number, sign: number): void => {
+    const pivot = table[k].slice();
+    for (const [i, row] of table.entries()) {
+      if (i !== k) addScaled(row, -pivot[i] / pivot[k], pivot);
+      row[k] = table[k][i] = i === k ? -1 / pivot[k] : (sign * pivot[i]) / pivot[k];
     }
+  };
+  let chosen = [...penalties.keys()].filter((j) => {
+    const isIndependent = table[j][j] > RESOLUTION * gram[j][j];
+    if (isIndependent) sweep(j, 1);
+    return isIndependent;
+  });
+  let best = { chosen, score: Infinity };
+  for (;;) {
+    const [squares, penalty] = [table[count][count], chosen.reduce((sum, j) => sum + penalties[j], 0)];
+    const score = criterion(squares, penalty, chosen.length);
+    if (score <= best.score) best = { chosen, score };
+    const drops = chosen
+      .filter((j) => !forced.includes(j))
+      .map((j) => ({ j, score: criterion(squares - table[count][j] ** 2 / table[j][j], -penalties[j], 0) }));
+    const [drop] = drops.sort(byScore);
+    if (!drop) return best.chosen;
+    sweep(drop.j, -1);
+    chosen = chosen.filter((j) => j !== drop.j);
   }
-  return best.sort((a, b) => a.score - b.score);
+}
+
+/** The local optima that are found from the columns in `start`, best first. */
+export function searchSubsets(problem: SubsetProblem, start: readonly number[] = []): Subset[] {
+  const { forced = [] } = problem;
+  const optima = new Map<string, Subset>();
+  const descend = (from: Subset, avoided?: string): Subset => {
+    const known = optima.get(from.key);
+    if (known) return known;
+    const better = from.moves(2).filter(({ score }) => score < from.score - 1e-6);
+    const next = better.map((move) => from.after(move)).find((each) => each.score < from.score && each.key !== avoided);
+    const optimum = next ? descend(next, avoided) : from;
+    if (next || !avoided) optima.set(from.key, optimum);
+    return optimum;
+  };
+  const first = new Subset(problem, [...new Set([...forced, ...start])]);
+  const found = [first, ...selectForward(first).slice(0, PATIENCE)].map((each) => descend(each)).sort(byScore);
+  // One column can often stand for two, which no single move shows. So the search also goes on from worse neighbours.
+  for (let best: Subset | undefined; best !== found[0]; found.sort(byScore)) {
+    [best] = found;
+    for (const move of best.moves(BEAM)) found.push(descend(best.after(move), best.key));
+  }
+  return [...new Map(found.map((each) => [each.key, each])).values()];
 }

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { dot, leastSquares } from "../../numerics/least-squares.ts";
 import { mean } from "../../numerics/moments.ts";
 import { Random } from "../../numerics/random.ts";
-import { ebicPenalty, searchSubsets } from "../../numerics/subset-search.ts";
+import { ebicPenalty, searchSubsets } from "../../numerics/subset-search-old.ts";
 import { largestGap } from "../support/models.ts";
 
 const noise = (random, rows) => Float64Array.from({ length: rows }, () => random.gaussian());

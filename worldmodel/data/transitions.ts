@@ -52,8 +52,13 @@ export function transitionsOf(episodes: readonly Episode[], description: Descrip
   return mapTransitions(countSteps(episodes), (field) => concatenate(parts.map((part) => part[field])));
 }
 
-export function pickTransitions(from: Transitions, rows: ArrayLike<number>): Transitions {
-  return mapTransitions(rows.length, (field) => pickRows(from[field], from[field].length / from.rows, rows));
+/** Any further arrays that `from` has for its rows are picked from too. */
+export function pickTransitions<T extends Transitions>(from: T, rows: ArrayLike<number>): T {
+  const picked = Object.entries(from).map(([field, array]) => [
+    field,
+    array instanceof Float64Array ? pickRows(array, array.length / from.rows, rows) : rows.length,
+  ]);
+  return Object.fromEntries(picked);
 }
 
 /** Views of the rows from `first` to `end` - 1. */

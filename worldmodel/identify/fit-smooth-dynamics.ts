@@ -1,136 +1,152 @@
 /**
- * Fits the smooth dynamics, which hold away from contact: the equations and their ensemble, the residual networks and
- * the process noise. Where the residuals show sensor noise, the equations are refitted through a Kalman smoother.
+ * Fits the smooth dynamics, which hold away from contact: the equations with their hidden states, guards and ensemble, then the
+ * networks for what they miss, and the process noise.
  */
-import type { Structure } from "../../envs/core/description.ts";
+import { Layout } from "../../envs/core/layout.ts";
 import { deviation } from "../../numerics/moments.ts";
 import type { Random } from "../../numerics/random.ts";
-import type { Transitions } from "../data/transitions.ts";
-import { controlsFor } from "../model/equations/controls.ts";
-import { FeatureLibrary } from "../model/equations/feature-library.ts";
-import type { Equations } from "../model/equations/motion.ts";
-import { noiseSpread } from "../model/noise.ts";
-import { MOST_FILTERED } from "../model/sensors.ts";
+import { derivativesOf, pickTransitions } from "../data/transitions.ts";
+import type { Equations } from "../model/dynamics/equations.ts";
+import { longestDelay } from "../model/dynamics/hidden.ts";
+import { Motion } from "../model/dynamics/motion.ts";
+import { Symbols } from "../model/dynamics/symbols.ts";
+import type { SmoothDynamics } from "../model/smooth-dynamics.ts";
 import { FIT } from "../settings/fit.ts";
-import { candidateModelsIn } from "./equations/candidate-models.ts";
-import { DesignMatrix } from "./equations/design-matrix.ts";
-import { type Discovery, discover } from "./equations/discover.ts";
-import { withThresholds } from "./equations/thresholds.ts";
-import { weightsFor } from "./equations/weights.ts";
+import type { Estimate } from "./estimator/estimate.ts";
+import { finalFit, finestError, materialNoise } from "./estimator/final-fit.ts";
+import type { Model } from "./estimator/model.ts";
+import type { Levels } from "./estimator/noise-levels.ts";
+import type { Recording } from "./estimator/series.ts";
+import { type KnownSteps, type Smoother, smoothedSteps } from "./estimator/smoothed-steps.ts";
 import { fitNoise } from "./fit-noise.ts";
 import { fitResiduals } from "./fit-residual.ts";
-import type { OneStepDynamics } from "./one-step-dynamics.ts";
-import { showsSensorNoise } from "./sensors/detect.ts";
-import { movingOf } from "./sensors/extended-smoother.ts";
-import { fitUnderSensorNoise } from "./sensors/fit-under-sensor-noise.ts";
-import type { NoiseLevels } from "./sensors/noise-levels.ts";
+import { withHiddenStatistics } from "./search/hidden-states.ts";
+import { posteriorOf, rivalsOf } from "./search/posterior.ts";
+import { Search } from "./search/search.ts";
 
-function inexactOf(design: DesignMatrix, residuals: readonly Float64Array[]): boolean[] {
-  return residuals.map((column, i) => deviation(column, 0) > FIT.roundingMultiple * design.floors[i]);
+export interface SmoothFitOptions {
+  /** With false, all of the motion is left to the networks, but that positions follow their rates. */
+  readonly equations?: boolean;
+  /** A fit to other steps of the same system. The search starts from it, and only edits its terms. */
+  readonly from?: Smoother;
+  readonly onProgress?: (done: number) => void;
 }
 
-/**
- * Ordinary least squares comes first. Where it leaves more than rounding, the action's thresholds are searched for, and
- * the terms are selected again by iteratively reweighted least squares.
- */
-function bestEquations(
-  structure: Structure,
-  plain: DesignMatrix,
-  random: Random,
-): { design: DesignMatrix; best: Discovery } {
-  let [design, best] = [plain, discover(plain, random)];
-  if (!inexactOf(plain, plain.residuals(best.equations)).includes(true)) return { design, best };
+export interface SmoothFit {
+  readonly smoothDynamics: SmoothDynamics;
+  /** What it takes to estimate the states of any recorded steps. */
+  readonly smoother: Smoother;
+}
 
-  const { transitions } = plain;
-  const controls = withThresholds(plain.sample(FIT.thresholdRows, random), plain.library.controls);
-  const library = new FeatureLibrary(structure, controls);
-  design = new DesignMatrix(library, transitions);
-  if (controls.length > plain.library.controls.length) best = discover(design, random);
-  let segment = 0;
-  const segments = transitions.elapsed.map((step, row, all) =>
-    step % FIT.segmentSteps === 0 || step !== all[row - 1] + 1 ? ++segment : segment,
+/** The steps in which no guard acts. */
+function unguarded(model: Model, steps: KnownSteps): KnownSteps {
+  if (model.guards.length === 0) return steps;
+  const [guarded, free] = [model, { ...model, guards: [] }].map((form) =>
+    new Motion(new Symbols(form), model.equations, steps.rows).step(steps),
   );
-  for (let pass = 0; pass < FIT.reweightings; pass++) {
-    const residuals = design.residuals(best.equations);
-    const noise = fitNoise(structure, controls, transitions, residuals);
-    const spread = noiseSpread({ structure, controls, noise }, transitions);
-    const { variables, dt } = library.layout;
-    design = new DesignMatrix(library, transitions, {
-      residuals,
-      segments,
-      weights: residuals.map((column, i) => weightsFor(column, spread[i])),
-      tolerances: variables.map(({ name }) => {
-        const rate = variables.findIndex(({ of }) => of === name);
-        return rate < 0 ? 0 : FIT.kinematicTolerance * dt * deviation(residuals[rate], 0);
-      }),
-    });
-    best = discover(design, random);
-  }
-  return { design, best };
+  const rows = Array.from(steps.elapsed.keys()).filter((row) =>
+    free.every((column, i) => column[row] === guarded[i][row]),
+  );
+  return rows.length > 0 ? pickTransitions(steps, rows) : steps;
 }
 
-function noEquations({ library }: DesignMatrix): Discovery {
-  const moving = library.layout.variables.filter(({ kind }) => kind !== "flag");
-  return { equations: Object.fromEntries(moving.map(({ name }) => [name, []])), covariance: () => [] };
+/** For each declared variable: what `equations` miss of its mean derivative. A position's is given its rate's real change. */
+function residualsOf(
+  symbols: Symbols,
+  equations: Equations,
+  steps: KnownSteps,
+  observed: readonly Float64Array[],
+): Float64Array[] {
+  const motion = new Motion(symbols, equations, steps.rows);
+  const residuals = observed.map(() => new Float64Array(steps.rows));
+  const compare = (places: readonly number[]): void => {
+    for (const i of places.filter((each) => each < observed.length)) {
+      residuals[i] = observed[i].map((seen, row) => seen - motion.derivative[i][row]);
+      motion.derivative[i].set(observed[i]);
+    }
+  };
+  motion.solveDynamic(steps);
+  compare(symbols.dynamic);
+  motion.addKinematic();
+  compare(symbols.kinematic);
+  return residuals;
 }
 
-/** The equations of the ensemble's other members, one at a time. Each is discovered anew on half of the steps. */
-export function* subsampledEquations(design: DesignMatrix, random: Random): Generator<Equations> {
-  for (let member = 1; member < FIT.members; member++) {
-    yield discover(design.sample(Math.ceil(design.transitions.rows / 2), random), random).equations;
-  }
+/** The sensors' noise, where there is any. A position and its rate that agree exactly are both read exactly, however they chatter. */
+function sensorsOf(estimate: Estimate): SmoothDynamics["sensors"] {
+  const { series, space, noise, states } = estimate;
+  const { variables, rates, groups } = space.symbols;
+  const declared = series.layout.variables;
+  const isNoisy = (i: number): boolean =>
+    !series.isMeasured[i] || materialNoise(estimate, variables[i].name, "sensor") > 0;
+  const partnerOf = (i: number): number =>
+    rates[i] >= 0 ? rates[i] : space.symbols.indexOf(variables[i].of ?? variables[i].name);
+  if (!declared.some((_, i) => groups[i] && series.isMeasured[i] && isNoisy(i) && isNoisy(partnerOf(i))))
+    return undefined;
+  const errors = declared.map(({ name }, i) => {
+    const own = noise.get(name) as Levels;
+    return groups[i] && series.isMeasured[i] ? Math.sqrt(own.sensor + own.relative) : 0;
+  });
+  const swamped = declared.some(
+    ({ name }, i) => groups[i] === "dynamic" && errors[i] > FIT.swamped * deviation(states.get(name) as Float64Array),
+  );
+  return { errors, swamped, steps: series.rows.length };
 }
 
-export function limitsOf({ observed }: DesignMatrix): number[] {
-  return observed.map((column) => FIT.derivativeHeadroom * column.reduce((most, d) => Math.max(most, Math.abs(d)), 1));
-}
+export function fitSmoothDynamics(recording: Recording, random: Random, options: SmoothFitOptions = {}): SmoothFit {
+  const { equations: useEquations = true, from, onProgress } = options;
+  const { structure } = recording;
+  const layout = new Layout(structure);
+  const search = new Search(recording, random);
+  const chosen = !useEquations
+    ? search.bare()
+    : from
+      ? search.resume(from)
+      : search.run((done) => onProgress?.(0.8 * done));
+  const rivals = useEquations ? rivalsOf(chosen) : [];
+  const estimate = finalFit(useEquations ? search.onMostSteps(chosen) : chosen);
+  const { members, covariance } = posteriorOf(estimate, rivals, random);
+  const sensors = useEquations ? sensorsOf(estimate) : undefined;
+  const model = withHiddenStatistics(estimate);
+  const isNoisy =
+    !!sensors || layout.variables.some((_, i) => !estimate.series.isMeasured[i] && estimate.space.symbols.groups[i]);
+  const smoother = { model, noise: estimate.noise, isNoisy };
 
-/**
- * Without `useEquations`, all of the motion is left to the networks. `onProgress` gets the share that is done. There are
- * `levels` where the sensors turn out to be noisy.
- */
-export function fitSmoothDynamics(
-  structure: Structure,
-  transitions: Transitions,
-  useEquations: boolean,
-  random: Random,
-  onProgress: (done: number) => void,
-): { smoothDynamics: OneStepDynamics; levels?: NoiseLevels } {
-  const plain = new DesignMatrix(new FeatureLibrary(structure, controlsFor(structure)), transitions);
-  const { design, best } = useEquations
-    ? bestEquations(structure, plain, random)
-    : { design: plain, best: noEquations(plain) };
-  const residuals = design.residuals(best.equations);
-  const negligible = design.floors.map((floor) => FIT.roundingMultiple * floor);
-  const isNoisy = useEquations && showsSensorNoise(design, residuals, negligible);
-  if (isNoisy && movingOf(design.library).length <= MOST_FILTERED) {
-    const { smoothDynamics, levels } = fitUnderSensorNoise(structure, design, best.equations, FIT.members, random);
-    return { smoothDynamics: { ...smoothDynamics, limits: limitsOf(design) }, levels };
-  }
-  const inexact = inexactOf(design, residuals);
-
-  const members = [best.equations];
-  for (const equations of useEquations
-    ? subsampledEquations(design, random)
-    : new Array(FIT.members - 1).fill(best.equations)) {
-    onProgress(members.length / FIT.members);
-    members.push(equations);
-  }
-
-  const missed = members.map((equations) => design.residuals(equations));
-  const { networks, unexplained } = fitResiduals(structure, transitions, missed, inexact, random);
-  const { controls } = design.library;
-  const candidates = useEquations ? candidateModelsIn(design, best.equations) : [];
+  const known = recording.rows.filter((row) => recording.steps.elapsed[row] >= longestDelay(model.delays));
+  const steps = unguarded(
+    model,
+    pickTransitions(smoothedSteps(smoother, recording), known.length > 0 ? known : recording.rows),
+  );
+  const observed = derivativesOf(steps, layout);
+  const missed = members.map((member) => residualsOf(estimate.space.symbols, member, steps, observed));
+  // Smoothing hides part of each step's process noise, so then its size is the filter's.
+  const isSmoothed = isNoisy || model.hidden.length > 0;
+  const errors = layout.variables.map(({ name, kind }, i) =>
+    kind === "flag" ? 0 : isSmoothed ? materialNoise(estimate, name, "process") : deviation(missed[0][i], 0),
+  );
+  const inexact = layout.variables.map(
+    ({ name }, i) => errors[i] > 0 && (isSmoothed || errors[i] > finestError(estimate, name)),
+  );
+  const { networks, unexplained } = fitResiduals(structure, steps, missed, inexact, random);
+  const scaled = unexplained.map((column, i) => {
+    const factor = errors[i] / deviation(missed[0][i], 0) || 0;
+    return column.map((value) => factor * value);
+  });
   const smoothDynamics = {
-    controls: [...controls],
+    controls: [...model.controls],
+    hidden: [...model.hidden],
+    delays: [...model.delays],
+    guards: [...model.guards],
     members,
-    covariance: best.covariance(),
-    ...(candidates.length > 0 && { rivals: candidates }),
-    errors: residuals.map((column) => deviation(column, 0)),
-    limits: limitsOf(design),
-    noise: fitNoise(structure, controls, transitions, unexplained),
-    ...(isNoisy && { unfiltered: true }),
+    covariance,
+    ...(rivals.length > 0 && { rivals }),
+    errors,
+    limits: observed.map(
+      (column) => FIT.derivativeHeadroom * column.reduce((most, d) => Math.max(most, Math.abs(d)), 1),
+    ),
+    noise: fitNoise(structure, model.controls, steps, scaled),
+    ...(sensors && { sensors }),
     residuals: networks,
   };
-  return { smoothDynamics };
+  return { smoothDynamics, smoother };
 }

@@ -4,9 +4,9 @@
  */
 import type { Structure } from "../../envs/core/description.ts";
 import { Layout } from "../../envs/core/layout.ts";
-import { leastSquares } from "../../numerics/least-squares.ts";
+import { innerProducts, leastSquares } from "../../numerics/least-squares.ts";
 import { deviation, mean, quantile } from "../../numerics/moments.ts";
-import { ebicPenalty, searchSubsets } from "../../numerics/subset-search.ts";
+import { ebic, ebicPenalty, searchSubsets } from "../../numerics/subset-search.ts";
 import type { Episode } from "../data/dataset.ts";
 import { reflect } from "../data/reflection.ts";
 import { columnOf, concatenate } from "../data/transitions.ts";
@@ -46,15 +46,17 @@ export function fitStarts(structure: Structure, episodes: readonly Episode[]): S
     return column.map((value) => (varies ? value - centre : 0));
   });
 
+  // A mirror image is no further evidence.
+  const products = innerProducts(centred).map((row) => row.map((each) => (each * episodes.length) / centred[0].length));
+
   return columns.map((column, i) => {
+    const most =
+      episodes.length >= STARTS.fewestForRelations && layout.variables[i]?.kind !== "flag" ? STARTS.regressors : 0;
+    const criterion = ebic(episodes.length, floors[i]);
     const [{ chosen }] = searchSubsets({
-      columns: centred.slice(0, i),
-      target: centred[i],
+      gram: products.slice(0, i + 1).map((row) => row.subarray(0, i + 1)),
       penalties: new Array(i).fill(ebicPenalty(STARTS.candidateMultiple * quantities.length, episodes.length)),
-      rows: episodes.length,
-      floor: floors[i],
-      maxTerms:
-        episodes.length >= STARTS.fewestForRelations && layout.variables[i]?.kind !== "flag" ? STARTS.regressors : 0,
+      criterion: (squares, penalty, size) => (size > most ? Infinity : criterion(squares, penalty, size)),
     });
     const { coefficients } = leastSquares(
       chosen.map((j) => centred[j]),

@@ -11,27 +11,26 @@ import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import { countSteps, digestOf, type Episode } from "../data/dataset.ts";
 import { withReflections } from "../data/reflection.ts";
 import { pieceOf, sampleEpisodes } from "../data/sample.ts";
-import { columnOf, filterTransitions, type Transitions, transitionsOf } from "../data/transitions.ts";
+import { columnOf, concatenate, type Transitions, transitionsOf } from "../data/transitions.ts";
 import type { Calibration } from "../model/bands.ts";
 import { Geometry } from "../model/contact/geometry.ts";
 import { recordedSurroundings, type Surroundings } from "../model/contact/surroundings.ts";
 import { Regimes } from "../model/equations/regimes.ts";
 import { type Dynamics, MOST_DIGESTS, type WorldModel } from "../model/model.ts";
 import type { SmoothDynamics } from "../model/smooth-dynamics.ts";
-import { fromOneStepMaps } from "../model/version1.ts";
 import { fitPerception, type PerceptionOptions } from "../perception/fit-perception.ts";
 import { STARTS } from "../settings/fit.ts";
 import { calibrate } from "../validate/calibrate.ts";
 import { type HoldOutFit, splitBlocks, validationOf } from "../validate/hold-out.ts";
 import { fitContact } from "./contact/fit-contact.ts";
 import { fitStillness } from "./contact/fit-stillness.ts";
+import type { Recording } from "./estimator/series.ts";
+import { type Smoother, smoothedSteps } from "./estimator/smoothed-steps.ts";
 import { fitExperience } from "./fit-experience.ts";
 import { fitReward } from "./fit-reward.ts";
-import { fitSaturations, unsaturated } from "./fit-saturation.ts";
 import { fitSmoothDynamics } from "./fit-smooth-dynamics.ts";
 import { fitStarts } from "./fit-starts.ts";
 import { fitReachableEvents } from "./reachable-events.ts";
-import { denoise } from "./sensors/denoise.ts";
 
 export interface FitOptions extends Pick<PerceptionOptions, "training" | "trainers"> {
   readonly seed: number | bigint;
@@ -78,55 +77,73 @@ function prepareSteps(description: Description, episodes: readonly Episode[]): P
   return { recorded, mirrored, stillness, around: geometry && recordedSurroundings(geometry, mirrored, stillness) };
 }
 
-function freeSteps({ recorded, around }: PreparedSteps): Transitions {
-  if (!around) return recorded;
-  const free = filterTransitions(recorded, (row) => around.before[row].count + around.after[row].count === 0);
-  if (free.rows > 0) return free;
-  throw new NoFreeMotion(
-    "the body never leaves the ground in these steps, so its free motion cannot be told from contact: record more, or declare no body",
-  );
+/** The steps, of which those clear of any ground follow the smooth dynamics. */
+function recordingOf(structure: Structure, { recorded, around }: PreparedSteps): Recording {
+  const rows = Array.from(recorded.elapsed.keys());
+  return {
+    structure,
+    steps: recorded,
+    rows: rows.filter((row) => !around || around.before[row].count + around.after[row].count === 0),
+  };
 }
 
-/** `episodes` hold every state. Their free motion is fitted here, unless it is `known`. */
+/** `episodes` with the smoother's estimates in place of their readings. */
+function denoised(description: Description, smoother: Smoother, episodes: readonly Episode[]): Episode[] {
+  const layout = new Layout(description);
+  const width = layout.stateWidth;
+  const { state, next } = smoothedSteps(
+    smoother,
+    recordingOf(smoother.model.structure, prepareSteps(description, episodes)),
+  );
+  let end = 0;
+  return episodes.map((episode) => {
+    const first = end;
+    end += episode.rewards.length;
+    const states = concatenate([
+      state.subarray(first * width, (first + 1) * width),
+      next.subarray(first * width, end * width),
+    ]);
+    const observations = episode.observations.slice();
+    layout.observe(states, observations, 0, end - first + 1);
+    return { ...episode, observations };
+  });
+}
+
+/**
+ * `episodes` hold every state. Their free motion is fitted here, unless it is `known` from their frames. With `from`, a fit to
+ * other episodes, the search for equations starts there.
+ */
 function fitDynamics(
   description: Description,
   episodes: readonly Episode[],
   options: FitOptions,
-  known?: SmoothDynamics,
-): Dynamics {
+  { known, from }: { known?: SmoothDynamics; from?: Smoother },
+): { dynamics: Dynamics; smoother?: Smoother } {
   const { seed, equations = true, impacts = [], onProgress } = options;
   const random = new Random(deriveSeed(seed, "fit"));
   const structure = structureOf(description);
   const endings = endingsOf(description.task);
   const sample = sampleEpisodes(structure, episodes, random);
   const measured = prepareSteps(description, [...sample, ...impacts]);
-  const saturations = fitSaturations(structure, measured.recorded);
-  const fitted = known
-    ? undefined
-    : fitSmoothDynamics(
-        structure,
-        unsaturated(structure, freeSteps(measured), saturations),
-        equations,
-        random,
-        (done) => onProgress?.(0.6 * done),
-      );
-  const levels = fitted?.levels;
-  const guards = saturations.map(({ name, side, at }) => ({ kind: "saturation" as const, variable: name, side, at }));
-  const smooth = fitted ? fromOneStepMaps(fitted.smoothDynamics) : (known as SmoothDynamics);
-  const smoothDynamics = { ...smooth, guards };
-  const { recorded, mirrored, stillness, around } = levels
-    ? prepareSteps(description, [...denoise(description, fitted.smoothDynamics, levels, sample), ...impacts])
+  const recording = recordingOf(structure, measured);
+  if (recording.rows.length === 0 && !known) {
+    throw new NoFreeMotion(
+      "the body never leaves the ground in these steps, so its free motion cannot be told from contact: record more, or declare no body",
+    );
+  }
+  const { smoothDynamics, smoother } = known
+    ? { smoothDynamics: known, smoother: undefined }
+    : fitSmoothDynamics(recording, random, { equations, from, onProgress: (done) => onProgress?.(0.6 * done) });
+  const prepared = smoother?.isNoisy
+    ? prepareSteps(description, [...denoised(description, smoother, sample), ...impacts])
     : measured;
-  const startEpisodes = levels
-    ? denoise(
-        description,
-        fitted.smoothDynamics,
-        levels,
-        episodes.slice(0, STARTS.smoothed.episodes).map((each) => pieceOf(each, 0, STARTS.smoothed.steps)),
-      )
-    : episodes;
+  const { recorded, mirrored, stillness, around } = prepared;
+  const openings = episodes.slice(0, STARTS.smoothed.episodes).map((each) => pieceOf(each, 0, STARTS.smoothed.steps));
+  const startEpisodes = smoother?.isNoisy ? denoised(description, smoother, openings) : episodes;
   const copies = mirrored.rows / recorded.rows;
-  const contact = around && { ...fitContact(structure, smooth, recorded, around, random), stillness };
+  const withHidden = (): Transitions =>
+    smoother ? smoothedSteps({ ...smoother, isNoisy: false }, recordingOf(structure, prepared)) : recorded;
+  const contact = around && { ...fitContact(structure, smoothDynamics, withHidden(), around, random), stillness };
   const gapLimits = contact && {
     deepest: contact.deepest,
     margin: contact.responses[0].margin,
@@ -135,7 +152,7 @@ function fitDynamics(
   onProgress?.(0.8);
 
   const realSteps = countSteps(episodes);
-  return {
+  const dynamics = {
     realSteps,
     ...(countSteps(sample) < realSteps && { sampledSteps: countSteps(sample) }),
     episodes: episodes.length,
@@ -149,6 +166,7 @@ function fitDynamics(
     starts: fitStarts(structure, startEpisodes),
     ...(!description.task?.reward && fitReward(structure, endings.length, mirrored, copies, random)),
   };
+  return { dynamics, smoother };
 }
 
 /**
@@ -159,12 +177,12 @@ function holdOut(
   description: Description,
   episodes: readonly Episode[],
   options: FitOptions,
-  known?: SmoothDynamics,
+  earlier: Parameters<typeof fitDynamics>[3],
 ): (HoldOutFit & { calibration: Calibration }) | undefined {
   const { kept, heldOut } = splitBlocks(episodes);
   if (heldOut.length === 0) return undefined;
   try {
-    const model = fitDynamics(description, kept, options, known);
+    const { dynamics: model } = fitDynamics(description, kept, options, earlier);
     const random = new Random(deriveSeed(options.seed, "calibration"));
     const sample = sampleEpisodes(model.structure, heldOut, random);
     const { calibration, scores } = calibrate(model, description, sample, random);
@@ -204,8 +222,9 @@ export function fitModel(
       )
     : undefined;
   const states = perceived?.episodes ?? episodes;
-  const dynamics = fitDynamics(description, states, stage(perceptionEnd, dynamicsEnd), perceived?.smoothDynamics);
-  const trial = calibrates ? holdOut(description, states, stage(dynamicsEnd, 1), perceived?.smoothDynamics) : undefined;
+  const known = perceived?.smoothDynamics;
+  const { dynamics, smoother } = fitDynamics(description, states, stage(perceptionEnd, dynamicsEnd), { known });
+  const trial = calibrates ? holdOut(description, states, stage(dynamicsEnd, 1), { known, from: smoother }) : undefined;
   const source = perceived?.perception.taughtDynamics ? "perceived" : "exact";
   const random = new Random(deriveSeed(seed, "validation"));
   return {

@@ -1,4 +1,4 @@
-/** The hyperparameters of a fit, apart from contact's. The search for equations and perception keep their own. */
+/** The hyperparameters of a fit, apart from contact's. ./search.ts has those of the search for equations, and perception keeps its own. */
 
 /** Sampling and the smooth dynamics. */
 export const FIT = Object.freeze({
@@ -7,22 +7,12 @@ export const FIT = Object.freeze({
    * sample shows in fewer than `rareBelow` pieces gets more, up to `extraShare` more steps in all.
    */
   sample: Object.freeze({ steps: 100_000, pieceSteps: 2000, rareBelow: 30, extraShare: 0.5 }),
-  /** The size of the ensemble. Each member but the first is fitted to a random half of the steps. */
+  /** The size of the ensemble. Each member but the first is drawn from the posterior. */
   members: 5,
-  /** A residual within this multiple of the rounding floor counts as rounding. Coupled equations pass theirs to each other. */
-  roundingMultiple: 4,
   /** A dream's derivatives are capped at this multiple of the largest in the data (or of 1), which keeps them finite. */
   derivativeHeadroom: 1e4,
-  /** A position's equation need not be finer than this share of what the noise on its rate does to it in one step. */
-  kinematicTolerance: 0.03,
-  /** Residuals may be correlated within segments of this many consecutive steps. */
-  segmentSteps: 100,
-  /** The steps on which dead zones and saturations of a continuous action are searched for. */
-  thresholdRows: 3000,
-  /** Passes of iteratively reweighted least squares. */
-  reweightings: 2,
-  /** A rate saturates where this many times more steps arrive at its extreme than at its next value. Rounding can give 2. */
-  saturationRatio: 3,
+  /** Sensor noise of this share of a dynamic state's spread swamps it. */
+  swamped: 0.25,
 });
 
 /** The model of process noise. */

@@ -4,9 +4,12 @@ import { COMPARISON } from "./comparison.ts";
 import { CONTACT } from "./contact.ts";
 import { EVENTS, FIT, NETWORKS, NOISE, STARTS } from "./fit.ts";
 import { CALIBRATION, FORECAST } from "./forecast.ts";
+import { ESTIMATOR, SEARCH } from "./search.ts";
 
 export const MODEL_HYPERPARAMETERS = Object.freeze({
   fit: FIT,
+  estimator: ESTIMATOR,
+  search: SEARCH,
   noise: NOISE,
   contact: CONTACT,
   events: EVENTS,

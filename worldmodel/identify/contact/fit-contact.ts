@@ -1,6 +1,7 @@
 /** Fits the contact model to the recorded steps near the ground, given the smooth dynamics. */
 import type { Structure } from "../../../envs/core/description.ts";
 import { FIRST_DECLARED_ENDING } from "../../../envs/core/world.ts";
+import { evaluate } from "../../../numerics/expression/expression.ts";
 import { deviation, quantile } from "../../../numerics/moments.ts";
 import type { Random } from "../../../numerics/random.ts";
 import { pickTransitions, type Transitions } from "../../data/transitions.ts";
@@ -8,8 +9,9 @@ import type { Contact } from "../../model/contact/contact.ts";
 import type { Geometry } from "../../model/contact/geometry.ts";
 import { ContactSolver, type Material } from "../../model/contact/response.ts";
 import type { Surroundings } from "../../model/contact/surroundings.ts";
-import { Motion } from "../../model/dynamics/motion.ts";
+import { parametersOf } from "../../model/dynamics/equations.ts";
 import { Symbols } from "../../model/dynamics/symbols.ts";
+import { vectorFieldOf } from "../../model/dynamics/vector-field.ts";
 import { noiseSpread } from "../../model/noise.ts";
 import type { SmoothDynamics } from "../../model/smooth-dynamics.ts";
 import { Predictor } from "../../runtime/predictor.ts";
@@ -47,19 +49,13 @@ function contactStepsIn(
  * The centre of mass in the body's frame. It is read from the kinematic equations: a spin about it moves the body's x
  * and y.
  */
-function centreOf(
-  structure: Structure,
-  { controls, hidden, members }: SmoothDynamics,
-  { pose }: Geometry,
-): [number, number] {
-  const symbols = new Symbols({ structure, controls, hidden, guards: [] });
-  const { stateWidth, actionWidth, sceneWidth } = symbols.layout;
-  const [motion, spin] = [new Motion(symbols, members[0], 1), 1e-3];
-  const state = new Float64Array(stateWidth).fill(spin, pose.spin, pose.spin + 1);
-  motion.solveDynamic({ state, action: new Float64Array(actionWidth), scene: new Float64Array(sceneWidth) });
-  for (const column of motion.derivative) column.fill(0);
-  motion.addKinematic();
-  return [0 - motion.derivative[pose.y][0] / spin, motion.derivative[pose.x][0] / spin];
+function centreOf(structure: Structure, smoothDynamics: SmoothDynamics, { pose }: Geometry): [number, number] {
+  const symbols = new Symbols({ ...smoothDynamics, structure });
+  const [equations] = smoothDynamics.members;
+  const [{ kinematics }, parameters, spin] = [vectorFieldOf(equations, symbols), parametersOf(equations), 1e-3];
+  const valueOfSymbol = (name: string): number =>
+    name === symbols.variables[pose.spin].name ? spin : (parameters.get(name) ?? 0);
+  return [0 - evaluate(kinematics[pose.y], valueOfSymbol) / spin, evaluate(kinematics[pose.x], valueOfSymbol) / spin];
 }
 
 /**

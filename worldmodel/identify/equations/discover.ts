@@ -9,12 +9,13 @@
 import { dot, type LeastSquares, leastSquares } from "../../../numerics/least-squares.ts";
 import { deviation } from "../../../numerics/moments.ts";
 import type { Random } from "../../../numerics/random.ts";
-import { descriptionLength, ebicPenalty, searchSubsets } from "../../../numerics/subset-search.ts";
+import { descriptionLength, ebicPenalty, searchSubsets } from "../../../numerics/subset-search-old.ts";
 import type { Product } from "../../model/equations/feature-library.ts";
 import type { Equations, Term } from "../../model/equations/motion.ts";
 import { candidateTerms } from "./candidate-terms.ts";
 import type { DesignMatrix } from "./design-matrix.ts";
-import { MAX_TERMS } from "./edits.ts";
+
+const MAX_TERMS = 8;
 
 /** Terms are chosen on at most this many rows. Their coefficients are then fitted on all. */
 const SEARCH_ROWS = 2000;

@@ -1,6 +1,6 @@
 /** Finds where a continuous action's effect jumps or bends: an engine's dead zone, or a motor's saturation. */
 import { factorise } from "../../../numerics/least-squares.ts";
-import { descriptionLength, ebicPenalty } from "../../../numerics/subset-search.ts";
+import { descriptionLength, ebicPenalty } from "../../../numerics/subset-search-old.ts";
 import { type Control, controlsPast, evaluateControl } from "../../model/equations/controls.ts";
 import type { DesignMatrix } from "./design-matrix.ts";
 
@@ -54,7 +54,8 @@ function bestThreshold(
 ): Control[] {
   const values = design.column([control.name]).map((value) => (control.parity === -1 ? Math.abs(value) : value));
   values.sort();
-  const past = (rank: number): Control[] => controlsPast(control, component, (values[rank] + values[rank + 1]) / 2);
+  const past = (rank: number): Control[] =>
+    controlsPast(control, component, { at: (values[rank] + values[rank + 1]) / 2, bothSides: control.parity === -1 });
   let [low, high] = [Math.floor(MARGIN * values.length), Math.floor((1 - MARGIN) * values.length) - 2];
   let best = { rank: -1, length: Infinity };
   for (let stride = Infinity; stride > 1; ) {
@@ -69,7 +70,9 @@ function bestThreshold(
   if (best.length + 2 * Math.log(values.length) >= lengthWith(design, others)) return [];
   // Users send round actions such as 0 far more often than chance does, so a round threshold that fits as well is taken.
   const middle = (values[best.rank] + values[best.rank + 1]) / 2;
-  const rounded = [1, 10, 100].map((scale) => controlsPast(control, component, Math.round(middle * scale) / scale + 0));
+  const rounded = [1, 10, 100].map((scale) =>
+    controlsPast(control, component, { at: Math.round(middle * scale) / scale + 0, bothSides: control.parity === -1 }),
+  );
   return (
     rounded.find((symbols) => lengthWith(design, [...others, ...symbols]) < best.length + AS_WELL) ?? past(best.rank)
   );

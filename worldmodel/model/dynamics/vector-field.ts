@@ -14,8 +14,17 @@ import {
   symbolsIn,
 } from "../../../numerics/expression/expression.ts";
 import { balancesOf, type Equations } from "./equations.ts";
+import type { Guard } from "./guards.ts";
 import { type Integrator, STAGES } from "./integrator.ts";
 import { primed, type Symbols } from "./symbols.ts";
+
+/** A guard, in which a compliant stop's numbers may be parameters, so that a fit can vary them. */
+type OpenGuard =
+  | Guard
+  | (Pick<Guard, "variable" | "side"> & { kind: "limit" } & Record<
+        "at" | "stiffness" | "damping" | "load",
+        Expression
+      >);
 
 export interface VectorField {
   /** For each variable: its time derivative, from the state, the controls, the scene and the parameters. */
@@ -40,16 +49,19 @@ function eliminate(rows: Expression[][], places: readonly number[]): void {
 }
 
 /** `free` with the push of each compliant stop, which reaches the other rates through the mass matrix. */
-function withLimits(free: readonly Expression[], mobility: VectorField["mobility"], symbols: Symbols): Expression[] {
-  const pushes = symbols.form.guards.flatMap((guard) => {
+function withLimits(
+  free: readonly Expression[],
+  mobility: VectorField["mobility"],
+  symbols: Symbols,
+  guards: readonly OpenGuard[],
+): Expression[] {
+  const pushes = guards.flatMap((guard) => {
     if (guard.kind !== "limit") return [];
     const { variable, side, at, stiffness, damping, load } = guard;
     const rate = symbols.rates[symbols.indexOf(variable)];
     const depth = product(side, difference(variable, at));
     const speed = product(side, symbols.variables[rate].name);
-    const push = positivePart(
-      sum(product(stiffness, depth), product(damping, speed), product(load * side, free[rate])),
-    );
+    const push = positivePart(sum(product(stiffness, depth), product(damping, speed), product(load, side, free[rate])));
     return [{ rate, acceleration: product(-side, apply("step", depth), push) }];
   });
   return free.map((own, i) =>
@@ -62,7 +74,11 @@ function withLimits(free: readonly Expression[], mobility: VectorField["mobility
   );
 }
 
-export function vectorFieldOf(equations: Equations, symbols: Symbols): VectorField {
+export function vectorFieldOf(
+  equations: Equations,
+  symbols: Symbols,
+  guards: readonly OpenGuard[] = symbols.form.guards,
+): VectorField {
   const { variables, dynamic, groups } = symbols;
   const n = variables.length;
   const balances = balancesOf(equations, symbols);
@@ -80,6 +96,7 @@ export function vectorFieldOf(equations: Equations, symbols: Symbols): VectorFie
     rows.map((row) => row[2 * n]),
     mobility,
     symbols,
+    guards,
   );
   const kinematics = balances.map((balance, i) =>
     groups[i] === "kinematic" ? substitution(new Map([[primes[i], 0]]))(balance) : 0,

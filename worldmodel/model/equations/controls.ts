@@ -54,16 +54,19 @@ export function evaluateControl(control: Control, action: Float64Array, column: 
   }
 }
 
-/** The symbols for a component that acts differently past a threshold, as an engine with a dead zone does. */
-export function controlsPast({ name, parity }: Control, component: number, at: number): Control[] {
-  const threshold = { at, bothSides: parity === -1 };
-  const past = `where ${threshold.bothSides ? `|${name}|` : name} > ${Number(at.toFixed(3))}, else 0`;
+/** The symbols for a component that acts differently past a threshold, as in a dead zone or a saturation. */
+export function controlsPast({ name, parity }: Control, component: number, threshold: Threshold): Control[] {
+  const at = Number(threshold.at.toPrecision(4));
+  const past = `where ${threshold.bothSides ? `|${name}|` : name} > ${at}, else 0`;
+  const limit = threshold.bothSides ? `±${at}` : `at most ${at}`;
   const shared = { component, threshold, parity };
   const sign: Control = { ...shared, name: `sign[${name}]`, meaning: `the sign of ${name} ${past}`, form: "sign" };
   return [
     { ...shared, name: `on[${name}]`, meaning: `1 ${past}`, form: "one", parity: 1 },
     { ...shared, name: `level[${name}]`, meaning: `${name} ${past}`, form: "value" },
     ...(threshold.bothSides ? [sign] : []),
+    { ...shared, name: `clipped[${name}]`, meaning: `${name} clipped to ${limit}`, form: "clipped" },
+    { ...shared, name: `excess[${name}]`, meaning: `${name} less its value clipped to ${limit}`, form: "excess" },
   ];
 }
 

@@ -10,7 +10,6 @@ import { concatenate, mapTransitions, pickTransitions, type Transitions } from "
 import { type Discovery, discover } from "../../identify/equations/discover.ts";
 import { withThresholds } from "../../identify/equations/thresholds.ts";
 import { fitNoise } from "../../identify/fit-noise.ts";
-import { limitsOf, subsampledEquations } from "../../identify/fit-smooth-dynamics.ts";
 import { Geometry } from "../../model/contact/geometry.ts";
 import { type Control, controlsFor } from "../../model/equations/controls.ts";
 import { FeatureLibrary } from "../../model/equations/feature-library.ts";
@@ -231,13 +230,20 @@ export function dynamicsFromPoses(
     noisy = fit.smoothUnder(design.library, best.equations);
   }
   fit.sharpenContact(noisy.errors);
-  const members = [best.equations, ...(ensemble ? subsampledEquations(design, random) : [])];
+  const members = [
+    best.equations,
+    ...(ensemble
+      ? [1, 2, 3, 4].map(
+          () => discover(design.sample(Math.ceil(design.transitions.rows / 2), random), random).equations,
+        )
+      : []),
+  ];
   return fromOneStepMaps({
     ...noisy,
     controls,
     members,
     covariance: best.covariance(),
-    limits: limitsOf(design),
+    limits: design.observed.map((column) => 1e4 * column.reduce((most, d) => Math.max(most, Math.abs(d)), 1)),
     residuals: members.map(() => undefined),
   });
 }

@@ -1,0 +1,99 @@
+/** What a fit leaves unexplained, as far as it decides where the search goes on. */
+import { deviation } from "../../../numerics/moments.ts";
+import { ESTIMATOR, SEARCH } from "../../settings/search.ts";
+import type { Estimate } from "./estimate.ts";
+import type { Levels } from "./noise-levels.ts";
+
+const levelsOf = ({ noise }: Estimate, name: string): Levels => noise.get(name) as Levels;
+
+/** The root mean square of a component's derivative, without the sensors' noise. */
+export function usualDerivative(estimate: Estimate, component: number, states = estimate.states): number {
+  const { series, space } = estimate;
+  const changes = series.changes(states.get(space.names[component]) as Float64Array, space.isAngle(component));
+  return deviation(changes, 0) / series.layout.dt;
+}
+
+/** Whether a variable's process noise is no more than its floor and rounding. */
+export function isSettled({ noise, noiseModel }: Estimate, name: string): boolean {
+  return (noise.get(name) as Levels).process <= 2 * (noiseModel.floors.get(name) as Levels).process;
+}
+
+/** Whether the readings are exact, and the equations explain them to within the floor. */
+export function isExact(estimate: Estimate, name?: string): boolean {
+  const { space, noiseModel, series } = estimate;
+  if (name === undefined) return space.names.every((each) => isExact(estimate, each));
+  const floors = noiseModel.floors.get(name) as Levels;
+  const finest = Math.max(floors.sensor, floors.process * series.layout.dt ** 2);
+  return (
+    isSettled(estimate, name) &&
+    (!space.readingsOf(space.names.indexOf(name)) || levelsOf(estimate, name).sensor <= 2 * finest)
+  );
+}
+
+/** Whether sensor noise alone explains what is left: without process noise, the likelihood is about as high. */
+export function isAdequate(estimate: Estimate): boolean {
+  const { space, noise, noiseModel, kalman, series } = estimate;
+  if (space.names.every((name) => isSettled(estimate, name))) return true;
+  const quiet = new Map(
+    [...noise].map(([name, own]) => [
+      name,
+      { ...own, process: (noiseModel.floors.get(name) as Levels).process, regimes: undefined },
+    ]),
+  );
+  return (
+    estimate.filter(space.forcing(estimate.parameters), quiet).deviance < kalman.deviance + 2 * Math.log(series.frames)
+  );
+}
+
+/** The measured variables whose innovations persist from one step to the next, the most persistent first. */
+export function persistentVariables({ space, kalman, series }: Estimate): string[] {
+  const { innovations } = kalman;
+  const m = space.measured.length;
+  const correlations = space.measured.map((component, k) => {
+    let [products, squares] = [0, 0];
+    for (let f = 1; f < series.frames; f++) {
+      if (series.begins[f] || series.begins[f - 1]) continue;
+      products += innovations[f * m + k] * innovations[(f - 1) * m + k];
+      squares += innovations[f * m + k] ** 2;
+    }
+    // Innovations far below the floor show nothing that matters.
+    return { name: space.names[component], correlation: products / Math.max(squares, series.frames / 2) };
+  });
+  const least = Math.max(SEARCH.persistence, 4 / Math.sqrt(series.frames));
+  return correlations
+    .filter(({ correlation }) => correlation > least)
+    .sort((a, b) => b.correlation - a.correlation)
+    .map(({ name }) => name);
+}
+
+/** How many steps a window of the weak form needs, for the sensors' noise to be small beside each dynamic state's change. */
+export function windowFor(estimate: Estimate): number {
+  const { space, series, states } = estimate;
+  const { symbols } = space;
+  const { dt } = series.layout;
+  const widths = symbols.dynamic.map((i) => {
+    const { name, of } = symbols.variables[i];
+    const signal = SEARCH.window.noise * dt * usualDerivative(estimate, space.names.indexOf(name), states);
+    // A window of w steps cuts the noise of a first difference by w^1.5 beside a steady signal, and of a second by w^2.5.
+    if (series.isMeasured[i]) return (Math.sqrt(2 * levelsOf(estimate, name).sensor) / signal) ** (1 / 1.5) || 0;
+    return of && series.isMeasured[symbols.indexOf(of)]
+      ? (Math.sqrt(6 * levelsOf(estimate, of).sensor) / dt / signal) ** (1 / 2.5) || 0
+      : 0;
+  });
+  return Math.min(Math.max(Math.round(Math.max(0, ...widths)), 1), SEARCH.window.widest, ESTIMATOR.blockSteps);
+}
+
+/** The variance of the sum of `scores`, which has one for each innovation, from blocks of steps over that from single steps. At least 1. */
+export function clusterInflation({ series, space }: Estimate, scores: Float64Array): number {
+  const m = space.measured.length;
+  const length = Math.min(ESTIMATOR.blockSteps, Math.ceil(series.frames / 20));
+  let [blocks, singles, block] = [0, 0, 0];
+  for (let f = 0; f < series.frames; f++) {
+    let single = 0;
+    for (let k = 0; k < m; k++) single += scores[f * m + k];
+    singles += single ** 2;
+    block += single;
+    if ((f + 1) % length === 0 || f === series.frames - 1) [blocks, block] = [blocks + block ** 2, 0];
+  }
+  return Math.max(blocks / singles || 1, 1);
+}

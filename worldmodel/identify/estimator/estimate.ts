@@ -1,0 +1,172 @@
+/**
+ * The estimator: the prediction-error method, with an iterated extended Kalman filter. Each iteration linearises the model about
+ * the filtered states, takes a Gauss-Newton step on the parameters, and a scoring step on the noise's variances. With exact
+ * readings it comes down to least squares on one-step errors, and without process noise to least squares on whole simulations.
+ */
+import { differentiation } from "../../../numerics/expression/differentiate.ts";
+import { Kalman, type Smoothed } from "../../../numerics/kalman.ts";
+import { dot, innerProducts } from "../../../numerics/least-squares.ts";
+import { Subset } from "../../../numerics/subset-search.ts";
+import { assign, balancesOf, parametersOf } from "../../model/dynamics/equations.ts";
+import { ESTIMATOR } from "../../settings/search.ts";
+import { type Model, penaltyOf } from "./model.ts";
+import { type NoiseLevels, NoiseModel, type Source } from "./noise-levels.ts";
+import { roughStates } from "./rough-states.ts";
+import type { Series } from "./series.ts";
+import { type Forces, StateSpace, type Trajectory } from "./state-space.ts";
+
+export interface EstimateOptions {
+  /** First guesses. Those that are left out are made from the readings. */
+  readonly states?: Trajectory;
+  readonly noise?: NoiseLevels;
+  readonly iterations?: number;
+  /** It gives up once it cannot be expected to score below this. */
+  readonly toBeat?: number;
+  /** For the final fit: the lower floor, noise that grows with the reading, and only the variances that this allows. */
+  readonly final?: (name: string, source: Source) => boolean;
+  /** What it leaves as it is given: the parameters, or the noise too. */
+  readonly keeps?: "parameters" | "all";
+}
+
+/** An unmeasured variable is all but unknown to the filter in this many frames of a segment, so the smoother's estimate is used. */
+const UNKNOWN_FRAMES = 2;
+
+/** A model fitted to a series. */
+export class Estimate {
+  readonly series: Series;
+  readonly space: StateSpace;
+  readonly noiseModel: NoiseModel;
+  model: Model;
+  noise: NoiseLevels;
+  kalman: Kalman;
+  /** The information criterion: the deviance plus the structure's penalty. Lower is better. */
+  readonly score: number;
+  private readonly sensitivities: ReturnType<StateSpace["sensitivities"]>;
+  private smoothing: Smoothed | undefined;
+  private smoothedStates: { from: Float64Array; trajectory: Trajectory } | undefined;
+
+  constructor(series: Series, model: Model, options: EstimateOptions = {}) {
+    const { iterations = ESTIMATOR.iterations, toBeat = Infinity, final } = options;
+    const space = new StateSpace(series, model);
+    const { symbols } = space;
+    this.series = series;
+    this.space = space;
+    this.model = model;
+    space.linearise(roughStates(series, model, options.states), this.parameters);
+    const floor = ESTIMATOR.floor[final ? "final" : "search"];
+    this.noiseModel = new NoiseModel(space, floor, final ?? ((_, source) => source !== "relative"));
+    const balances = balancesOf(model.equations, symbols);
+    this.sensitivities = space.sensitivities(
+      [...this.parameters.keys()].map((name): Forces => {
+        const slope = differentiation(name);
+        return symbols.moving.map((i) => [i, slope(balances[i])] as const).filter(([, force]) => force !== 0);
+      }),
+    );
+
+    const penalty = penaltyOf(model, symbols, series.rows.length);
+    let forcing = space.forcing(this.parameters);
+    this.noise = this.noiseModel.initial(options.noise, forcing);
+    this.kalman = this.filter(forcing, this.noise);
+    for (let iteration = 1; iteration <= iterations && this.kalman.deviance < Infinity; iteration++) {
+      const before = this.kalman.deviance;
+      if (!options.keeps) forcing = this.stepParameters(forcing);
+      if (options.keeps !== "all") this.stepNoise(forcing);
+      space.linearise(this.nextReference(), this.parameters);
+      forcing = space.forcing(this.parameters);
+      this.kalman = this.filter(forcing, this.noise);
+      this.smoothing = undefined;
+      const gain = Math.abs(before - this.kalman.deviance);
+      const isHopeless = iteration > 1 && this.kalman.deviance + penalty - 4 * gain > toBeat;
+      if (gain < ESTIMATOR.converged || isHopeless) break;
+    }
+    this.score = this.kalman.deviance + penalty;
+  }
+
+  get parameters(): Map<string, number> {
+    return parametersOf(this.model.equations);
+  }
+
+  get smoothed(): Smoothed {
+    this.smoothing ??= this.kalman.smooth();
+    return this.smoothing;
+  }
+
+  /** The states, given all the readings of their segments. */
+  get states(): Trajectory {
+    const { states } = this.smoothed;
+    if (this.smoothedStates?.from !== states)
+      this.smoothedStates = { from: states, trajectory: this.space.moved(() => states) };
+    return this.smoothedStates.trajectory;
+  }
+
+  /** For each parameter: how the innovations change with it. */
+  jacobian(): Float64Array[] {
+    return this.sensitivities(this.kalman, this.parameters);
+  }
+
+  /** Another model on the same series, starting from this one's states and noise. */
+  refit(model: Model, options: EstimateOptions = {}): Estimate {
+    const states = new Map([...this.space.reference, ...(options.states ?? [])]);
+    const noise = new Map([...this.noise, ...(options.noise ?? [])]);
+    return new Estimate(this.series, model, { ...options, states, noise });
+  }
+
+  /** The innovations under another `forcing`, with the filter's gains as they are. */
+  innovationsUnder(forcing: Float64Array): Float64Array {
+    return this.kalman.whiten([{ forcing, readings: this.space.readings }])[0];
+  }
+
+  filter(forcing: Float64Array, noise: NoiseLevels): Kalman {
+    const { system, readings } = this.space;
+    return new Kalman(system, this.noiseModel.variances(noise), { forcing, readings });
+  }
+
+  /** Levenberg-Marquardt: the step is damped until it lowers the innovations' squares. It returns the new forcing. */
+  private stepParameters(forcing: Float64Array): Float64Array {
+    const { innovations } = this.kalman;
+    const known = [...this.parameters];
+    if (known.length === 0) return forcing;
+    const gram = innerProducts([...this.jacobian(), innovations]);
+    const before = dot(innovations, innovations);
+    for (const damping of [1e-11, 1e-6, 1e-3, 1e-1, 10]) {
+      const damped = gram.map((row, j) => (j < known.length ? row.with(j, row[j] * (1 + damping)) : row));
+      const fit = new Subset({ gram: damped, penalties: known.map(() => 0), criterion: () => 0 }, [...known.keys()]);
+      const [values, { coefficients }] = [new Map(known), fit];
+      for (const [k, j] of fit.chosen.entries()) values.set(known[j][0], known[j][1] - coefficients[k]);
+      const trial = this.space.forcing(values);
+      const after = this.innovationsUnder(trial);
+      if (dot(after, after) <= before) {
+        this.model = { ...this.model, equations: assign(this.model.equations, values) };
+        this.kalman = this.filter(trial, this.noise);
+        return trial;
+      }
+      if (before - fit.squares < ESTIMATOR.converged) break;
+    }
+    return forcing;
+  }
+
+  private stepNoise(forcing: Float64Array): void {
+    this.smoothing = this.kalman.smooth();
+    const step = this.noiseModel.step(this.noise, this.kalman, this.smoothing);
+    for (const share of [1, 0.3, 0.1]) {
+      const noise = step(share);
+      const kalman = this.filter(forcing, noise);
+      if (kalman.deviance > this.kalman.deviance + ESTIMATOR.converged) continue;
+      [this.noise, this.kalman] = [noise, kalman];
+      return;
+    }
+  }
+
+  /** The filtered states. Smoothed ones would hold the noise of the next step, and would bias the parameters. */
+  private nextReference(): Trajectory {
+    const { space, kalman, smoothed } = this;
+    const { begins } = this.series;
+    const isUnknown = (k: number, f: number): boolean =>
+      !space.measured.includes(k) && begins.subarray(Math.max(f + 1 - UNKNOWN_FRAMES, 0), f + 1).includes(1);
+    return space.moved((k, f) => (isUnknown(k, f) ? smoothed.states : kalman.states));
+  }
+}
+
+/** The one with the least score. Of two that tie, the first. */
+export const bestOf = (first: Estimate, ...others: readonly (Estimate | undefined)[]): Estimate =>
+  others.reduce<Estimate>((best, each) => (each && each.score < best.score ? each : best), first);

@@ -1,0 +1,89 @@
+/** One candidate for the smooth dynamics, and the penalty that its structure pays in the information criterion. */
+import type { Structure } from "../../../envs/core/description.ts";
+import { type Expression, operandsOf, symbolsIn } from "../../../numerics/expression/expression.ts";
+import { smallSampleFactor } from "../../../numerics/subset-search.ts";
+import { type Equations, forcesOf, type Term } from "../../model/dynamics/equations.ts";
+import type { Delay } from "../../model/dynamics/hidden.ts";
+import type { Integrator } from "../../model/dynamics/integrator.ts";
+import { type Form, Symbols } from "../../model/dynamics/symbols.ts";
+import { controlsFor } from "../../model/equations/controls.ts";
+
+export interface Model extends Form {
+  readonly delays: readonly Delay[];
+  readonly equations: Equations;
+}
+
+export const force = (variable: string, basis: Expression, value = 0): Term => ({
+  kind: "force",
+  variable,
+  basis,
+  value,
+});
+
+/** Each variable follows its declared rate, and nothing else moves. */
+export function bareModel(structure: Structure, integrator: Integrator): Model {
+  const form = { structure, controls: controlsFor(structure), hidden: [], guards: [] };
+  const terms = new Symbols(form).variables.flatMap(({ name, of }): Term[] =>
+    of ? [{ ...force(of, name, 1), fixed: true }] : [],
+  );
+  return { ...form, delays: [], equations: { terms, inner: {}, integrator } };
+}
+
+/** `model` with other terms. It keeps the inner parameters that they hold, from its own and from `inner`. */
+export function withTerms(model: Model, terms: readonly Term[], inner: Equations["inner"] = {}): Model {
+  const held = symbolsIn(...terms.map(({ basis }) => basis));
+  const kept = Object.entries({ ...inner, ...model.equations.inner }).filter(([name]) => held.includes(name));
+  return { ...model, equations: { ...model.equations, terms: [...terms], inner: Object.fromEntries(kept) } };
+}
+
+/** About how many choices among the symbols it takes to write an expression. A sine or cosine is how an angle is seen, and is free. */
+export function complexityOf(expression: Expression, symbols: Symbols): number {
+  if (typeof expression !== "object") return +(typeof expression === "string");
+  const operands = operandsOf(expression);
+  if (expression[0] === "*") return operands.reduce<number>((sum, each) => sum + complexityOf(each, symbols), 0);
+  const held = symbolsIn(expression);
+  const parameters = held.filter((symbol) => !symbols.order.includes(symbol)).length;
+  const own = 0.5 * (1 + held.length) + 2 * parameters;
+  if (expression[0] === "^") return own + 0.5 * Math.max(Math.abs(expression[2] - 1), 1);
+  const isPlainAngle = symbolsIn(...operands).every(
+    (name) => symbols.variables[symbols.indexOf(name)]?.kind === "angle",
+  );
+  const isWave = (expression[0] === "sin" || expression[0] === "cos") && isPlainAngle;
+  return own + (isWave && (held.length > 1 || typeof operands[0] === "string") ? 0 : 0.5);
+}
+
+/** The EBIC penalty for choosing a term among those that are as simple: twice the logarithm of about how many there are. */
+export function choicePenalty(term: Term, symbols: Symbols): number {
+  const choices = symbols.moving.length + symbols.form.controls.length;
+  // Where a force could be written as an energy, the energy is preferred.
+  return 2 * Math.log(choices) * (complexityOf(term.basis, symbols) - (term.kind === "force" ? 0 : 0.01));
+}
+
+/** Real systems move in continuous time, so a simulator's integrator is taken only where the data speak for it. */
+export const integratorPenalty = ({ method, substeps }: Integrator): number =>
+  (method === "rk4" ? 0 : 4) + 2 * Math.log(substeps);
+
+/**
+ * The whole penalty. Each parameter pays log(rows), and each term its choice. A delay, a threshold or a hidden state pays as
+ * two parameters do, and a guard as four. The terms' share rises as the rows run out for the equations that hold them.
+ */
+export function penaltyOf(model: Model, symbols: Symbols, rows: number): number {
+  const { equations, delays, hidden, controls, guards } = model;
+  const [sizes, penalties] = [0, 1].map(() => new Float64Array(symbols.variables.length));
+  for (const term of equations.terms.filter(({ fixed }) => !fixed)) {
+    const places = forcesOf(term, symbols).map(([i]) => i);
+    for (const i of places) {
+      sizes[i] += 1 / places.length;
+      penalties[i] += (Math.log(rows) + choicePenalty(term, symbols)) / places.length;
+    }
+  }
+  const thresholds = new Set(
+    controls.flatMap((each) => ("threshold" in each && each.threshold ? [each.component] : [])),
+  );
+  const parameters =
+    Object.keys(equations.inner).length + 2 * (delays.length + hidden.length + thresholds.size) + 4 * guards.length;
+  return penalties.reduce(
+    (sum, penalty, i) => sum + penalty * smallSampleFactor(rows, sizes[i]),
+    parameters * Math.log(rows) + integratorPenalty(equations.integrator),
+  );
+}

@@ -1,0 +1,133 @@
+/** Recorded steps as the estimator reads them: segments of consecutive frames, each with its readings. */
+import type { Structure } from "../../../envs/core/description.ts";
+import { Layout, wrapAngle } from "../../../envs/core/layout.ts";
+import { deviation, mean } from "../../../numerics/moments.ts";
+import type { Random } from "../../../numerics/random.ts";
+import { drawRows, pickRows } from "../../../numerics/rows.ts";
+import { resolutionOf } from "../../data/resolution.ts";
+import { columnOf, type Transitions } from "../../data/transitions.ts";
+import type { Delay } from "../../model/dynamics/hidden.ts";
+import { ESTIMATOR } from "../../settings/search.ts";
+
+/** What equations are identified from. Logs of states and poses from frames differ only in this. */
+export interface Recording {
+  readonly structure: Structure;
+  /** Whole episodes, or pieces of them, in order. A reading that is NaN is missing, and a variable may have no other. */
+  readonly steps: Transitions;
+  /** The rows in which the smooth equations hold, in ascending order. */
+  readonly rows: readonly number[];
+  /** Where some readings are surer than others: their variances, up to one factor for each variable. */
+  readonly variances?: Pick<Transitions, "state" | "next">;
+  /** The share of the motion by which the readings may be distorted, as by an encoder. No term is sought to explain less. */
+  readonly bias?: number;
+}
+
+/** The actions that take effect in the given rows of a recording. */
+export function effectiveActions(
+  { action, elapsed }: Transitions,
+  delays: readonly Delay[],
+  rows: ArrayLike<number>,
+): Float64Array {
+  const width = action.length / elapsed.length;
+  const effective = pickRows(action, width, rows);
+  for (const { component, steps, initial } of delays) {
+    for (let k = 0; k < rows.length; k++)
+      effective[k * width + component] =
+        elapsed[rows[k]] >= steps ? action[(rows[k] - steps) * width + component] : initial;
+  }
+  return effective;
+}
+
+export class Series {
+  readonly recording: Recording;
+  readonly layout: Layout;
+  /** The recording's rows that it holds. */
+  readonly rows: readonly number[];
+  readonly frames: number;
+  /** For each frame: 1 if it begins a segment; and the row of the step into it, or for such a frame out of it. */
+  readonly begins: Uint8Array;
+  readonly rowOf: Int32Array;
+  /** For each declared variable, in each frame: its reading, and that reading's relative variance, with a mean of 1. */
+  readonly readings: readonly Float64Array[];
+  readonly variances: readonly Float64Array[];
+  /** For each declared variable: whether it has readings; and the step between the values that they can have. */
+  readonly isMeasured: readonly boolean[];
+  readonly resolutions: readonly number[];
+  readonly scene: Float64Array;
+  /** The frames whose steps are not among the recording's `rows`. */
+  readonly uncovered: readonly number[];
+
+  constructor(recording: Recording, rows = recording.rows) {
+    const { steps, structure } = recording;
+    this.recording = recording;
+    this.layout = new Layout(structure);
+    this.rows = rows;
+    const isFirst = (row: number, k: number): boolean => rows[k - 1] !== row - 1 || steps.elapsed[row] === 0;
+    this.begins = Uint8Array.from(rows.flatMap((row, k) => (isFirst(row, k) ? [1, 0] : [0])));
+    this.rowOf = Int32Array.from(rows.flatMap((row, k) => (isFirst(row, k) ? [row, row] : [row])));
+    this.frames = this.begins.length;
+    const { variables, stateWidth, sceneWidth } = this.layout;
+    const byFrame = ({ state, next }: Pick<Transitions, "state" | "next">, i: number): Float64Array =>
+      new Float64Array(this.frames).map((_, f) => (this.begins[f] ? state : next)[this.rowOf[f] * stateWidth + i]);
+    this.readings = variables.map((_, i) => byFrame(steps, i));
+    this.isMeasured = this.readings.map((column) => column.some((value) => !Number.isNaN(value)));
+    this.variances = variables.map((_, i) => {
+      if (!recording.variances) return new Float64Array(this.frames).fill(1);
+      const own = byFrame(recording.variances, i);
+      const usual = 1 / mean(own.filter((_, f) => !Number.isNaN(this.readings[i][f])).map((each) => 1 / each));
+      return own.map((each) => each / usual);
+    });
+    this.resolutions = resolutionOf({ ...steps, next: pickRows(steps.next, stateWidth, rows) }, this.layout);
+    this.scene = pickRows(steps.scene, sceneWidth, this.rowOf);
+    const isCovered = new Uint8Array(steps.rows);
+    for (const row of recording.rows) isCovered[row] = 1;
+    this.uncovered = Array.from(this.rowOf.keys()).filter((f) => !isCovered[this.rowOf[f]]);
+  }
+
+  /** [frames, action]: what takes effect in the step into each frame. */
+  actions(delays: readonly Delay[]): Float64Array {
+    return effectiveActions(this.recording.steps, delays, this.rowOf);
+  }
+
+  /** For each frame: the change of `column` in the step into it, and 0 where it begins a segment. */
+  changes(column: Float64Array, isAngle: boolean): Float64Array {
+    return column.map((value, f) => {
+      const change = this.begins[f] ? 0 : value - column[f - 1];
+      return isAngle ? wrapAngle(change) : change;
+    });
+  }
+
+  /** Without the steps into the frames for which `isLeftOut`, unless none would be left. */
+  without(isLeftOut: (frame: number) => boolean): Series {
+    const kept = Array.from(this.rowOf).filter((_, f) => !this.begins[f] && !isLeftOut(f));
+    return kept.length === this.rows.length || kept.length === 0 ? this : new Series(this.recording, kept);
+  }
+
+  /** About `count` of its steps, in blocks. Blocks in unusual states are favoured: they tell similar terms apart. */
+  sample(count: number, random: Random): Series {
+    const { rows, recording, layout } = this;
+    if (rows.length <= count) return this;
+    const { state, elapsed } = recording.steps;
+    const length = Math.min(ESTIMATOR.blockSteps, Math.ceil(count / 20));
+    const blocks: number[][] = [];
+    for (const [k, row] of rows.entries()) {
+      if (rows[k - 1] !== row - 1 || elapsed[row] === 0 || blocks[blocks.length - 1].length === length) blocks.push([]);
+      blocks[blocks.length - 1].push(row);
+    }
+    const chances = new Float64Array(blocks.length).fill(1);
+    for (const [i, { name, kind }] of layout.variables.entries()) {
+      if (kind === "flag" || recording.structure.symmetries?.shift?.includes(name)) continue;
+      const column = columnOf(state, layout.stateWidth, i);
+      const known = this.readings[i].filter((value) => !Number.isNaN(value));
+      const [centre, spread] = [mean(known), deviation(known)];
+      for (const [b, block] of blocks.entries())
+        chances[b] += mean(block.map((row) => ((column[row] - centre) / spread) ** 2 || 0));
+    }
+    const drawn: number[] = [];
+    for (const b of drawRows(chances, blocks.length, random)) if (drawn.length < count) drawn.push(...blocks[b]);
+    return new Series(
+      recording,
+      drawn.sort((a, b) => a - b),
+    );
+  }
+}

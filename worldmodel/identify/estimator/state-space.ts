@@ -1,0 +1,208 @@
+/**
+ * A model as a state-space system over a series, linearised about a reference trajectory. The filter's state is the true
+ * state's deviation from the reference, so the forcing is what each step of the equations misses the reference by.
+ */
+import { wrapAngle } from "../../../envs/core/layout.ts";
+import { type Expression, symbolsIn } from "../../../numerics/expression/expression.ts";
+import { Program } from "../../../numerics/expression/program.ts";
+import type { Kalman, LinearSystem } from "../../../numerics/kalman.ts";
+import { deviation, mean } from "../../../numerics/moments.ts";
+import { concatenate } from "../../data/transitions.ts";
+import { parametersOf } from "../../model/dynamics/equations.ts";
+import { addProduct, Linearisation } from "../../model/dynamics/linearise.ts";
+import { Motion } from "../../model/dynamics/motion.ts";
+import { type Conditions, Symbols } from "../../model/dynamics/symbols.ts";
+import { vectorFieldOf } from "../../model/dynamics/vector-field.ts";
+import type { Model } from "./model.ts";
+import type { Series } from "./series.ts";
+
+/** Each variable's value in each frame, by name. */
+export type Trajectory = ReadonlyMap<string, Float64Array>;
+
+/** What something adds to the forces on some variables, by their places. */
+export type Forces = readonly (readonly [variable: number, force: Expression])[];
+
+export class StateSpace {
+  readonly series: Series;
+  readonly symbols: Symbols;
+  /** The moving variables' names. The filter's components are these, in this order. */
+  readonly names: readonly string[];
+  /** The components that have readings. Rates come before their positions, which then have next to no noise of their own. */
+  readonly measured: readonly number[];
+  readonly action: Float64Array;
+  /** Set by `linearise`. */
+  reference!: Trajectory;
+  system!: LinearSystem;
+  readings!: Float64Array;
+  conditions!: Conditions;
+  private means!: number[];
+  private readonly motion: Motion;
+  private readonly linearisation: Linearisation;
+
+  constructor(series: Series, model: Model) {
+    const symbols = new Symbols(model);
+    const { moving, variables, dynamic, kinematic } = symbols;
+    const field = vectorFieldOf(model.equations, symbols);
+    this.series = series;
+    this.symbols = symbols;
+    this.names = moving.map((i) => variables[i].name);
+    this.measured = [...dynamic, ...kinematic].filter((i) => series.isMeasured[i]).map((i) => moving.indexOf(i));
+    this.action = series.actions(model.delays);
+    this.motion = new Motion(symbols, model.equations, series.frames, field);
+    this.linearisation = new Linearisation(symbols, model.equations, series.frames, field);
+  }
+
+  /** Each symbol's value at the start of the step into each frame. */
+  get columns(): ReadonlyMap<string, Float64Array> {
+    return this.linearisation.points[0].columns;
+  }
+
+  isAngle(component: number): boolean {
+    return this.symbols.variables[this.symbols.moving[component]].kind === "angle";
+  }
+
+  /** A component's readings, if it has any. */
+  readingsOf(component: number): Float64Array | undefined {
+    const i = this.symbols.moving[component];
+    return this.series.isMeasured[i] ? this.series.readings[i] : undefined;
+  }
+
+  referenceOf(component: number): Float64Array {
+    return this.reference.get(this.names[component]) as Float64Array;
+  }
+
+  /** What the step into each frame starts from, on a trajectory. */
+  conditionsAt(trajectory: Trajectory): Conditions {
+    const { frames, begins, scene } = this.series;
+    const { layout, form } = this.symbols;
+    const [state, hidden] = [layout.variables, form.hidden].map((named) => {
+      const rows = new Float64Array(frames * named.length);
+      for (const [i, { name }] of named.entries()) {
+        const column = trajectory.get(name);
+        if (column) for (let f = 0; f < frames; f++) rows[f * named.length + i] = column[f - 1 + begins[f]];
+      }
+      return rows;
+    });
+    return { state, hidden, action: this.action, scene };
+  }
+
+  linearise(reference: Trajectory, parameters: ReadonlyMap<string, number>): void {
+    const { begins } = this.series;
+    this.reference = reference;
+    this.conditions = this.conditionsAt(reference);
+    const { transition, directions } = this.linearisation.assign(parameters).run(this.conditions);
+    const priors = this.names.map((_, k) => this.priorOf(k));
+    this.means = priors.map(([centre]) => centre);
+    this.system = {
+      begins,
+      prior: priors.map(([, variance]) => variance),
+      transition,
+      directions,
+      measured: this.measured,
+    };
+    this.readings = concatenate(
+      this.measured.map((k) => {
+        const [own, isAngle] = [this.referenceOf(k), this.isAngle(k)];
+        return (this.readingsOf(k) as Float64Array).map((value, f) =>
+          isAngle ? wrapAngle(value - own[f]) : value - own[f],
+        );
+      }),
+    );
+  }
+
+  /** [components, frames], under other `parameters`. */
+  forcing(parameters: ReadonlyMap<string, number>): Float64Array {
+    return this.forcingOf(this.motion.assign(parameters), this.conditions);
+  }
+
+  /** The same under another model with the same variables. */
+  forcingUnder(model: Model): Float64Array {
+    const motion = new Motion(new Symbols(model), model.equations, this.series.frames);
+    return this.forcingOf(motion.assign(parametersOf(model.equations)), {
+      ...this.conditions,
+      action: this.series.actions(model.delays),
+    });
+  }
+
+  /**
+   * A function that gives, for each of `all`, how the innovations change when it is added to the forces. Its expressions may
+   * hold the `parameters`. A derivative in them is the model's own, so it has none of the readings' noise.
+   */
+  sensitivities(all: readonly Forces[]): (kalman: Kalman, parameters: ReadonlyMap<string, number>) => Float64Array[] {
+    const { frames, begins } = this.series;
+    const { moving } = this.symbols;
+    const { points } = this.linearisation;
+    const expressions = all.flat().map(([, expression]) => expression);
+    const used = symbolsIn(...expressions).filter((name) => points[0].columns.has(name));
+    const inputs = new Map(used.map((name) => [name, new Float64Array(points.length * frames)]));
+    const program = new Program(expressions, inputs, points.length * frames);
+    const buffers = [0, 1, 2, 3].map(() => new Float64Array(moving.length * frames));
+    const firsts = Array.from(begins.keys()).filter((f) => begins[f]);
+    return (kalman, parameters) => {
+      for (const [name, column] of inputs)
+        for (const [m, { columns }] of points.entries()) column.set(columns.get(name) ?? [], m * frames);
+      const outputs = program.assign(parameters).run();
+      const columns: Float64Array[] = [];
+      for (let first = 0, output = 0; first < all.length; first += buffers.length) {
+        const drives = all.slice(first, first + buffers.length).map((forces, b) => {
+          const forcing = buffers[b].fill(0);
+          for (const [variable] of forces) {
+            const [values, j] = [outputs[output++], moving.indexOf(variable)];
+            for (const [m, { influence }] of points.entries()) {
+              const there = values.subarray(m * frames, (m + 1) * frames);
+              for (const [i, row] of influence.entries())
+                if (row[j] !== 0) addProduct(forcing.subarray(i * frames, (i + 1) * frames), 1, row[j], there);
+            }
+          }
+          for (const f of firsts) for (let at = f; at < forcing.length; at += frames) forcing[at] = 0;
+          return { forcing };
+        });
+        columns.push(...kalman.whiten(drives));
+      }
+      return columns;
+    };
+  }
+
+  /** The reference plus `deviations`, which is [frames, components]. `deviationsAt` may give others for some frames. */
+  moved(deviationsAt: (component: number, frame: number) => Float64Array): Trajectory {
+    const n = this.names.length;
+    return new Map(
+      this.names.map((name, k) => [name, this.referenceOf(k).map((value, f) => value + deviationsAt(k, f)[f * n + k])]),
+    );
+  }
+
+  private forcingOf(motion: Motion, conditions: Conditions): Float64Array {
+    const { frames, begins, layout } = this.series;
+    const derivatives = motion.step(conditions);
+    const forcing = new Float64Array(this.names.length * frames);
+    for (const [k, i] of this.symbols.moving.entries()) {
+      const [own, derivative, isAngle, centre] = [
+        this.referenceOf(k),
+        derivatives[i],
+        this.isAngle(k),
+        this.means?.[k] ?? 0,
+      ];
+      for (let f = 0, at = k * frames; f < frames; f++, at++) {
+        const miss = begins[f] ? centre - own[f] : layout.dt * derivative[f] + (own[f - 1] - own[f]);
+        forcing[at] = isAngle && Math.abs(miss) > Math.PI ? wrapAngle(miss) : miss;
+      }
+    }
+    return forcing;
+  }
+
+  /**
+   * The mean and variance of a component where a segment begins. With a flat prior, a first reading's noise would be both in the
+   * regressors and in the innovations, and would bias the fit.
+   */
+  private priorOf(component: number): [mean: number, variance: number] {
+    const { begins } = this.series;
+    const readings = this.readingsOf(component);
+    const isKnown = (value: number): boolean => !Number.isNaN(value);
+    const all = readings?.filter(isKnown) ?? this.referenceOf(component);
+    const firsts = readings?.filter((value, f) => begins[f] === 1 && isKnown(value));
+    const starts = firsts?.length ? firsts : all;
+    const variance = deviation(starts) ** 2 + deviation(all, mean(starts)) ** 2 / starts.length;
+    const known = this.symbols.form.hidden.find(({ name }) => name === this.names[component])?.overall;
+    return [mean(starts), Math.max(variance, known ? known[1] ** 2 + (known[0] - mean(starts)) ** 2 : 0, 1e-60)];
+  }
+}

@@ -1,0 +1,148 @@
+/**
+ * Proposes delays, lags and thresholds of the action. Each is judged by a regression in weak form on a small set of terms, one
+ * component at a time.
+ */
+import { expand } from "../../../numerics/expression/expand.ts";
+import { type Expression, symbolsIn } from "../../../numerics/expression/expression.ts";
+import { innerProducts } from "../../../numerics/least-squares.ts";
+import { ebic, Subset } from "../../../numerics/subset-search.ts";
+import { columnOf } from "../../data/transitions.ts";
+import { forcesOf } from "../../model/dynamics/equations.ts";
+import { primed } from "../../model/dynamics/symbols.ts";
+import { SEARCH } from "../../settings/search.ts";
+import type { Model } from "../estimator/model.ts";
+import type { Series } from "../estimator/series.ts";
+import { FeatureLibrary, products, waves } from "../library/feature-library.ts";
+import {
+  controlsOf,
+  delayOf,
+  lagsOf,
+  thresholdOf,
+  withDelay,
+  withLag,
+  withoutLag,
+  withThreshold,
+} from "../search/inputs.ts";
+import type { WeakForm } from "./weak-form.ts";
+
+/** The shares of the gap that a lag closes in a step, which are tried first. */
+const GAINS = [0.6, 0.3, 0.12, 0.05, 0.02];
+/** The places that are tried at once for a threshold, and the share of the steps that each side of it must have. */
+const [PROBES, MARGIN] = [8, 0.05];
+
+interface Scored {
+  readonly model: Model;
+  readonly score: number;
+}
+
+const least = (...all: readonly Scored[]): Scored => all.reduce((a, b) => (b.score < a.score ? b : a));
+
+/** The EBIC of each dynamic state on the linear terms, on the inputs times those, and on what the model's own terms hold. */
+function scoreOf(weak: WeakForm): number {
+  const { symbols, model, rows } = weak;
+  const library = new FeatureLibrary(symbols, weak.columns);
+  const scaled = products(library.inputs, [...waves(library.angles), ...library.values]);
+  const own = model.equations.terms.flatMap((term) => forcesOf(term, symbols).map(([i, force]) => ({ i, force })));
+  const searched = symbols.dynamic.filter((i) => symbols.groups[i] !== "lag");
+  const shared = [
+    ...library.linear,
+    ...(scaled.length <= SEARCH.shortlist / 2 ? scaled : products(library.inputs, waves(library.angles))),
+  ];
+  const lists = searched.map((variable) =>
+    own
+      .filter(({ i }) => i === variable)
+      .flatMap(({ force }) => expand(force, symbols.order).map(({ factors }) => factors))
+      .filter((factors) => !symbolsIn(factors).includes(primed(symbols.variables[variable].name))),
+  );
+  const keyOf = (basis: Expression): string => JSON.stringify(basis);
+  const bases = [...new Map([...shared, ...lists.flat()].map((basis) => [keyOf(basis), basis])).values()];
+  const keys = bases.map(keyOf);
+  const targets = searched.map((i) => weak.target(i));
+  const all = innerProducts([
+    ...weak.integrals(bases, new Map(Object.entries(model.equations.inner))),
+    ...targets.map(({ column }) => column),
+  ]);
+  return searched.reduce((sum, _, k) => {
+    const places = [...new Set([...shared, ...lists[k]].map((basis) => keys.indexOf(keyOf(basis)))), bases.length + k];
+    const gram = places.map((a) => Float64Array.from(places, (b) => all[a][b]));
+    const penalties = places.slice(1).map(() => Math.log(rows));
+    return sum + new Subset({ gram, penalties, criterion: ebic(rows, targets[k].floor) }, [...penalties.keys()]).score;
+  }, 0);
+}
+
+/** The best place for a threshold, by a search from coarse to fine over the gaps between the recorded values. */
+function bestThreshold(
+  model: Model,
+  component: number,
+  bothSides: boolean,
+  series: Series,
+  scored: (model: Model) => Scored,
+): Scored {
+  const recorded = columnOf(series.actions(model.delays), series.layout.actionWidth, component);
+  const values = (bothSides ? recorded.map(Math.abs) : recorded).sort();
+  let [low, high] = [Math.floor(MARGIN * values.length), Math.floor((1 - MARGIN) * values.length) - 2];
+  let best = { model, score: Infinity, rank: -1 };
+  for (let stride = Infinity; stride > Math.max(values.length / 200, 1); ) {
+    stride = Math.ceil((high - low) / PROBES);
+    for (let rank = low; rank <= high && stride > 0; rank += stride) {
+      const trial = scored(withThreshold(model, component, { at: (values[rank] + values[rank + 1]) / 2, bothSides }));
+      if (trial.score < best.score) best = { ...trial, rank };
+    }
+    if (best.rank < 0) break;
+    [low, high] = [Math.max(low, best.rank - stride), Math.min(high, best.rank + stride)];
+  }
+  return best;
+}
+
+/** Variations of `start` in how the action reaches it, where the data speak for any. `weakFormOf` gives a variation's weak form. */
+export function proposeInputs(start: Model, series: Series, weakFormOf: (model: Model) => WeakForm): Model[] {
+  const components = Array.from({ length: series.layout.actionWidth }, (_, i) => i).filter(
+    (i) => controlsOf(start, i).length > 0,
+  );
+  const price = 4 * Math.log(series.rows.length);
+  const scored = (model: Model): Scored => {
+    const parts = components.map((i) => +(delayOf(model, i) > 0) + lagsOf(model, i).length + +!!thresholdOf(model, i));
+    return { model, score: scoreOf(weakFormOf(model)) + price * parts.reduce((a, b) => a + b, 0) };
+  };
+  const longest = Math.min(SEARCH.longestDelay, series.recording.steps.elapsed.reduce((a, b) => Math.max(a, b)) / 2);
+  const first = scored(start);
+
+  let direct = first;
+  for (const i of components) {
+    const model = withoutLag(direct.model, i);
+    direct = least(direct, ...Array.from({ length: 1 + longest }, (_, steps) => scored(withDelay(model, i, steps))));
+  }
+
+  let lagged = direct;
+  for (const i of components.filter((each) => !thresholdOf(direct.model, each))) {
+    const model = lagged.model;
+    // A lag passes for a longer delay, so shorter ones are tried for as long as they do better.
+    for (let steps = delayOf(model, i), last = Infinity; steps >= 0; steps--) {
+      const tried = (gain: number) => ({ ...scored(withLag(withDelay(model, i, steps), i, gain)), gain });
+      let best = GAINS.map(tried).reduce((a, b) => (b.score < a.score ? b : a));
+      for (const ratio of [1.5, 1.2, 1.1]) {
+        for (const trial of [best.gain / ratio, Math.min(best.gain * ratio, 0.9)].map(tried))
+          if (trial.score < best.score) best = trial;
+      }
+      if (best.score > last) break;
+      [lagged, last] = [least(lagged, best), best.score];
+    }
+  }
+
+  let bent = direct;
+  for (const i of series.recording.structure.actionSpace.type === "box" ? components : []) {
+    if (
+      components.filter((each) => thresholdOf(bent.model, each)).length >= SEARCH.thresholds &&
+      !thresholdOf(bent.model, i)
+    )
+      continue;
+    const { mirror } = start.structure.symmetries ?? {};
+    const sides = mirror ? [mirror.action[i] === -1] : [false, true];
+    const { model } = bent;
+    if (lagsOf(model, i).length === 0)
+      bent = least(bent, ...sides.map((bothSides) => bestThreshold(model, i, bothSides, series, scored)));
+  }
+  return [...new Set([least(lagged, bent), direct])]
+    .filter(({ score }) => score < first.score - price)
+    .map(({ model }) => model);
+}

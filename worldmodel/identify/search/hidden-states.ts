@@ -1,0 +1,138 @@
+/** Adds hidden states to a fitted model whose innovations persist: the rates of what was recorded, or a state that adds to a derivative. */
+import { deviation, mean } from "../../../numerics/moments.ts";
+import type { Term } from "../../model/dynamics/equations.ts";
+import type { Hidden } from "../../model/dynamics/hidden.ts";
+import { derivativeUnit, divideUnits } from "../../model/equations/units.ts";
+import { isSettled, persistentVariables } from "../estimator/diagnostics.ts";
+import type { Estimate } from "../estimator/estimate.ts";
+import { materialNoise } from "../estimator/final-fit.ts";
+import { force, type Model, withTerms } from "../estimator/model.ts";
+import type { Levels } from "../estimator/noise-levels.ts";
+import { edited } from "./edits.ts";
+import { hiddenVariable } from "./inputs.ts";
+
+/** A new state's time constant before it is fitted, in steps. */
+const FIRST_MEMORY = 10;
+
+const link = (variable: string, to: string): Term => ({ ...force(variable, to, 1), fixed: true });
+
+function unitOfDerivative({ structure, hidden }: Model, name: string): string {
+  const unit = hidden.find((each) => each.name === name)?.unit;
+  return unit === undefined
+    ? derivativeUnit(structure, name)
+    : unit && divideUnits(unit, [structure.dt === undefined ? "step" : "s"]);
+}
+
+/** `model` with a hidden rate for each of `names`, in place of its equation. */
+export function withRates(start: Model, names: readonly string[]): Model {
+  let model = start;
+  for (const name of names) {
+    const rate = hiddenVariable(model, "rate", name, "dot", unitOfDerivative(model, name));
+    const others = model.equations.terms.filter((term) => term.kind !== "force" || term.variable !== name);
+    model = withTerms({ ...model, hidden: [...model.hidden, rate] }, [...others, link(name, rate.name)]);
+  }
+  return model;
+}
+
+/** The variables with persistent innovations that have no rate, and are none. */
+export function variablesLackingRates(estimate: Estimate): string[] {
+  const { variables, rates } = estimate.space.symbols;
+  const persistent = persistentVariables(estimate);
+  return variables
+    .filter(({ name, of }, i) => persistent.includes(name) && rates[i] < 0 && !of)
+    .map(({ name }) => name);
+}
+
+/** What the smoother puts down to process noise on a variable's derivative, in the step out of each frame. */
+function disturbanceOf(estimate: Estimate, name: string): Float64Array {
+  const { space, series, smoothed, noise, noiseModel } = estimate;
+  const { frames, begins } = series;
+  const [first, { process }] = [space.names.indexOf(name) * frames, noiseModel.variances(noise)];
+  return new Float64Array(frames).map((_, f) => {
+    const at = first + f + (begins[f + 1] === 0 ? 1 : 0);
+    return process[at] * smoothed.score.process[at];
+  });
+}
+
+/** A fit with a state that adds to the derivative of `name`, and decays. */
+function withAddedState(estimate: Estimate, name: string): Estimate {
+  const { model, series, noise } = estimate;
+  const { dt } = series.layout;
+  const state = hiddenVariable(model, "disturbance", name, "disturbance", unitOfDerivative(model, name));
+  const terms = [
+    ...model.equations.terms,
+    link(name, state.name),
+    force(state.name, state.name, -1 / (FIRST_MEMORY * dt)),
+  ];
+  const [values, own] = [disturbanceOf(estimate, name), noise.get(name) as Levels];
+  const process = (2 * deviation(values, 0) ** 2) / FIRST_MEMORY / dt ** 2;
+  return estimate.refit(withTerms({ ...model, hidden: [...model.hidden, state] }, terms), {
+    states: new Map([[state.name, values]]),
+    noise: new Map([
+      [name, { ...own, process: own.process / 4 }],
+      [state.name, { process, sensor: 0, relative: 0 }],
+    ]),
+  });
+}
+
+/** A fit in which the added state `name` is of the second order, so that it changes smoothly, or swings. */
+function withSecondOrder(estimate: Estimate, name: string): Estimate {
+  const { model, series, noise } = estimate;
+  const rate = 1 / (FIRST_MEMORY * series.layout.dt);
+  const longer = withRates(model, [name]);
+  const { name: own } = longer.hidden[longer.hidden.length - 1];
+  const terms = [...longer.equations.terms, force(own, name, -(rate ** 2) / 4), force(own, own, -rate)];
+  const { process } = noise.get(name) as Levels;
+  return estimate.refit(withTerms(longer, terms), {
+    states: new Map([[name, estimate.states.get(name) as Float64Array]]),
+    noise: new Map([
+      [name, { process: process / 4, sensor: 0, relative: 0 }],
+      [own, { process: process * rate ** 2, sensor: 0, relative: 0 }],
+    ]),
+  });
+}
+
+/** Gives each dynamic state whose innovations persist a hidden state of the first or second order, where that lowers the score. */
+export function withHiddenStates(start: Estimate): Estimate {
+  let estimate = start;
+  const tried = new Set<string>();
+  const next = (): string | undefined => {
+    const { symbols } = estimate.space;
+    return persistentVariables(estimate)
+      .map((name) => symbols.variables[symbols.rates[symbols.indexOf(name)]]?.name ?? name)
+      .find((name) => !tried.has(name));
+  };
+  for (let name = next(); name; name = next()) {
+    tried.add(name);
+    const first = withAddedState(estimate, name);
+    if (!(first.score < estimate.score)) continue;
+    const { name: added } = first.model.hidden[first.model.hidden.length - 1];
+    estimate = edited(first, { rounds: 2 });
+    if (isSettled(estimate, added) && !persistentVariables(estimate).includes(name)) continue;
+    const second = edited(withSecondOrder(estimate, added), { rounds: 3, toBeat: estimate.score });
+    if (second.score < estimate.score) estimate = second;
+  }
+  return estimate;
+}
+
+/** The fitted model, with each hidden variable's distribution and noise as the fit found them. */
+export function withHiddenStatistics(estimate: Estimate): Model {
+  const { model, series, space } = estimate;
+  const { symbols } = space;
+  const { elapsed } = series.recording.steps;
+  const normalOf = (values: Float64Array): Hidden["start"] => [mean(values), deviation(values)];
+  const hidden = model.hidden.map((each): Hidden => {
+    const values = estimate.states.get(each.name) as Float64Array;
+    const starts = values.filter((_, f) => series.begins[f] === 1 && elapsed[series.rowOf[f]] === 0);
+    const rate = symbols.variables[symbols.rates[symbols.indexOf(each.name)]]?.name;
+    const isRandom = [each.name, rate].some((name) => name && materialNoise(estimate, name, "process") > 0);
+    return {
+      ...each,
+      role: each.role === "disturbance" || each.role === "state" ? (isRandom ? "disturbance" : "state") : each.role,
+      noise: materialNoise(estimate, each.name, "process"),
+      start: normalOf(starts.length > 1 ? starts : values),
+      overall: normalOf(values),
+    };
+  });
+  return { ...model, hidden };
+}

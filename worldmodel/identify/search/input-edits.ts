@@ -1,0 +1,105 @@
+/** Local search on a fitted model's delays, lags and thresholds. */
+import { symbolsIn } from "../../../numerics/expression/expression.ts";
+import { mean } from "../../../numerics/moments.ts";
+import { columnOf } from "../../data/transitions.ts";
+import { MOST_DELAY } from "../../model/dynamics/hidden.ts";
+import { isAdequate } from "../estimator/diagnostics.ts";
+import { bestOf, type Estimate } from "../estimator/estimate.ts";
+import type { Model } from "../estimator/model.ts";
+import { roughStates } from "../estimator/rough-states.ts";
+import { holds } from "../library/mechanical.ts";
+import { prospectsOf } from "./edits.ts";
+import {
+  asTank,
+  controlsOf,
+  delayOf,
+  lagsOf,
+  thresholdOf,
+  withDelay,
+  withLag,
+  withoutIdleInputs,
+  withoutLag,
+  withThreshold,
+} from "./inputs.ts";
+
+/** The share of the gap that a new lag closes in a step, before it is fitted. */
+const FIRST_GAIN = 0.5;
+
+/** A fit of a variation whose lags start from their own simulation. */
+export function refitWithLags(estimate: Estimate, model: Model, toBeat = estimate.score): Estimate {
+  const lags = model.hidden.filter(({ role }) => role === "lag").map(({ name }) => name);
+  const others = new Map([...estimate.space.reference].filter(([name]) => !lags.includes(name)));
+  return estimate.refit(model, { states: roughStates(estimate.series, model, others), toBeat });
+}
+
+function variationsOf(estimate: Estimate, component: number): Model[] {
+  const { model, space } = estimate;
+  const [delay, lags] = [delayOf(model, component), lagsOf(model, component)];
+  const names = controlsOf(model, component).map(({ name }) => name);
+  const isOpen = !isAdequate(estimate);
+  if (!model.equations.terms.some((term) => holds(term, names))) return [];
+  const delayed = (from: Model, changes: readonly number[]): Model[] =>
+    changes
+      .filter((change) => delay + change >= 0 && delay + change <= MOST_DELAY)
+      .map((change) => withDelay(from, component, delay + change));
+  if (lags.length === 0) {
+    const lagged = thresholdOf(model, component) ? [] : delayed(withLag(model, component, FIRST_GAIN), [0, -1]);
+    return isOpen || delay > 0 ? [...delayed(model, [-1, 1]), ...lagged] : [];
+  }
+  const [lag] = lags;
+  const level = space.reference.get(lag.name) as Float64Array;
+  const isTank = model.equations.terms.some(
+    ({ basis }) => `${basis}`.includes(`sqrt,${lag.name}`) && symbolsIn(basis).includes(lag.of),
+  );
+  const couldBeTank = isOpen && !isTank && (space.columns.get(lag.of) as Float64Array).every((value) => value >= 0);
+  return [
+    ...delayed(model, [-1, 1]),
+    ...(isTank ? [] : delayed(withoutLag(model, component), [0, 1])),
+    ...(couldBeTank ? [asTank(model, lag, mean(level))] : []),
+  ];
+}
+
+/** The threshold's best place. Users send round actions such as 0 far more often than chance does, so a round one that fits as well is taken. */
+function placeThreshold(estimate: Estimate, component: number): Estimate {
+  const { model, space, series } = estimate;
+  const threshold = thresholdOf(model, component);
+  if (!threshold) return estimate;
+  const excessAt = (places: readonly number[]): { at: number; excess: number }[] =>
+    prospectsOf(
+      estimate,
+      places.map((at) => withThreshold(model, component, { ...threshold, at })),
+    ).map((each) => ({
+      at: thresholdOf(each.model, component)?.at ?? threshold.at,
+      excess: each.excess,
+    }));
+  const values = columnOf(space.action, series.layout.actionWidth, component).sort();
+  const range = values[values.length - 1] - values[0];
+  let best = { at: threshold.at, excess: 0 };
+  for (let stride = range / 80; stride > range * 1e-5; stride /= 4) {
+    const [trial] = excessAt([-2, -1, 1, 2].map((steps) => best.at + steps * stride));
+    if (trial?.excess < best.excess) best = trial;
+  }
+  const asWell = best.excess + Math.log(series.frames);
+  const round = [1, 10, 100, 1000]
+    .map((scale) => Math.round(best.at * scale) / scale + 0)
+    .find((at) => excessAt([at])[0]?.excess < asWell);
+  const at = round ?? best.at;
+  return at === threshold.at ? estimate : estimate.refit(withThreshold(model, component, { ...threshold, at }));
+}
+
+/** Changes one delay by a step, or adds or drops one lag, for as long as that helps. */
+export function withEditedInputs(start: Estimate): Estimate {
+  const used = withoutIdleInputs(start.model);
+  let estimate = used === start.model ? start : start.refit(used);
+  for (let component = 0; component < start.series.layout.actionWidth; component++) {
+    estimate = placeThreshold(estimate, component);
+    for (let before: Estimate | undefined; before !== estimate; ) {
+      before = estimate;
+      for (const model of variationsOf(before, component)) {
+        const trial = refitWithLags(before, model, estimate.score);
+        if (trial.score < before.score - 1) estimate = bestOf(estimate, trial);
+      }
+    }
+  }
+  return estimate;
+}

@@ -1,0 +1,212 @@
+/**
+ * The models that differ from a fitted one by a few terms, as one linear regression: the innovations on their sensitivities to
+ * the present parameters and to a shortlist of other terms.
+ */
+import { addScaled, dot, innerProducts } from "../../../numerics/least-squares.ts";
+import { Subset, type SubsetProblem, smallSampleFactor } from "../../../numerics/subset-search.ts";
+import { chainOf, forcesOf, parameterName, type Term } from "../../model/dynamics/equations.ts";
+import { primed, type Symbols } from "../../model/dynamics/symbols.ts";
+import { SEARCH } from "../../settings/search.ts";
+import { clusterInflation, isExact, isSettled } from "../estimator/diagnostics.ts";
+import type { Estimate } from "../estimator/estimate.ts";
+import { choicePenalty, complexityOf, type Model, withTerms } from "../estimator/model.ts";
+import { FeatureLibrary } from "../library/feature-library.ts";
+import { holds, isMass, mechanicalTerms, withScale } from "../library/mechanical.ts";
+
+/** Candidates are filtered this many at a time. */
+const CHUNK = 64;
+
+/** Whether a variable is a disturbance or an unmeasured state, or the rate of one. */
+function isAdded(name: string, symbols: Symbols): boolean {
+  const own = symbols.form.hidden.find((each) => each.name === name);
+  return !!own && own.role !== "lag" && (own.role !== "rate" || isAdded(own.of, symbols));
+}
+
+/** The terms that could be added, in a list for each equation that is not exact, and one for a chain's energies. */
+function candidatesFor(estimate: Estimate, library: FeatureLibrary): Term[][] {
+  const { model, space, series } = estimate;
+  const { symbols } = space;
+  const { variables, groups, rates, moving } = symbols;
+  const chain = chainOf(model.equations, symbols);
+  const added = model.hidden.filter(({ name }) => isAdded(name, symbols)).map(({ name }) => name);
+  const isOpen = (i: number): boolean => {
+    const { name, of = name } = variables[i];
+    if (groups[i] === "kinematic") return series.isMeasured[rates[i]] && !isSettled(estimate, name);
+    return groups[i] === "dynamic" && !(series.isMeasured[i] && isExact(estimate, name) && isExact(estimate, of));
+  };
+  // A state that was added to explain the residuals enters linearly, and is driven linearly.
+  const plain = library.bases.filter((basis) => typeof basis === "string" || !holds({ basis }, added));
+  const simple = plain.filter((basis) => complexityOf(basis, symbols) <= 2);
+  const lists = moving
+    .filter(isOpen)
+    .map((i) =>
+      library.termsFor(i, added.includes(variables[i].name) ? library.linear : chain.includes(i) ? simple : plain),
+    );
+  if (chain.some(isOpen)) {
+    const all = mechanicalTerms(library, chain, false);
+    lists.unshift(all.length > 0 ? all : mechanicalTerms(library, chain, true));
+  }
+  // A declared rate may turn out to have another scale. Any other fixed term sets one.
+  const isRescaled = (term: Term): boolean =>
+    term.kind === "force" && !!term.fixed && series.isMeasured[rates[symbols.indexOf(term.variable)]];
+  const taken = new Set(model.equations.terms.filter((term) => !isRescaled(term)).map(parameterName));
+  return lists.map((terms) =>
+    terms.filter((term) => !taken.has(parameterName(term)) && taken.add(parameterName(term))),
+  );
+}
+
+export class Neighbourhood {
+  readonly problem: SubsetProblem;
+  /** The places of the present parameters among the problem's columns. */
+  readonly present: readonly number[];
+  private readonly estimate: Estimate;
+  /** For each column, its term. An inner parameter has none. */
+  private readonly terms: readonly (Term | undefined)[];
+  private readonly inner: Model["equations"]["inner"];
+  /** For each variable: the squares that a distortion of its readings could account for. */
+  private readonly distortions: number[] = [];
+
+  /**
+   * With `isStrict`, a term's penalty is raised where it and the residuals are both autocorrelated, since the effective sample
+   * size is then smaller. Without `adds`, there are no other terms. `target` may stand in for the innovations.
+   */
+  constructor(
+    estimate: Estimate,
+    { isStrict = false, adds = true, columns = estimate.jacobian(), target = estimate.kalman.innovations } = {},
+  ) {
+    const { model, space, series, kalman, parameters } = estimate;
+    const { symbols } = space;
+    const { bias = 0 } = series.recording;
+    this.estimate = estimate;
+    this.present = [...columns.keys()];
+    if (bias > 0) {
+      const motions = symbols.moving.map((i) => [[i, primed(symbols.variables[i].name)] as const]);
+      for (const [k, column] of space.sensitivities(motions)(kalman, parameters).entries())
+        this.distortions[symbols.moving[k]] = bias ** 2 * dot(column, column);
+    }
+
+    const own = [
+      ...model.equations.terms.filter(({ fixed }) => !fixed),
+      ...Object.keys(model.equations.inner).map(() => undefined),
+    ];
+    const residual = target.map((value) => -value);
+    const library = adds ? new FeatureLibrary(symbols, space.columns) : undefined;
+    this.inner = { ...library?.inner, ...model.equations.inner };
+    const shortlist = library ? this.shortlist(own, columns, residual, candidatesFor(estimate, library)) : [];
+    this.terms = [...own, ...shortlist];
+    const all = [...columns, ...this.columnsOf(shortlist)];
+    const plain = this.problemOf(this.terms, innerProducts([...all, residual]));
+    const inflations = isStrict ? this.inflations(plain, all, residual) : [];
+    this.problem = { ...plain, penalties: plain.penalties.map((penalty, j) => penalty * (inflations[j] ?? 1)) };
+  }
+
+  /** The model of one of the problem's subsets. */
+  modelOf({ chosen, coefficients }: Subset): Model {
+    const { model, parameters } = this.estimate;
+    const names = [...parameters.keys()];
+    const values = new Map(chosen.map((j, k) => [j, coefficients[k]]));
+    const valued = (term: Term): Term[] => {
+      const value = values.get(this.terms.indexOf(term));
+      return term.fixed || (value === undefined && isMass(term))
+        ? [term]
+        : value === undefined
+          ? []
+          : [{ ...term, value }];
+    };
+    const terms = [...model.equations.terms, ...(this.terms.slice(names.length) as Term[])].flatMap(valued);
+    // An inner parameter's column holds its change, since it has no origin.
+    const inner = Object.fromEntries(
+      Object.entries(this.inner).map(([name, value]) => [name, value + (values.get(names.indexOf(name)) ?? 0)]),
+    );
+    return withScale(withTerms({ ...model, equations: { ...model.equations, inner } }, terms));
+  }
+
+  /** By how much the problem's penalties for a subset exceed those that an estimate's score holds. */
+  surcharge(chosen: readonly number[]): number {
+    return chosen.reduce((sum, j) => sum + this.problem.penalties[j] - this.plainPenalty(this.terms[j]), 0);
+  }
+
+  private plainPenalty(term: Term | undefined): number {
+    const { series, space } = this.estimate;
+    return term ? Math.log(series.rows.length) + choicePenalty(term, space.symbols) : 0;
+  }
+
+  private columnsOf(terms: readonly Term[]): Float64Array[] {
+    const { space, kalman } = this.estimate;
+    if (terms.length === 0) return [];
+    return space.sensitivities(terms.map((term) => forcesOf(term, space.symbols)))(
+      kalman,
+      new Map(Object.entries(this.inner)),
+    );
+  }
+
+  private problemOf(terms: readonly (Term | undefined)[], gram: readonly Float64Array[]): SubsetProblem {
+    const { series, space, parameters } = this.estimate;
+    const values = series.rows.length * space.symbols.dynamic.length;
+    const distortion = (term: Term | undefined): number =>
+      term && this.distortions.length > 0
+        ? Math.min(...forcesOf(term, space.symbols).map(([i]) => this.distortions[i]))
+        : 0;
+    return {
+      gram,
+      penalties: terms.map((term) => this.plainPenalty(term) + distortion(term)),
+      criterion: (squares, penalty, size) => squares + penalty * smallSampleFactor(values, size),
+      forced: this.present.filter((j) => !terms[j] || isMass(terms[j])),
+      origin: [...parameters.values()].map((value, j) => (terms[j] ? value : 0)),
+    };
+  }
+
+  /** Of each list, the terms that do best when added, or put in a present one's place. */
+  private shortlist(
+    own: readonly (Term | undefined)[],
+    columns: readonly Float64Array[],
+    residual: Float64Array,
+    lists: readonly Term[][],
+  ): Term[] {
+    const known = [...columns, residual];
+    const corner = innerProducts(known);
+    const quota = Math.ceil(SEARCH.shortlist / Math.min(lists.length, 4));
+    return lists.flatMap((terms) => {
+      // One move needs no inner product of two candidates, so their rows can all be the matrix's diagonal.
+      const size = own.length + terms.length + 1;
+      const [diagonal, rows] = [new Float64Array(size), known.map(() => new Float64Array(size))];
+      for (const [a, row] of corner.entries())
+        for (const [b, value] of row.entries()) rows[a][b < own.length ? b : size - 1] = value;
+      for (let first = 0; first < terms.length; first += CHUNK) {
+        const chunk = this.columnsOf(terms.slice(first, first + CHUNK));
+        for (const [c, products] of innerProducts(chunk, known).entries()) {
+          diagonal[own.length + first + c] = dot(chunk[c], chunk[c]);
+          for (const [a, value] of products.entries()) rows[a][own.length + first + c] = value;
+        }
+      }
+      const gram = [...rows.slice(0, -1), ...terms.map(() => diagonal), rows[own.length]];
+      const moves = new Subset(this.problemOf([...own, ...terms], gram), this.present).moves(quota * (own.length + 1));
+      const best = new Set(
+        moves.filter(({ added }) => added >= own.length).map(({ added }) => terms[added - own.length]),
+      );
+      return [...best].slice(0, quota);
+    });
+  }
+
+  /** For each column: the cluster-robust variance of its coefficient over the usual one. */
+  private inflations(problem: SubsetProblem, columns: readonly Float64Array[], residual: Float64Array): number[] {
+    const fit = new Subset(problem, this.present);
+    const inverse = fit.inverse();
+    return columns.map((column, j) => {
+      // What sets a coefficient is the part of its column that the others do not span.
+      const place = fit.chosen.indexOf(j);
+      const weights =
+        place >= 0
+          ? inverse[place]
+          : inverse.map((row) => -row.reduce((sum, each, k) => sum + each * problem.gram[j][fit.chosen[k]], 0));
+      const own = place >= 0 ? new Float64Array(column.length) : column.slice();
+      for (const [k, weight] of weights.entries()) addScaled(own, weight, columns[fit.chosen[k]]);
+      const left = residual.slice();
+      addScaled(left, -dot(own, residual) / (dot(own, own) || 1), own);
+      return clusterInflation(
+        this.estimate,
+        own.map((value, row) => value * left[row]),
+      );
+    });
+  }
+}

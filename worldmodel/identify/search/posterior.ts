@@ -1,0 +1,100 @@
+/**
+ * The uncertainty of a fitted model: its parameters' covariance; the candidate models, one edit away, that the data do not rule
+ * out; and an ensemble drawn from both.
+ */
+import { dot, factorise, innerProducts, leastSquares } from "../../../numerics/least-squares.ts";
+import type { Random } from "../../../numerics/random.ts";
+import { Subset } from "../../../numerics/subset-search.ts";
+import {
+  assign,
+  type CandidateModels,
+  type Equations,
+  parameterName,
+  parametersOf,
+  type Term,
+} from "../../model/dynamics/equations.ts";
+import { FIT } from "../../settings/fit.ts";
+import { SEARCH } from "../../settings/search.ts";
+import { clusterInflation } from "../estimator/diagnostics.ts";
+import type { Estimate } from "../estimator/estimate.ts";
+import { integratorProspects, type Prospect } from "./edits.ts";
+import { Neighbourhood } from "./neighbourhood.ts";
+
+/** A candidate with less weight is dropped. */
+const NEGLIGIBLE = 1e-3;
+
+/** A declared rate that was given another scale has two terms, a fixed one and a fitted one. They become one. */
+function merged(equations: Equations): Equations {
+  const fixedLike = (term: Term): Term | undefined =>
+    equations.terms.find((each) => each.fixed && parameterName(each) === parameterName(term));
+  const replaced = equations.terms.filter(({ fixed }) => !fixed).map(fixedLike);
+  const terms = equations.terms
+    .filter((term) => !replaced.includes(term))
+    .map((term) => (term.fixed ? term : { ...term, value: term.value + (fixedLike(term)?.value ?? 0) }));
+  return { ...equations, terms };
+}
+
+/**
+ * Each candidate's weight is proportional to exp(−Δ / 2), where Δ is its information criterion less the chosen model's. The
+ * chosen terms are the best of many, so their lead is flattered. A candidate's terms therefore pay only for being chosen.
+ */
+export function rivalsOf(estimate: Estimate): CandidateModels {
+  const near = new Neighbourhood(estimate, { isStrict: true });
+  const present = new Subset(near.problem, near.present);
+  const edits = present
+    .moves(2 * SEARCH.rivals)
+    .map((move): Prospect => ({ model: near.modelOf(present.after(move)), excess: move.score - present.score }));
+  const kept = [...edits, ...integratorProspects(estimate)]
+    .filter(
+      ({ excess, model }) =>
+        excess < -2 * Math.log(NEGLIGIBLE) && [...parametersOf(model.equations).values()].every(Number.isFinite),
+    )
+    .sort((a, b) => a.excess - b.excess)
+    .slice(0, SEARCH.rivals);
+  const odds = (excess: number): number => Math.exp(-Math.max(excess, 0) / 2);
+  const total = kept.reduce((sum, { excess }) => sum + odds(excess), 1);
+  return kept.map(({ model, excess }) => ({ weight: odds(excess) / total, equations: merged(model.equations) }));
+}
+
+/**
+ * For each parameter: how far leaving out each innovation would move it. The inner products of these columns are the jackknife
+ * covariance. A column is scaled up where its moves are autocorrelated.
+ */
+function influenceOf(estimate: Estimate): Float64Array[] {
+  return leastSquares(estimate.jacobian(), estimate.kalman.innovations)
+    .influence()
+    .map((moves) => {
+      const factor = Math.sqrt(clusterInflation(estimate, moves));
+      return moves.map((move) => factor * move);
+    });
+}
+
+export interface Posterior {
+  /** The fitted equations, and then draws. */
+  readonly members: Equations[];
+  readonly covariance: number[][];
+}
+
+/** The draws come in pairs on opposite sides of the fit, and each has the terms of a rival as often as that rival's weight. */
+export function posteriorOf(estimate: Estimate, rivals: CandidateModels, random: Random): Posterior {
+  const best = merged(estimate.model.equations);
+  const influence = influenceOf(estimate);
+  const { r: root } = factorise(influence);
+  const names = [...parametersOf(best).keys()];
+  const members = [best];
+  for (let normals = new Float64Array(0); members.length < FIT.members; ) {
+    normals =
+      members.length % 2 === 1 ? Float64Array.from(names, () => random.gaussian()) : normals.map((each) => -each);
+    const share = (members.length - random.random()) / (FIT.members - 1);
+    const weightUpTo = (last: number): number => rivals.slice(0, last + 1).reduce((sum, { weight }) => sum + weight, 0);
+    const equations = rivals.find((_, k) => weightUpTo(k) > share)?.equations ?? best;
+    const own = parametersOf(equations);
+    // A rival's terms stand in other relations to each other, so its parameters are left as they are.
+    members.push(
+      equations === best
+        ? assign(best, new Map(names.map((name, j) => [name, (own.get(name) as number) + dot(root[j], normals)])))
+        : equations,
+    );
+  }
+  return { members, covariance: innerProducts(influence).map((row) => [...row]) };
+}

@@ -1,0 +1,209 @@
+/**
+ * The search for the smooth dynamics. Structures are proposed by regression in weak form, and judged by the estimator's
+ * information criterion. Inputs' delays and lags, hidden states and guards are looked for only while a fit leaves more than
+ * sensor noise. It begins on a sample of the steps, and ends on as many as it can afford.
+ */
+import type { Random } from "../../../numerics/random.ts";
+import { longestDelay } from "../../model/dynamics/hidden.ts";
+import { METHODS } from "../../model/dynamics/integrator.ts";
+import { Symbols } from "../../model/dynamics/symbols.ts";
+import { SEARCH } from "../../settings/search.ts";
+import { isAdequate, isExact, windowFor } from "../estimator/diagnostics.ts";
+import { bestOf, Estimate } from "../estimator/estimate.ts";
+import { bareModel, type Model } from "../estimator/model.ts";
+import { roughStates } from "../estimator/rough-states.ts";
+import { type Recording, Series } from "../estimator/series.ts";
+import { FeatureLibrary } from "../library/feature-library.ts";
+import { proposeChains } from "../proposals/chain.ts";
+import { proposeInputs } from "../proposals/inputs.ts";
+import { proposeSparse } from "../proposals/sparse.ts";
+import { WeakForm, windowsOf } from "../proposals/weak-form.ts";
+import { edited, withIntegrator } from "./edits.ts";
+import { type Edge, guardedFrames, suspectedEdge, withGuard } from "./guards.ts";
+import { variablesLackingRates, withHiddenStates, withHiddenStatistics, withRates } from "./hidden-states.ts";
+import { refitWithLags, withEditedInputs } from "./input-edits.ts";
+import { withoutIdleInputs } from "./inputs.ts";
+
+export const trace = (what: string, e: Estimate): Estimate => {
+  (globalThis as any).TRACE?.(what, e);
+  return e;
+};
+
+/** A function that gives the weak form of any model, on `from`'s series without its outliers. Unmeasured rates are `from`'s. */
+function weakFormsFrom(from: Estimate): (model: Model) => WeakForm {
+  const { series, kalman, space } = from;
+  const windows = windowsOf(series, windowFor(from), kalman.outliers);
+  const isRate = (name: string): boolean => !!space.symbols.variables[space.symbols.indexOf(name)].of;
+  const rates = new Map([...from.states].filter(([name], k) => !space.readingsOf(k) && isRate(name)));
+  return (model) => new WeakForm(series, model, roughStates(series, model, rates), windows);
+}
+
+/** The best fit that grows from new proposals for `model`'s terms, or `rival` if that is better. */
+function proposed(from: Estimate, model: Model, rival?: Estimate, rounds = 3): Estimate {
+  const weak = weakFormsFrom(from)(model);
+  if (weak.rows === 0) return rival ?? from;
+  const library = new FeatureLibrary(weak.symbols, weak.columns);
+  const sparse = proposeSparse(weak, library);
+  const proposals = [sparse, ...proposeChains(weak, library, sparse).slice(0, SEARCH.trials)];
+  const scores = new Map(proposals.map((each) => [each, weak.score(each)]));
+  let best = rival;
+  for (const each of proposals.sort((a, b) => (scores.get(a) as number) - (scores.get(b) as number) || 0)) {
+    if (best && best !== rival && isExact(best)) break;
+    const toBeat = best?.score ?? Infinity;
+    const first = trace("  proposal", refitWithLags(from, each, toBeat));
+    // A first fit that is far behind a finished one does not catch up.
+    if (best && isAdequate(best) && first.score > toBeat + first.series.frames) continue;
+    const found = trace("  edited", edited(first, { rounds, toBeat }));
+    best = best ? bestOf(best, found) : found;
+  }
+  return best ?? from;
+}
+
+/** `start` under each method of integration, best first. */
+const bareFits = (start: Model, series: Series): Estimate[] =>
+  METHODS.map((method) => new Estimate(series, withIntegrator(start, { method, substeps: 1 }), { iterations: 4 })).sort(
+    (a, b) => a.score - b.score || 0,
+  );
+
+/** The best structure with `start`'s hidden rates. `sample` gives a series for windows of some width. */
+function structureFor(start: Model, sample: (width: number) => Series): Estimate {
+  let bare = bareFits(start, sample(1));
+  const wider = sample(windowFor(bare[0]));
+  if (wider.rows.length > bare[0].series.rows.length) bare = bareFits(start, wider);
+  trace("bare", bare[0]);
+
+  let best = trace("first", proposed(bare[0], bare[0].model));
+  const withInputs = (): void => {
+    if (isAdequate(best)) return;
+    for (const model of proposeInputs(best.model, best.series, weakFormsFrom(best))) {
+      if (!isAdequate(best)) best = trace("inputs", proposed(best, model, best));
+    }
+    best = trace("input edits", withEditedInputs(best));
+  };
+  withInputs();
+  // The positions alone often rule an integrator out.
+  const tried = bare[0].model.equations.integrator;
+  for (const { score, model, series } of bare.slice(1)) {
+    if (isAdequate(best) || score > bare[0].score + series.frames) break;
+    best = trace("integrator", proposed(best, withIntegrator(best.model, model.equations.integrator), best));
+  }
+  if (best.model.equations.integrator.method !== tried.method) withInputs();
+  return isAdequate(best) ? best : trace("again", proposed(best, best.model, best));
+}
+
+type Fitted = Pick<Estimate, "model" | "noise">;
+
+const fittedOf = (estimate: Estimate): Fitted => ({ model: withHiddenStatistics(estimate), noise: estimate.noise });
+
+/** The same model on other steps. Those where a guard acts are left out, and so are those whose delayed action is not recorded. */
+function transferred({ model, noise }: Fitted, to: Series): Estimate {
+  const { elapsed } = to.recording.steps;
+  const known = to.without((f) => elapsed[to.rowOf[f]] < longestDelay(model.delays));
+  const filtered = (series: Series): Estimate =>
+    new Estimate(series, model, { noise, iterations: 2, keeps: "parameters" });
+  const first = filtered(known);
+  const smooth = known.without(guardedFrames(first));
+  return (smooth === known ? first : filtered(smooth)).refit(model);
+}
+
+/** Adds guards for as long as one explains the errors at the end of a range. The fit that it returns leaves their steps out. */
+function withGuards(start: Estimate, random: Random): Estimate {
+  let estimate = start;
+  const passed: Edge[] = [];
+  for (
+    let edge = suspectedEdge(estimate, passed);
+    edge && passed.length < SEARCH.trials;
+    edge = suspectedEdge(estimate, passed)
+  ) {
+    const { series } = estimate;
+    const near = new Set(edge.frames);
+    let smooth = transferred(
+      fittedOf(estimate),
+      series.without((f) => near.has(f)),
+    );
+    const hasOnlyRates = smooth.model.hidden.every(({ role }) => role === "rate" || role === "lag");
+    smooth = isAdequate(smooth) || !hasOnlyRates ? edited(smooth) : proposed(smooth, smooth.model, edited(smooth));
+    const onAll = (model: Model): Estimate =>
+      new Estimate(series, model, { noise: smooth.noise, iterations: 3, keeps: "parameters" });
+    const model = withGuard(onAll(withHiddenStatistics(smooth)), edge, random);
+    trace(`edge ${edge.variable} ${edge.side} ${edge.frames.length}`, smooth);
+    const guarded = model && trace("guard", onAll(model));
+    if (guarded && guarded.score < estimate.score) estimate = transferred(fittedOf(guarded), series);
+    else passed.push(edge);
+  }
+  return estimate;
+}
+
+/** Edits of every kind, on a fit whose structure is about right. */
+function refined(start: Estimate, random: Random): Estimate {
+  const guarded = withGuards(start, random);
+  const estimate = edited(guarded);
+  const changed = withEditedInputs(estimate);
+  return changed === estimate ? estimate : edited(changed);
+}
+
+/** The last edits, in which no term stays that autocorrelated residuals could account for. */
+function settled(estimate: Estimate): Estimate {
+  const strict = trace("strict", edited(estimate, { isStrict: !isExact(estimate) }));
+  const used = withoutIdleInputs(strict.model);
+  return used === strict.model ? strict : strict.refit(used);
+}
+
+export class Search {
+  private readonly whole: Series;
+  private readonly start: Model;
+  private readonly random: Random;
+  private readonly samples = new Map<number, Series>();
+
+  constructor(recording: Recording, random: Random) {
+    this.whole = new Series(recording);
+    this.start = bareModel(recording.structure, { method: "rk4", substeps: 1 });
+    this.random = random;
+  }
+
+  /** The whole search. `onProgress` gets the share that is done. */
+  run(onProgress: (done: number) => void): Estimate {
+    const { start, random } = this;
+    const sample = (width: number): Series => this.sample(SEARCH.steps.terms, SEARCH.steps.first * width);
+    let best = structureFor(start, sample);
+    const lacking = variablesLackingRates(best);
+    if (lacking.length > 0) {
+      const other = structureFor(withRates(start, lacking), sample);
+      if (other.score < (other.series === best.series ? best : transferred(fittedOf(best), other.series)).score)
+        best = other;
+    }
+    onProgress(0.5);
+    best = trace("refined", refined(best, random));
+    const larger = this.sample(SEARCH.steps.terms);
+    if (larger.rows.length > best.series.rows.length)
+      best = trace("larger", refined(transferred(fittedOf(best), larger), random));
+    onProgress(0.8);
+    if (!isAdequate(best)) best = trace("hidden", withHiddenStates(best));
+    return settled(best);
+  }
+
+  /** The terms of a fit to other steps, edited to suit these. */
+  resume(from: Fitted): Estimate {
+    return settled(transferred(from, this.sample(SEARCH.steps.terms)));
+  }
+
+  /** No equations but that positions follow their rates, under the integrator that suits them. */
+  bare(): Estimate {
+    return bareFits(this.start, this.sample(SEARCH.steps.terms, SEARCH.steps.first))[0];
+  }
+
+  /** The same model on as many steps as can be afforded. Those may show a guard that the others did not. */
+  onMostSteps(estimate: Estimate): Estimate {
+    const most = this.sample(SEARCH.steps.parameters);
+    const isLarger = most.rows.length > this.sample(SEARCH.steps.terms).rows.length;
+    return isLarger ? withGuards(transferred(fittedOf(estimate), most), this.random) : estimate;
+  }
+
+  /** The filter's work for a step grows with the square of the number of variables, so `budget` is divided by that. */
+  private sample(budget: number, wanted = Infinity): Series {
+    const { first, most } = SEARCH.steps;
+    const count = Math.min(Math.max(budget / new Symbols(this.start).moving.length ** 2, first / 4), most, wanted);
+    if (!this.samples.has(count)) this.samples.set(count, this.whole.sample(count, this.random));
+    return this.samples.get(count) as Series;
+  }
+}

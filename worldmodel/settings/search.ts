@@ -1,0 +1,41 @@
+/** The hyperparameters of the identification engine. docs/method.md gives the reasons. */
+
+/** The estimator: a Kalman filter's likelihood, maximised over the parameters and the noise's variances. */
+export const ESTIMATOR = Object.freeze({
+  /** The most Gauss-Newton iterations. They end sooner once one lowers the deviance by less than `converged`. */
+  iterations: 12,
+  converged: 0.5,
+  /** No noise is taken to be less than this share of a variable's usual change: while terms are chosen, and in the final fit. */
+  floor: Object.freeze({ search: 1e-4, final: 1e-6 }),
+  /** An action's regime has process noise of its own size if it has this many steps, but no less than this share of the loudest's. */
+  regime: Object.freeze({ fewestSteps: 20, quietest: 0.05 }),
+  /** Residuals may be correlated within a block of this many steps. A sample of a recording is made of such blocks. */
+  blockSteps: 100,
+});
+
+/** The search for the equations' structure. */
+export const SEARCH = Object.freeze({
+  /**
+   * Structures are first compared on `first` steps, times the width of the weak form's windows. The terms are settled, and then
+   * the parameters fitted, on as many steps as these numbers divided by the square of the number of variables.
+   */
+  steps: Object.freeze({ first: 600, terms: 150_000, parameters: 800_000, most: 20_000 }),
+  /** The most candidate terms for one equation, and of those the most that a round of edits weighs against each other. */
+  library: 400,
+  shortlist: 48,
+  /** The most rounds of edits, and the edits or proposals that are tried out in one. */
+  rounds: 8,
+  trials: 2,
+  /** A window of the weak form is made wide enough to cut sensor noise to this share of the signal, up to so many steps. */
+  window: Object.freeze({ noise: 0.02, widest: 24 }),
+  /** The longest input delay that is looked for, in steps. */
+  longestDelay: 16,
+  /** The most components of the action with a threshold. Each triples the regimes of the noise. */
+  thresholds: 3,
+  /** A hidden state is looked for where a variable's successive innovations correlate by more than this. */
+  persistence: 0.15,
+  /** A guard must cut the error in its steps to this share. */
+  guardError: 0.3,
+  /** The most candidate models that are kept beside the chosen one. */
+  rivals: 32,
+});
