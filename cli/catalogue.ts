@@ -6,16 +6,18 @@ import { Layout } from "../envs/core/layout.ts";
 import { makeReal, realSpec } from "../envs/core/real.ts";
 import { AgentMemory, requireMemorySize } from "../protocol/agent-memory.ts";
 import { checkFinite } from "../protocol/arguments.ts";
-import type { Catalogue, Cost, Original, Situation } from "../protocol/batch-env.ts";
+import type { BatchEnv, Catalogue, Cost, MakeOptions, PieceOptions } from "../protocol/batch-env.ts";
 import { invalid, LucidError } from "../protocol/errors.ts";
-import { checkLatent } from "../protocol/latent.ts";
-import type { EnvSpec, Settings } from "../protocol/spec.ts";
+import { type EnvSpec, type Settings, widthOf } from "../protocol/spec.ts";
 import type { Agent } from "../training/agent/agent.ts";
 import { loadAgent } from "../training/agent/agent-file.ts";
-import { FRAME_BYTES } from "../worldmodel/perception/camera.ts";
-import type { AnyDream, InitialCondition } from "../worldmodel/runtime/any-dream.ts";
+import type { AnyDream } from "../worldmodel/runtime/any-dream.ts";
+import { Dream } from "../worldmodel/runtime/dream.ts";
+import { estimateWidth } from "../worldmodel/runtime/hidden-estimate.ts";
+import { historyStepsOf } from "../worldmodel/runtime/imagined-source.ts";
 import { shippedModels } from "../worldmodel/shipped.ts";
 import { scoreEpisode } from "../worldmodel/validate/episode-score.ts";
+import { initialConditionOf } from "./initial-condition.ts";
 import { folderOf, openDream, PREFIX } from "./models.ts";
 import { loadPlugins, unknownEnv } from "./plugins.ts";
 
@@ -28,44 +30,16 @@ const COSTS = {
   lstm: { stepMicroseconds: 30, rowBytes: 2 ** 13 },
 };
 
+/** A step of the filter. It counts as part of a dream's step, so that a piece can filter its history in one go. */
+const FILTER_MICROSECONDS = 4;
+/** A row's estimate of its hidden state: in the dream, and on its way to a forecast. */
+const ESTIMATE_COPIES = 4;
+
 const BUILT_IN = new Map([
   [cartPole.id, COSTS.cartPole],
   [lander.id, COSTS.lander],
   [continuousLander.id, COSTS.lander],
 ]);
-
-/** Every row of `situation`, with these variables changed. */
-function withLatent(situation: Situation, layout: Layout, latent: Readonly<Record<string, number>>): Situation {
-  checkLatent(latent, layout.variables);
-  for (const [name, value] of Object.entries(latent)) {
-    const place = layout.indexOf(name);
-    if (layout.variables[place].kind === "flag" && value !== 0 && value !== 1)
-      throw invalid(`latent.${name}`, `must be 0 or 1, not ${value}`);
-    for (let at = place; at < situation.state.length; at += layout.stateWidth) situation.state[at] = value;
-  }
-  return situation;
-}
-
-/** Where `dream` takes over from `source`. */
-function initialConditionOf(
-  source: Original,
-  dream: AnyDream,
-  latent: Readonly<Record<string, number>>,
-): InitialCondition {
-  const { id, capabilities } = dream.spec;
-  if (!capabilities.includes("state") && Object.keys(latent).length > 0)
-    throw new LucidError("unsupported", `${id} starts from a frame, so its variables cannot be given`, "latent");
-  let frames: Uint8Array | undefined;
-  return {
-    situation: withLatent(source.situation(), new Layout(dream.model.structure), latent),
-    history(row) {
-      if (!source.spec.capabilities.includes("render"))
-        throw new LucidError("unsupported", `${id} starts from a frame, and ${source.spec.id} draws none`, "env");
-      frames ??= source.render({ size: "small" }).data;
-      return { frames: [frames.subarray(row * FRAME_BYTES, (row + 1) * FRAME_BYTES)], actions: new Float64Array(0) };
-    },
-  };
-}
 
 export interface CatalogueOptions {
   /** Files of plugins. */
@@ -104,6 +78,34 @@ export async function createCatalogue(options: CatalogueOptions = {}): Promise<R
     return plugins.get(env)?.variantOf ?? env;
   };
 
+  /** For each id: the steps of history that the other dreams of its family need of it. The paper's model keeps none. */
+  const histories = new Map(
+    specs.map(({ id }) => {
+      const takers = [...dreams.values()].filter(({ spec }) => spec.id !== id && familyOf(spec.id) === familyOf(id));
+      const needs = takers.map((dream) => (dream instanceof Dream ? historyStepsOf(dream.model) : 0));
+      return [id, dreams.get(id)?.mover === "lstm" ? 0 : Math.max(0, ...needs)];
+    }),
+  );
+  const makeDream = (dream: AnyDream, given: MakeOptions & PieceOptions = {}): BatchEnv =>
+    dream.make({ ...given, historySteps: histories.get(dream.spec.id) });
+
+  function costWithoutHistory(id: string): Cost | undefined {
+    const real = BUILT_IN.get(id);
+    if (real) return { ...real, trusted: true };
+    const dream = dreams.get(id);
+    if (!dream) return undefined;
+    const { env } = dream.model.origin;
+    // A dream runs its environment's reward, which a plugin may have written. A VAE is too slow for the main thread.
+    const trusted = dream.mover !== "lstm" && (BUILT_IN.has(env) || !plugins.has(env));
+    const { stepMicroseconds, rowBytes } = COSTS[dream.mover];
+    if (!(dream instanceof Dream)) return { stepMicroseconds, rowBytes, trusted };
+    return {
+      stepMicroseconds: stepMicroseconds + (dream.model.hidden.length > 0 ? FILTER_MICROSECONDS : 0),
+      rowBytes: rowBytes + ESTIMATE_COPIES * 8 * estimateWidth(dream.model),
+      trusted,
+    };
+  }
+
   /** `dream`, unless the settings turn its environment into a variant that has a dream of its own. */
   function dreamWith(dream: AnyDream, settings: Settings = {}): AnyDream {
     const wanted = { ...dream.spec.settings, ...settings };
@@ -118,10 +120,10 @@ export async function createCatalogue(options: CatalogueOptions = {}): Promise<R
     list: () => specs,
     make(id, makeOptions) {
       const plugin = plugins.get(id);
-      if (plugin) return makeReal(plugin, makeOptions);
+      if (plugin) return makeReal(plugin, { ...makeOptions, historySteps: histories.get(id) });
       const dream = dreams.get(id);
       if (!dream) throw unknownEnv(id, [...plugins.keys(), ...dreams.keys()]);
-      return dreamWith(dream, makeOptions?.settings).make(makeOptions);
+      return makeDream(dreamWith(dream, makeOptions?.settings), makeOptions);
     },
     imagine(source, { dream: id, seed, outputs = source.outputs, whatIf = source.spec.whatIf, latent, firstRow } = {}) {
       const { spec, rows, autoreset } = source;
@@ -137,7 +139,7 @@ export async function createCatalogue(options: CatalogueOptions = {}): Promise<R
       const dream = dreamWith(named, settings);
       const initial = initialConditionOf(source, dream, latent ?? {});
       const options = { rows, autoreset, outputs, settings, whatIf, maxEpisodeSteps: spec.maxEpisodeSteps, firstRow };
-      const env = dream.make(options);
+      const env = makeDream(dream, options);
       return { env, observed: dream.enter(env, initial, seed) };
     },
     act(id, observations, memory) {
@@ -171,15 +173,10 @@ export async function createCatalogue(options: CatalogueOptions = {}): Promise<R
         );
       return scoreEpisode(new Layout(dreamNamed(id, "id").model.structure).variables, episode);
     },
-    costOf(id): Cost | undefined {
-      const real = BUILT_IN.get(id);
-      if (real) return { ...real, trusted: true };
-      const dream = dreams.get(id);
-      if (!dream) return undefined;
-      const { env } = dream.model.origin;
-      // A dream runs its environment's reward, which a plugin may have written. A VAE is too slow for the main thread.
-      const trusted = dream.mover !== "lstm" && (BUILT_IN.has(env) || !plugins.has(env));
-      return { ...COSTS[dream.mover], trusted };
+    costOf(id) {
+      const [cost, steps, spec] = [costWithoutHistory(id), histories.get(id), specs.find((each) => each.id === id)];
+      if (!steps || !spec) return cost;
+      return { ...cost, historyBytes: 8 * steps * (widthOf(spec.observationSpace) + widthOf(spec.actionSpace)) };
     },
     explain(id) {
       if (plugins.has(id)) throw new LucidError("unsupported", `${id} is real: only a dream can be explained`, "id");

@@ -1,5 +1,5 @@
 /** Checks of what callers pass to an environment. They run before anything changes. */
-import { AUTORESET_MODES, type MakeOptions, type ResetOptions, type Work } from "./batch-env.ts";
+import { AUTORESET_MODES, type GivenState, type MakeOptions, type ResetOptions, type Work } from "./batch-env.ts";
 import { invalid, LucidError } from "./errors.ts";
 import { DEFAULT_LEVEL, type ForecastOptions, LEVEL_RANGE } from "./forecast.ts";
 import { FRAME_SIZES, type RenderOptions } from "./frames.ts";
@@ -11,6 +11,7 @@ const MAX_FLOAT32 = (2 - 2 ** -23) * 2 ** 127;
 const CIRCLE_SLACK = 0.2;
 /** So many values are checked in well under a millisecond. */
 const CHUNK = 2 ** 15;
+const MOST_PAST_STEPS = 1000;
 
 export function checkMakeOptions({ rows, autoreset, outputs, maxEpisodeSteps }: MakeOptions, spec: EnvSpec): void {
   for (const [field, value] of Object.entries({ rows, maxEpisodeSteps })) {
@@ -27,7 +28,7 @@ export function checkMakeOptions({ rows, autoreset, outputs, maxEpisodeSteps }: 
     throw invalid("outputs", `names "${unknown}", but ${spec.id} offers ${offered.join(", ")}`);
 }
 
-function checkLength(field: string, values: ArrayLike<unknown>, rows: number, width: number): void {
+export function checkLength(field: string, values: ArrayLike<unknown>, rows: number, width: number): void {
   if (values?.length !== rows * width) {
     throw invalid(field, `must hold ${rows * width} values (${rows} rows of ${width}), not ${values?.length}`);
   }
@@ -50,9 +51,9 @@ function checkChoices(field: string, values: ArrayLike<number>, from: number, to
   }
 }
 
-function checkInSpace(actions: ArrayLike<number>, space: Space, from: number, to: number): void {
-  if (space.type === "discrete") checkChoices("actions", actions, from, to, space.n);
-  else checkNumbers("actions", actions, from, to);
+function checkInSpace(actions: ArrayLike<number>, space: Space, from: number, to: number, field = "actions"): void {
+  if (space.type === "discrete") checkChoices(field, actions, from, to, space.n);
+  else checkNumbers(field, actions, from, to);
 }
 
 export function checkFinite(field: string, values: ArrayLike<number>, rows: number, width: number): void {
@@ -60,15 +61,45 @@ export function checkFinite(field: string, values: ArrayLike<number>, rows: numb
   checkNumbers(field, values, 0, values.length);
 }
 
-export function checkFlag(name: string, value: number, row: number): void {
+export function checkFlag(name: string, value: number, row: number, field = "state"): void {
   if (value !== 0 && value !== 1)
-    throw invalid("state", `must hold 0 or 1 for the flag ${name}, but row ${row} has ${value}`);
+    throw invalid(field, `must hold 0 or 1 for the flag ${name}, but row ${row} has ${value}`);
 }
 
-export function checkCosSin(name: string, cos: number, sin: number, row: number): void {
+export function checkCosSin(name: string, cos: number, sin: number, row: number, field = "state"): void {
   if (Math.abs(Math.hypot(cos, sin) - 1) <= CIRCLE_SLACK) return;
   const found = `row ${row} has ${cos} and ${sin}, whose squares do not add up to 1`;
-  throw invalid("state", `must hold the cosine and the sine of ${name}, but ${found}`);
+  throw invalid(field, `must hold the cosine and the sine of ${name}, but ${found}`);
+}
+
+/** How many steps the past of a reset has. It reads none of their values. */
+export function pastStepsOf({ state, pastObservations, pastActions }: GivenState, spec: EnvSpec, rows: number): number {
+  if (pastObservations === undefined && pastActions === undefined) return 0;
+  if (pastObservations === undefined || pastActions === undefined) {
+    const missing = pastActions === undefined ? "pastActions" : "pastObservations";
+    throw invalid(missing, "is missing: give pastObservations and pastActions together");
+  }
+  if (state === undefined) throw invalid("state", "is missing: give the state that pastObservations led up to");
+  const [width, actionWidth] = [widthOf(spec.observationSpace), widthOf(spec.actionSpace)];
+  const steps = pastObservations.length / (rows * width);
+  if (!Number.isInteger(steps)) {
+    const wanted = `${rows * width} values (${rows} rows of ${width}) for each step`;
+    throw invalid("pastObservations", `must hold ${wanted}, not ${pastObservations.length} in all`);
+  }
+  if (steps > MOST_PAST_STEPS)
+    throw invalid("pastObservations", `must hold at most ${MOST_PAST_STEPS} steps, not ${steps}: give the last ones`);
+  if (pastActions.length !== rows * steps * actionWidth) {
+    const wanted = `${rows * steps * actionWidth} values, an action for each of the ${steps} steps of pastObservations`;
+    throw invalid("pastActions", `must hold ${wanted}, not ${pastActions.length}`);
+  }
+  return steps;
+}
+
+export function checkPast(given: GivenState, spec: EnvSpec, rows: number): void {
+  const { pastObservations = [], pastActions = [] } = given;
+  pastStepsOf(given, spec, rows);
+  checkNumbers("pastObservations", pastObservations, 0, pastObservations.length);
+  checkInSpace(pastActions, spec.actionSpace, 0, pastActions.length, "pastActions");
 }
 
 export function checkMask(mask: ArrayLike<number>, rows: number, field = "mask"): void {

@@ -47,9 +47,21 @@ export interface MakeOptions {
 export interface PieceOptions {
   /** Where it starts in that batch. Seeds and error messages count rows from there. Default 0. */
   readonly firstRow?: number;
+  /** How many of each row's last steps it keeps, for a dream that may take over from it. Default 0. */
+  readonly historySteps?: number;
 }
 
-export interface ResetOptions {
+/** The steps that led up to a given `state`, the oldest first. A dream estimates its hidden state from them. */
+export interface Past {
+  /** [rows, steps, observation]: what was observed before each. */
+  readonly pastObservations?: ArrayLike<number>;
+  /** [rows, steps, action]: the action that was sent in each. */
+  readonly pastActions?: ArrayLike<number>;
+}
+
+export type GivenState = Past & Pick<ResetOptions, "state" | "mask">;
+
+export interface ResetOptions extends Past {
   /** One seed gives row i `seed + i`. A row without a seed goes on with its generator. */
   readonly seed?: Seed | readonly (Seed | null)[];
   /** [rows]: only rows marked 1 are reset. */
@@ -93,6 +105,10 @@ export interface Situation {
   /** [rows]: how a row that waits for its reset terminated, as a value of the `ending` output; otherwise 0. */
   readonly ending: Uint8Array;
   readonly truncated: Uint8Array;
+  /** [rows, ...]: what a dream knows of its hidden variables and delayed actions. Only the same model can read it. */
+  readonly hidden?: Float64Array;
+  /** [rows, steps, variables + action]: the state and action of the last steps, the oldest first, and NaN before the first. */
+  readonly history?: Float64Array;
 }
 
 interface Made {
@@ -123,10 +139,11 @@ interface Calls {
 export interface BatchEnv extends Made, Calls {
   /** `rollout`, with a pause after each step. The environment takes no other call until it is done. */
   rollOutSlowly(actions: ArrayLike<number>): Work<Rollout>;
-  situation(): Situation;
-  /** Throws where `reset` would refuse `state`, and changes nothing. */
-  checkState(state: ArrayLike<number>, mask?: ArrayLike<number>): void;
-  /** Moves every row to `situation`. Needs the `state` capability. */
+  /** It has a `history` only if that is asked for, and kept. */
+  situation(withHistory?: boolean): Situation;
+  /** Throws where `reset` would refuse these, and changes nothing. */
+  checkState(given: GivenState): void;
+  /** Moves every row to `situation`. A dream estimates a missing `hidden` from the history. Needs the `state` capability. */
   enter(situation: Situation, seed?: ResetOptions["seed"]): Observed;
 }
 
@@ -161,6 +178,8 @@ export interface Cost {
   /** One step of one row, without pictures. */
   readonly stepMicroseconds: number;
   readonly rowBytes: number;
+  /** What one row's history adds to that, where one is kept. */
+  readonly historyBytes?: number;
   /** It runs none but this package's code, so it neither hangs nor ends its thread. */
   readonly trusted: boolean;
 }
@@ -175,8 +194,8 @@ export interface Catalogue {
     source: Original,
     options?: ImagineOptions & PieceOptions,
   ): { readonly env: BatchEnv; readonly observed: Observed };
-  /** Where it is not known, the environment is taken to be slow, large and untrusted. */
-  costOf?(id: string): Cost | undefined;
+  /** As far as it is not known, the environment is taken to be slow, large and untrusted. */
+  costOf?(id: string): Partial<Cost> | undefined;
   explain(id: string): Explanation;
   /**
    * [rows, action]: the greedy actions of the dream's agent for [rows, observation]. `id` needs the `act` capability.

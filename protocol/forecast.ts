@@ -1,5 +1,5 @@
 /** What a dream expects of given actions, and how sure it is. */
-import { type EnvSpec, widthOf } from "./spec.ts";
+import { declaredVariables, type EnvSpec, widthOf } from "./spec.ts";
 
 export const DEFAULT_LEVEL = 0.9;
 /** Bands are calibrated for levels within these. */
@@ -10,7 +10,7 @@ export interface ForecastOptions {
   readonly level?: number;
   /** How many sequences of actions each row is given. Default 1. */
   readonly plans?: number;
-  /** Gives the latent variables in SI units, in place of the observation. */
+  /** Gives the declared variables in SI units, in place of the observation. */
   readonly latent?: boolean;
 }
 
@@ -35,7 +35,6 @@ export interface Forecast {
 export type Scores = Pick<Forecast, "reward" | "survival">;
 
 /** The length of the last axis of `mean`, `low` and `high`. */
-export function forecastWidth({ outputs, observationSpace }: EnvSpec, latent: boolean): number {
-  const variables = latent ? outputs.find(({ name }) => name === "latent")?.shape[0] : undefined;
-  return variables ?? widthOf(observationSpace);
+export function forecastWidth(spec: EnvSpec, latent: boolean): number {
+  return (latent ? declaredVariables(spec)?.length : undefined) ?? widthOf(spec.observationSpace);
 }

@@ -17,6 +17,8 @@ const ARRAYS = [
   "mask",
   "state",
   "scene",
+  "pastObservations",
+  "pastActions",
   "observations",
   "memory",
   "starts",

@@ -55,7 +55,7 @@ const spec = z.object({
       name: z.string(),
       dtype: z.enum(DTYPES),
       shape: z.array(count),
-      labels: z.array(quantity).optional(),
+      labels: z.array(quantity.extend({ hidden: z.literal(true).optional() })).optional(),
       choices: texts.optional(),
     }),
   ),

@@ -114,6 +114,8 @@ export const REQUESTS = {
     mask: optional(array),
     state: optional(array),
     scene: optional(array),
+    pastObservations: optional(array),
+    pastActions: optional(array),
     options: optional(settings),
   }),
   step: request("step", { env, actions: array }),

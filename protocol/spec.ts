@@ -45,8 +45,8 @@ export interface OutputSpec {
   readonly dtype: DType;
   /** The shape of one row's value; empty for a single number. */
   readonly shape: readonly number[];
-  /** Names the elements, where the value is a vector of quantities. */
-  readonly labels?: readonly Quantity[];
+  /** Names the elements, where the value is a vector of quantities. A dream's `latent` ends with any `hidden` ones. */
+  readonly labels?: readonly (Quantity & { readonly hidden?: true })[];
   /** Names the values 0, 1 and so on, where the output is a choice. */
   readonly choices?: readonly string[];
 }
@@ -89,6 +89,11 @@ export interface EnvSpec {
   readonly agentMemory?: number;
   /** With `render`: the names of the picture's parts, from back to front. */
   readonly parts?: readonly string[];
+}
+
+/** The variables that an environment shares with its dreams: those of `latent`, without a dream's hidden ones. */
+export function declaredVariables({ outputs }: EnvSpec): Quantity[] | undefined {
+  return outputs.find(({ name }) => name === "latent")?.labels?.filter(({ hidden }) => !hidden);
 }
 
 /** The shape of one step's actions. */

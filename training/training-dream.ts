@@ -13,17 +13,37 @@ import { quantile } from "../numerics/moments.ts";
 import { LucidError, messageOf } from "../protocol/errors.ts";
 import type { Episode } from "../worldmodel/data/dataset.ts";
 import { withReflections } from "../worldmodel/data/reflection.ts";
-import { sliceTransitions, type Transitions, transitionsOf } from "../worldmodel/data/transitions.ts";
+import { concatenate, sliceTransitions, type Transitions, transitionsOf } from "../worldmodel/data/transitions.ts";
 import type { WorldModel } from "../worldmodel/model/model.ts";
 import type { Starts } from "../worldmodel/model/starts.ts";
 import { withStates } from "../worldmodel/perception/replay.ts";
 import type { AnyDream } from "../worldmodel/runtime/any-dream.ts";
 import { Dream } from "../worldmodel/runtime/dream.ts";
+import { estimateWidth } from "../worldmodel/runtime/hidden-estimate.ts";
+import { type FilteredRun, filterRuns } from "../worldmodel/runtime/hidden-filter.ts";
 import { ImaginedWorld } from "../worldmodel/runtime/imagined-world.ts";
 import { TRAINING } from "./settings.ts";
 
+interface Recorded extends Transitions {
+  /** What the steps before a row tell of its hidden state, if the model has any. */
+  readonly estimateAt?: (row: number) => Float64Array;
+}
+
+function withEstimates(model: WorldModel, steps: Transitions): Recorded {
+  if (estimateWidth(model) === 0) return steps;
+  const firsts = [...steps.elapsed.keys()].filter((row) => steps.elapsed[row] === 0);
+  const runs = firsts.map((first, i) => {
+    const { rows, state, next, action, scene } = sliceTransitions(steps, first, firsts[i + 1] ?? steps.rows);
+    const states = concatenate([state.subarray(0, state.length / rows), next]);
+    return { states, actions: action, scene: scene.subarray(0, scene.length / rows) };
+  });
+  const filtered = new Map(filterRuns(model, runs).map((run, i) => [firsts[i], run]));
+  const { elapsed } = steps;
+  return { ...steps, estimateAt: (row) => (filtered.get(row - elapsed[row]) as FilteredRun).estimateAt(elapsed[row]) };
+}
+
 class TrainingWorld extends ImaginedWorld {
-  private readonly recorded: Transitions | undefined;
+  private readonly recorded: Recorded | undefined;
   /** The code of the ending that the optimism bonus imagines. */
   private readonly optimisticEnding: number | undefined;
   private readonly hasGround: boolean;
@@ -32,7 +52,7 @@ class TrainingWorld extends ImaginedWorld {
     model: WorldModel,
     batch: Batch,
     outputs: readonly string[],
-    recorded?: Transitions,
+    recorded?: Recorded,
     optimisticEnding?: number,
   ) {
     super(model, batch, optimisticEnding === undefined ? outputs : [...outputs, "unfamiliar"], { ensemble: true });
@@ -53,6 +73,7 @@ class TrainingWorld extends ImaginedWorld {
     views.state[row].set(state);
     views.scene[row].set(scene);
     this.place(row);
+    this.setEstimate(row, recorded.estimateAt?.(step));
   }
 
   override advance(): void {
@@ -112,7 +133,7 @@ export function trainingDream(dream: AnyDream, optimistic: boolean, episodes?: r
   );
   const model = { ...dream.model, starts };
   const states = episodes && withStates(episodes, () => dream.perceive());
-  const recorded = states && withReflections(description, transitionsOf(states, description));
+  const recorded = states && withEstimates(model, withReflections(description, transitionsOf(states, description)));
   const ending = optimistic ? bestUnseenEnding(dream) : undefined;
   return new Dream(spec.id, model, description, {
     world: (batch, outputs) => new TrainingWorld(model, batch, outputs, recorded, ending),

@@ -43,11 +43,13 @@ export class RemoteEnv implements RemoteBatchEnv {
     this.outputs = made.outputs;
   }
 
-  async reset({ mask, state, scene, ...rest }: ResetOptions = {}): Promise<Observed> {
+  async reset({ mask, state, scene, pastObservations, pastActions, ...rest }: ResetOptions = {}): Promise<Observed> {
     const arrays = {
       mask: this.handle.toWireArray(mask),
       state: this.handle.toWireArray(state),
       scene: this.handle.toWireArray(scene),
+      pastObservations: this.handle.toWireArray(pastObservations),
+      pastActions: this.handle.toWireArray(pastActions),
     };
     return readObserved(await this.handle.request("reset", { ...rest, ...arrays }));
   }

@@ -2,10 +2,10 @@
 
 import {
   checkActions,
-  checkCosSin,
   checkFinite,
   checkFlag,
   checkForecast,
+  checkLength,
   checkMakeOptions,
   checkMask,
   checkRenderOptions,
@@ -18,8 +18,10 @@ import {
 import type {
   AutoresetMode,
   BatchEnv,
+  GivenState,
   MakeOptions,
   Observed,
+  Past,
   PieceOptions,
   ResetOptions,
   Rollout,
@@ -34,6 +36,8 @@ import { checkDrawnLatent } from "../../protocol/latent.ts";
 import { type Capability, clipped, type EnvSpec, type NumberArray, type Settings } from "../../protocol/spec.ts";
 import { Pictures } from "../render/pictures.ts";
 import type { Description } from "./description.ts";
+import { checkGivenState } from "./given-state.ts";
+import { History } from "./history.ts";
 import { Layout } from "./layout.ts";
 import { copyRow, observedArrays, observedLike, rolloutLike, steppedArrays } from "./results.ts";
 import { packSnapshot, unpackSnapshot } from "./snapshot.ts";
@@ -56,6 +60,9 @@ export class Episodes implements BatchEnv {
   private readonly pictures: Pictures;
   private readonly defaultResetOptions: Settings;
   private readonly elapsed: Int32Array;
+  private readonly history: History | undefined;
+  /** The `latent` output, where it holds more than the state. */
+  private readonly latent: Float64Array | undefined;
   private readonly observed: Observed;
   private readonly stepped: Stepped;
   private phase: "unstarted" | "running" | "closed" = "unstarted";
@@ -76,9 +83,12 @@ export class Episodes implements BatchEnv {
     this.pictures = new Pictures(this.world, spec.parts ?? [], this.rows, this.outputs);
     this.defaultResetOptions = source.resetOptions({});
     this.elapsed = new Int32Array(this.rows);
+    this.history = options.historySteps ? new History(this.layout, this.rows, options.historySteps) : undefined;
+    const hidden = this.outputs.includes("latent") ? source.hidden?.variables.length : 0;
+    this.latent = hidden ? new Float64Array(this.rows * (this.layout.stateWidth + hidden)) : undefined;
 
     const offered: Observed["info"] = {
-      latent: this.batch.state,
+      latent: this.latent ?? this.batch.state,
       scene: this.batch.scene,
       ending: this.batch.ending,
       ...this.world.info,
@@ -97,14 +107,14 @@ export class Episodes implements BatchEnv {
     };
   }
 
-  reset({ seed, mask, state, scene, options = {} }: ResetOptions = {}): Observed {
+  reset({ seed, mask, state, scene, options = {}, ...past }: ResetOptions = {}): Observed {
     const { rows, layout, batch } = this;
     this.requireOpen();
     const seeds = seedsOf(seed, rows, this.firstRow);
     const resolved = this.source.resetOptions(options);
     if (mask !== undefined) checkMask(mask, rows);
     if (mask !== undefined && Array.from(mask).includes(0)) this.requireRunning();
-    if (state !== undefined) this.checkState(state, mask);
+    this.checkState({ state, mask, ...past });
     if (scene !== undefined) this.requireCapability("state", "start in a given scene", "scene");
     if (scene !== undefined) checkFinite("scene", scene, rows, layout.sceneWidth);
 
@@ -120,22 +130,14 @@ export class Episodes implements BatchEnv {
         if (given[1]) copyRow([given[1]], [batch.scene], row, rows);
         if (state || scene) this.world.place?.(row);
       }
+      if (state) this.takePast(past, mask);
       return this.observeAll();
     });
   }
 
-  /** Refuses observations that no state gives. Rows that `mask` leaves out need only be finite. */
-  checkState(state: ArrayLike<number>, mask?: ArrayLike<number>): void {
-    const { variables, slots, observationWidth } = this.layout;
-    this.requireCapability("state", "start from a given state", "state");
-    checkFinite("state", state, this.rows, observationWidth);
-    for (const [i, { name, kind, observedAs }] of variables.entries()) {
-      for (let row = 0, at = slots[i]; row < this.rows; row++, at += observationWidth) {
-        if (mask?.[row] === 0) continue;
-        if (kind === "flag") checkFlag(name, state[at], this.firstRow + row);
-        if (observedAs) checkCosSin(name, state[at], state[at + 1], this.firstRow + row);
-      }
-    }
+  checkState(given: GivenState): void {
+    if (given.state !== undefined) this.requireCapability("state", "start from a given state", "state");
+    checkGivenState(given, this.spec, this.layout, this.rows, this.firstRow);
   }
 
   step(actions: ArrayLike<number>): Stepped {
@@ -206,7 +208,7 @@ export class Episodes implements BatchEnv {
     return this.guarded(() => this.pictures.render(options));
   }
 
-  situation(): Situation {
+  situation(withHistory = false): Situation {
     this.requireRunning();
     const { moving } = this.batch;
     return {
@@ -215,10 +217,13 @@ export class Episodes implements BatchEnv {
       elapsed: this.elapsed.slice(),
       ending: this.batch.ending.slice(),
       truncated: this.stepped.truncated.map((flag, row) => (moving[row] ? 0 : flag)),
+      ...(this.world.hidden && { hidden: this.world.hidden.slice() }),
+      ...(withHistory && this.history && { history: this.history.read() }),
     };
   }
 
-  enter({ state, scene, elapsed, ending, truncated }: Situation, seed?: ResetOptions["seed"]): Observed {
+  enter(situation: Situation, seed?: ResetOptions["seed"]): Observed {
+    const { state, scene, elapsed, ending, truncated, hidden, history } = situation;
     this.requireCapability("state", "start from a given state", "state");
     checkFinite("state", state, this.rows, this.layout.stateWidth);
     checkFinite("scene", scene, this.rows, this.layout.sceneWidth);
@@ -226,6 +231,7 @@ export class Episodes implements BatchEnv {
       for (let row = 0; kind === "flag" && row < this.rows; row++)
         checkFlag(name, state[row * this.layout.stateWidth + i], this.firstRow + row);
     }
+    if (hidden && this.world.hidden) checkLength("hidden", hidden, this.rows, this.world.hidden.length / this.rows);
     this.reset({ seed });
     this.batch.state.set(state);
     this.batch.scene.set(scene);
@@ -237,7 +243,9 @@ export class Episodes implements BatchEnv {
         this.batch.ending[row] = ending[row];
         this.batch.moving[row] = ending[row] || truncated[row] ? 0 : 1;
         this.world.place?.(row);
+        if (history) this.history?.write(row, history);
       }
+      if (this.source.hidden) this.world.hidden?.set(hidden ?? this.source.hidden.estimate(situation));
       return this.observeAll();
     });
   }
@@ -246,7 +254,23 @@ export class Episodes implements BatchEnv {
     this.phase = "closed";
   }
 
+  /** The rows in `mask` have just been given a state. What it does not show is estimated from the steps that led up to it. */
+  private takePast(past: Past, mask: ArrayLike<number> | undefined): void {
+    const { rows, source, world, batch } = this;
+    const steps = Math.max(source.hidden?.historySteps ?? 0, this.history?.steps ?? 0);
+    if (steps === 0) return;
+    const history = past.pastActions && History.given(this.layout, this.spec.actionSpace, rows, steps, past).read();
+    const elapsed = new Int32Array(rows);
+    const estimates = source.hidden?.estimate({ state: batch.state, scene: batch.scene, elapsed, history });
+    for (let row = 0; row < rows; row++) {
+      if (mask?.[row] === 0) continue;
+      if (history) this.history?.write(row, history);
+      if (estimates && world.hidden) copyRow([estimates], [world.hidden], row, rows);
+    }
+  }
+
   private begin(row: number, options: Settings): void {
+    this.history?.clear(row);
     this.elapsed[row] = 0;
     this.batch.moving[row] = 1;
     this.batch.ending[row] = NO_ENDING;
@@ -262,6 +286,7 @@ export class Episodes implements BatchEnv {
     const { batch } = this;
     const { terminated, truncated, final } = this.stepped;
     this.takeActions(actions, offset);
+    this.history?.record(batch);
     batch.before.set(batch.state);
     batch.reward.fill(0);
     this.world.advance();
@@ -334,7 +359,18 @@ export class Episodes implements BatchEnv {
         );
       }
     }
+    if (this.latent) this.showHidden(this.latent, from, to);
     this.pictures.paint(from, to);
+  }
+
+  private showHidden(latent: Float64Array, from: number, to: number): void {
+    const { rows, batch, layout } = this;
+    const hidden = this.world.hidden ?? [];
+    for (let row = from, width = latent.length / rows; row < to; row++) {
+      latent.set(batch.views.state[row], row * width);
+      for (let i = layout.stateWidth, at = (row * hidden.length) / rows; i < width; i++)
+        latent[row * width + i] = hidden[at++];
+    }
   }
 
   /** A world that fails may have stopped half-way, so the environment then needs a full reset or a restore. */
@@ -359,12 +395,14 @@ export class Episodes implements BatchEnv {
       batch.ending,
       stepped.terminated,
       stepped.truncated,
+      ...(this.history?.arrays ?? []),
     ];
   }
 
   private identity(): string {
     const { id, settings, maxEpisodeSteps } = this.spec;
-    return JSON.stringify([id, settings, maxEpisodeSteps, this.rows, this.autoreset, this.source.fingerprint]);
+    const kept = this.history ? [this.history.steps] : [];
+    return JSON.stringify([id, settings, maxEpisodeSteps, this.rows, this.autoreset, this.source.fingerprint, ...kept]);
   }
 
   private requireOpen(): void {

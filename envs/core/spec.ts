@@ -5,8 +5,15 @@ import { type Description, endingNames } from "./description.ts";
 import { Layout } from "./layout.ts";
 import { FIRST_DECLARED_ENDING, type WorldSource } from "./world.ts";
 
-export function quantitiesOutput(name: string, quantities: readonly Quantity[]): OutputSpec {
-  const labels = quantities.map(({ name, unit }) => ({ name, unit }));
+export function quantitiesOutput(
+  name: string,
+  quantities: readonly Quantity[],
+  hidden: readonly Quantity[] = [],
+): OutputSpec {
+  const labels = [
+    ...quantities.map(({ name, unit }) => ({ name, unit })),
+    ...hidden.map(({ name, unit }) => ({ name, unit, hidden: true as const })),
+  ];
   return { name, dtype: "float64", shape: [labels.length], labels };
 }
 
@@ -29,7 +36,7 @@ export function specOf(description: Description, source: WorldSource): EnvSpec {
     settings,
     ...(source.whatIf && { whatIf: source.whatIf }),
     outputs: [
-      quantitiesOutput("latent", variables),
+      quantitiesOutput("latent", variables, source.hidden?.variables),
       ...(scene.length > 0 ? [quantitiesOutput("scene", scene)] : []),
       ...(choices.length > FIRST_DECLARED_ENDING
         ? [{ name: "ending", dtype: "uint8", shape: [], choices } as const]

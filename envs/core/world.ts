@@ -3,7 +3,7 @@ import { Random } from "../../numerics/random.ts";
 import type { Situation } from "../../protocol/batch-env.ts";
 import type { Forecast, ForecastOptions } from "../../protocol/forecast.ts";
 import type { FrameSizeName } from "../../protocol/frames.ts";
-import type { Capability, NumberArray, OutputSpec, Settings, WhatIf } from "../../protocol/spec.ts";
+import type { Capability, NumberArray, OutputSpec, Quantity, Settings, WhatIf } from "../../protocol/spec.ts";
 import type { Layout } from "./layout.ts";
 
 /** Values of `Batch.ending`. The task's own endings follow, from `FIRST_DECLARED_ENDING`. */
@@ -68,6 +68,8 @@ export interface World {
   painter?(): Painter;
   /** The world's own outputs, by name. It keeps those that were asked for current. */
   readonly info?: Readonly<Record<string, NumberArray>>;
+  /** With `WorldSource.hidden`: `Situation.hidden`, live. Each row begins with the hidden variables' values. */
+  readonly hidden?: Float64Array;
   /** Draws the state and scene of a new episode. */
   start(row: number, options: Settings): void;
   /** The row's state or scene has been overwritten: forget whatever led up to it. */
@@ -89,6 +91,12 @@ export interface WorldSource {
   readonly fingerprint?: string;
   readonly capabilities: readonly Capability[];
   readonly outputs: readonly OutputSpec[];
+  /** For a dream that has hidden variables or delayed actions. It estimates them from so many of the last steps. */
+  readonly hidden?: {
+    readonly variables: readonly Quantity[];
+    readonly historySteps: number;
+    estimate(from: Pick<Situation, "state" | "scene" | "elapsed" | "history">): Float64Array;
+  };
   /** Checks a caller's reset options, and fills in the defaults. */
   resetOptions(given: Settings): Settings;
   /** With the `forecast` capability. Its arguments have been checked. */

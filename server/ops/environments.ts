@@ -5,10 +5,12 @@ import {
   checkMask,
   checkRenderOptions,
   checkRolloutActions,
+  pastStepsOf,
   requireCapability,
   seedsOf,
 } from "../../protocol/arguments.ts";
 import { type Shaped, valuesShaped, writeArray } from "../../protocol/arrays.ts";
+import type { Past } from "../../protocol/batch-env.ts";
 import { invalid } from "../../protocol/errors.ts";
 import { renderedShape } from "../../protocol/frames.ts";
 import { checkDrawnLatent } from "../../protocol/latent.ts";
@@ -16,7 +18,7 @@ import { enforce, overLimit } from "../../protocol/limits.ts";
 import type { Results } from "../../protocol/messages.ts";
 import type { ParsedRequest } from "../../protocol/parse-request.ts";
 import { bytesOfArray, writeObserved, writeRollout, writeStepped } from "../../protocol/results.ts";
-import { actionShape, widthOf } from "../../protocol/spec.ts";
+import { actionShape, type EnvSpec, widthOf } from "../../protocol/spec.ts";
 import { type ClientContext, sizesOf } from "./context.ts";
 import type { OpenEnv } from "./handle-table.ts";
 import { FRAME_MICROSECONDS, migrateIfSlow } from "./migration.ts";
@@ -36,6 +38,16 @@ function shaped(given: Shaped | undefined, shape: readonly number[], field: stri
   return given && valuesShaped(given, shape, field);
 }
 
+function pastOf({ state, pastObservations, pastActions }: ParsedRequest<"reset">, spec: EnvSpec, rows: number): Past {
+  const given = { state: state?.values, pastObservations: pastObservations?.values, pastActions: pastActions?.values };
+  const steps = pastStepsOf(given, spec, rows);
+  if (steps === 0) return {};
+  return {
+    pastObservations: shaped(pastObservations, [rows, steps, widthOf(spec.observationSpace)], "pastObservations"),
+    pastActions: shaped(pastActions, [rows, ...actionShape(spec, steps)], "pastActions"),
+  };
+}
+
 export async function reset(
   client: ClientContext,
   env: OpenEnv,
@@ -52,6 +64,7 @@ export async function reset(
   const mask = shaped(request.mask, [rows], "mask");
   const state = shaped(request.state, [rows, stateWidth], "state");
   const scene = shaped(request.scene, [rows, sceneWidth], "scene");
+  const past = pastOf(request, spec, rows);
   if (batch.isSplit) {
     seedsOf(seed, rows);
     if (mask) checkMask(mask, rows);
@@ -62,9 +75,9 @@ export async function reset(
     if (scene) checkFinite("scene", scene, rows, sceneWidth);
     // Only the pieces know which columns are flags and cosines, so they validate the state before any of them resets.
     // A large array is transferred to its worker, so the check gets copies.
-    if (state) await batch.run("checkState", structuredClone({ state, mask }));
+    if (state) await batch.run("checkState", structuredClone({ state, mask, ...past }));
   }
-  const observed = batch.track(await batch.run("reset", { seed, mask, state, scene, options }));
+  const observed = batch.track(await batch.run("reset", { seed, mask, state, scene, options, ...past }));
   return writeObserved(observed, spec, [rows], "binary");
 }
 

@@ -34,7 +34,9 @@ function placeBatch(
   const cost = pool.costOf(id);
   const pieceRows = pieceRowsOf(cost);
   const rowLoad = cost.stepMicroseconds + (spec && hasPictures(outputs) ? PICTURE_MICROSECONDS : 0);
-  const bytes = rows * cost.rowBytes + Math.ceil(rows / pieceRows) * PIECE_BYTES + REPLY_COPIES * sizes.binary;
+  // `imagine` reads a history out as a reply would be.
+  const rowBytes = cost.rowBytes + (1 + REPLY_COPIES) * (cost.historyBytes ?? 0);
+  const bytes = rows * rowBytes + Math.ceil(rows / pieceRows) * PIECE_BYTES + REPLY_COPIES * sizes.binary;
   return new Batch(client, { label: id, rows, pieceRows, rowLoad, trusted: cost.trusted }, bytes, field);
 }
 
@@ -79,7 +81,7 @@ export async function imagine(
   handles.requireRoom(rows, takesFrames || hasPictures(outputs ?? own), "env");
   if (original.isSplit || Array.isArray(seed)) seedsOf(seed, rows);
   original.requireRunning();
-  const situation = await original.run("situation", {});
+  const situation = await original.run("situation", { withHistory: true });
   const frames = takesFrames ? await smallFrames(client, source) : new Uint8Array(0);
 
   const batch = placeBatch(client, handles, id, { rows, autoreset, outputs: outputs ?? own }, "env");

@@ -8,6 +8,7 @@
 import type {
   BatchEnv,
   Catalogue,
+  GivenState,
   ImagineOptions,
   MakeOptions,
   Observed,
@@ -131,9 +132,7 @@ export function environmentJobs(catalogue: Catalogue) {
       return yield* outcomeOf(key, yield* each(key, options, (env, own) => env.reset(own)));
     },
 
-    checkState(key: number, fields: { state: ArrayLike<number>; mask?: ArrayLike<number> }): Work<void> {
-      return each(key, fields, (env, { state, mask }) => env.checkState(state, mask));
-    },
+    checkState: (key: number, given: GivenState): Work<void> => each(key, given, (env, own) => env.checkState(own)),
 
     *step(key: number, fields: { actions: ArrayLike<number> }): Work<Outcome<Stepped>> {
       return yield* outcomeOf(key, yield* each(key, fields, (env, { actions }) => env.step(actions)));
@@ -164,7 +163,9 @@ export function environmentJobs(catalogue: Catalogue) {
       return yield* outcomeOf(key, yield* each(key, {}, (env, _, i) => env.restore(snapshots[i])));
     },
 
-    situation: (key: number, fields: object): Work<Situation> => each(key, fields, (env) => env.situation()),
+    situation(key: number, { withHistory }: { withHistory?: boolean }): Work<Situation> {
+      return each(key, {}, (env) => env.situation(withHistory));
+    },
 
     /** `row` counts from the start of the batch. A shard that lacks that row draws nothing. */
     *render(key: number, { row: only, ...options }: RenderOptions): Work<Uint8Array> {

@@ -87,7 +87,7 @@ export class Pool {
 
   costOf(id: string): Cost {
     if (!this.catalogue.list().some((spec) => spec.id === id)) return UNLISTED;
-    return this.catalogue.costOf?.(id) ?? UNKNOWN;
+    return { ...UNKNOWN, ...this.catalogue.costOf?.(id) };
   }
 
   /** Splits a batch into shards, and assigns each to an executor. */

@@ -30,6 +30,8 @@ export interface Episode {
   readonly ending: string | undefined;
   readonly truncated: boolean;
   readonly pictures?: Pictures;
+  /** True for a piece that begins in the course of its episode. It is not stored. */
+  readonly continues?: boolean;
 }
 
 export interface DataSet {

@@ -21,6 +21,7 @@ export function pieceOf(episode: Episode, first: number, count: number): Episode
     scene,
     ending: end === steps ? episode.ending : undefined,
     truncated: end === steps && episode.truncated,
+    ...((first > 0 || episode.continues) && { continues: true }),
   };
 }
 

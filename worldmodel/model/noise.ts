@@ -47,7 +47,7 @@ type Noisy = {
 };
 
 /** Turns values of the sources into their effect on one row's derivatives. */
-class Mixer {
+export class Mixer {
   /** The caller sets the sources' values here. */
   readonly draws: Float64Array;
   /** For each variable, the effect in each row. */

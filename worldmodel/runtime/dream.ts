@@ -5,7 +5,7 @@ import { type Description, endingsOf } from "../../envs/core/description.ts";
 import { Episodes } from "../../envs/core/episodes.ts";
 import { Layout } from "../../envs/core/layout.ts";
 import { staleness, structureOf } from "../../envs/core/schema.ts";
-import { quantitiesOutput, specOf } from "../../envs/core/spec.ts";
+import { specOf } from "../../envs/core/spec.ts";
 import type { WorldSource } from "../../envs/core/world.ts";
 import type { BatchEnv, MakeOptions, Observed, PieceOptions, ResetOptions } from "../../protocol/batch-env.ts";
 import { invalid, LucidError } from "../../protocol/errors.ts";
@@ -18,8 +18,7 @@ import { fingerprintOf, saveModel } from "../model/model-file.ts";
 import { usualErrors } from "../perception/precision.ts";
 import { StateEstimator } from "../perception/state-estimator.ts";
 import type { AnyDream, InitialCondition, LatentForecast } from "./any-dream.ts";
-import { forecast } from "./forecast/forecast.ts";
-import { ImaginedWorld, MODES } from "./imagined-world.ts";
+import { imaginedSource } from "./imagined-source.ts";
 import { withConstants } from "./what-if.ts";
 
 interface Variation {
@@ -43,7 +42,6 @@ export class Dream implements AnyDream {
   /** `declared` is the real environment's description. It supplies the task, which a file cannot hold. */
   constructor(id: string, model: WorldModel, declared: Description, { world, whatIf, hasAgent }: Variation = {}) {
     const { env, settings } = model.origin;
-    const { variables } = new Layout(model.structure);
     const sameEndings = `${model.events.endings.map(({ name }) => name)}` === `${endingsOf(declared.task)}`;
     const changed =
       sameEndings && (model.reward ?? declared.task?.reward) ? staleness(model.structure, declared) : "task";
@@ -55,32 +53,14 @@ export class Dream implements AnyDream {
     this.fingerprint = fingerprintOf(model);
     this.realStepsBehind = realStepsBehind(model);
     this.description = { ...declared, ...model.structure };
+    const source = imaginedSource(id, model, declared.task);
     this.source = {
-      id,
-      kind: "dream",
+      ...source,
       settings,
       whatIf,
       fingerprint: this.fingerprint,
-      capabilities: [
-        ...(["snapshot", "state", "forecast"] as const),
-        ...(model.perception ? (["render", "perceive"] as const) : []),
-        ...(hasAgent ? (["act"] as const) : []),
-      ],
-      outputs: [
-        quantitiesOutput("uncertainty", variables),
-        { name: "unfamiliar", dtype: "uint8", shape: [] },
-        ...(model.contact ? [{ name: "mode", dtype: "uint8", shape: [], choices: MODES } as const] : []),
-      ],
-      resetOptions(given) {
-        const [name] = Object.keys(given);
-        if (name === undefined) return given;
-        throw invalid(
-          `options.${name}`,
-          "is not for a dream, which has learned where to start: give it a state instead",
-        );
-      },
-      forecast: (...rest) => forecast(model, declared.task, ...rest),
-      create: world ?? ((batch, outputs) => new ImaginedWorld(model, batch, outputs, {})),
+      capabilities: [...source.capabilities, ...(hasAgent ? (["act"] as const) : [])],
+      create: world ?? source.create,
     };
     this.spec = specOf(this.description, this.source);
   }

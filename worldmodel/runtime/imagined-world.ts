@@ -1,7 +1,7 @@
 /**
  * Moves a batch by a world model, and never touches a simulator. A step draws the process noise, integrates the
  * derivatives (./predictor.ts), lifts the body out of the ground, draws flags and endings, and predicts any learned
- * reward.
+ * reward. The derivatives and the noise see the action that takes effect. Events and rewards see the one that was sent.
  */
 import { Layout, wrapAngle } from "../../envs/core/layout.ts";
 import type { Batch, Painter, World } from "../../envs/core/world.ts";
@@ -17,6 +17,8 @@ import type { Dynamics, WorldModel } from "../model/model.ts";
 import { isSilent, noiseDrawer } from "../model/noise.ts";
 import { drawStart } from "../model/starts.ts";
 import { DecodedPainter } from "../perception/decoder/painter.ts";
+import { estimateWidth } from "./hidden-estimate.ts";
+import { HiddenRows } from "./hidden-rows.ts";
 import { Predictor } from "./predictor.ts";
 
 /** The values of the `mode` output. */
@@ -32,6 +34,8 @@ export interface Sampling {
 
 export class ImaginedWorld implements World {
   readonly info: Readonly<{ uncertainty: Float64Array; unfamiliar: Uint8Array; mode: Uint8Array }>;
+  readonly hidden: Float64Array | undefined;
+  private readonly hiddenRows: HiddenRows | undefined;
   private readonly model: Dynamics & Pick<WorldModel, "perception">;
   private readonly layout: Layout;
   protected readonly batch: Batch;
@@ -48,6 +52,8 @@ export class ImaginedWorld implements World {
   /** The whole ensemble on every row, where the uncertainty was asked for. */
   private readonly members: readonly Predictor[];
   private readonly drawNoise: (() => readonly Float64Array[]) | undefined;
+  /** Stands before the hidden variables' noise, where the declared ones have none. */
+  private readonly silence: readonly Float64Array[];
   private readonly drawEvents: ((row: number) => void) | undefined;
   private readonly isUnfamiliar: RowTest | undefined;
   private readonly startsUnfamiliar: RowTest | undefined;
@@ -59,7 +65,15 @@ export class ImaginedWorld implements World {
     const { structure, events, contact } = model;
     const [ending, elapsed] = [new Float64Array(rows), new Float64Array(rows)];
     const step = { rows, state: before, action, next: state, scene, reward, ending, elapsed };
+    const hiddenRows = estimateWidth(model) > 0 ? new HiddenRows(model, batch, sampling.signs) : undefined;
+    const acting = { ...step, action: hiddenRows?.action ?? action };
+    const predictorOf = (member: number, first: number, end: number): Predictor => {
+      const hidden = hiddenRows?.values.subarray(first * model.hidden.length, end * model.hidden.length);
+      return new Predictor(model, member, { ...sliceTransitions(acting, first, end), hidden });
+    };
     const geometry = Geometry.of(structure);
+    this.hiddenRows = hiddenRows;
+    this.hidden = hiddenRows?.estimates;
     this.model = model;
     this.layout = new Layout(structure);
     this.batch = batch;
@@ -75,10 +89,11 @@ export class ImaginedWorld implements World {
     const shares = ensemble ? Math.min(model.members.length, rows) : 1;
     this.memberSlices = Array.from({ length: shares }, (_, member) => {
       const [first, end] = [member, member + 1].map((i) => Math.ceil((i * rows) / shares));
-      return { first, rows: end - first, predictor: new Predictor(model, member, sliceTransitions(step, first, end)) };
+      return { first, rows: end - first, predictor: predictorOf(member, first, end) };
     });
-    this.members = outputs.includes("uncertainty") ? model.members.map((_, i) => new Predictor(model, i, step)) : [];
-    this.drawNoise = isSilent(model.noise) ? undefined : noiseDrawer(model, step, batch);
+    this.members = outputs.includes("uncertainty") ? model.members.map((_, i) => predictorOf(i, 0, rows)) : [];
+    this.drawNoise = isSilent(model.noise) ? undefined : noiseDrawer(model, acting, batch);
+    this.silence = model.hidden.length > 0 ? this.layout.variables.map(() => new Float64Array(rows)) : [];
     this.drawEvents =
       events.cues.length > 0
         ? eventDrawer(events, this.layout, eventFeatures(structure, step, this.around), batch)
@@ -103,7 +118,13 @@ export class ImaginedWorld implements World {
   start(row: number): void {
     const { random, views } = this.batch;
     drawStart(this.model.starts, this.layout, random[row], views.state[row], views.scene[row]);
+    this.hiddenRows?.start(row);
     this.place(row);
+  }
+
+  /** Gives a row what is known of its hidden variables and delayed actions (./hidden-estimate.ts). */
+  setEstimate(row: number, estimate: Float64Array | undefined): void {
+    if (estimate) this.hiddenRows?.of(row).set(estimate);
   }
 
   place(row: number): void {
@@ -119,6 +140,7 @@ export class ImaginedWorld implements World {
     const { around, drawEvents, isUnfamiliar } = this;
     const { rows, moving } = this.batch;
     for (let row = 0; around && row < rows; row++) if (moving[row]) around.depart(row);
+    this.hiddenRows?.depart(this.info.mode);
     if (this.members.length > 0) this.measureUncertainty();
     this.move();
     for (let row = 0; row < rows && (around || drawEvents || isUnfamiliar); row++) {
@@ -138,11 +160,12 @@ export class ImaginedWorld implements World {
   }
 
   save(): ArrayLike<number>[] {
-    return [this.around?.save() ?? [], ...Object.values(this.info)];
+    return [this.around?.save() ?? [], ...Object.values(this.info), ...(this.hidden ? [this.hidden] : [])];
   }
 
   load([history, ...outputs]: readonly Float64Array[]): void {
     for (const [i, output] of Object.values(this.info).entries()) output.set(outputs[i]);
+    this.hidden?.set(outputs[outputs.length - 1]);
     this.around?.load(history);
   }
 
@@ -150,13 +173,16 @@ export class ImaginedWorld implements World {
     const { moving, state } = this.batch;
     const { stateWidth, dt } = this.layout;
     const { signs } = this.sampling;
-    const noise = this.drawNoise?.();
+    const { hiddenRows } = this;
+    const declared = this.drawNoise?.();
+    const noise = hiddenRows?.noise.length ? [...(declared ?? this.silence), ...hiddenRows.noise] : declared;
     for (const column of (signs && noise) || [])
       for (let row = 0; row < column.length; row++) column[row] *= signs?.[row] ?? 1;
     for (const { first, rows, predictor } of this.memberSlices) {
       const ownNoise = noise?.map((column) => column.subarray(first, first + rows));
       for (const [i, derivative] of predictor.derivatives(ownNoise, this.around?.before, first).entries()) {
-        for (let row = first; row < first + rows; row++) {
+        if (i >= stateWidth) hiddenRows?.move(i - stateWidth, derivative, first, dt, this.info.mode);
+        for (let row = first; i < stateWidth && row < first + rows; row++) {
           if (moving[row]) state[row * stateWidth + i] += dt * derivative[row - first];
         }
       }

@@ -1,10 +1,18 @@
 /** The hyperparameters of forecasts, and of the calibration of their bands. */
 
 export const FORECAST = Object.freeze({
-  /** Particles for each ensemble member, in a model without noise or contact and in any other. */
+  /** Particles for each ensemble member, in a model without noise, contact or hidden variables, and in any other. */
   particles: Object.freeze({ deterministic: 2, stochastic: 8 }),
   /** A state could be a start if each variable is within this many widths of its recorded starts from their middle. */
   startWidths: 0.75,
+});
+
+/** The filter that estimates hidden variables. */
+export const FILTER = Object.freeze({
+  /** A dream that takes over from an environment filters this many of its last steps, beyond the longest delay. */
+  historySteps: 50,
+  /** A warm-up lasts at most this many steps more than it must. A wrong model's innovations never settle. */
+  mostSettling: 5,
 });
 
 export const CALIBRATION = Object.freeze({

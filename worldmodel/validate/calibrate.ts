@@ -16,6 +16,7 @@ import type { Dynamics } from "../model/model.ts";
 import { roundingOf, situationOf } from "../runtime/forecast/band-choice.ts";
 import { playParticles } from "../runtime/forecast/particles.ts";
 import { CALIBRATION } from "../settings/forecast.ts";
+import { isStart, isTooEarly, plainTrajectoryOf, sourceOf, stateAt, withEstimates } from "./trajectories.ts";
 
 interface Score {
   readonly error: number;
@@ -48,12 +49,6 @@ function bandOf(scores: readonly Score[], independent: number): Band {
   return { floor: Number(floor.toPrecision(4)), widths: widths.map((width) => Number(width.toPrecision(4))) };
 }
 
-/** An episode, or a part of one. */
-export interface Block extends Episode {
-  /** Whether it begins in the course of its episode, so that its first step is like any other. */
-  readonly continues?: boolean;
-}
-
 /** One forecast: the share of the variables, flags aside, whose real values its 90% bands held. */
 export interface BandScore {
   readonly horizon: number;
@@ -70,29 +65,27 @@ export interface BandScore {
 export function calibrate(
   model: Dynamics,
   { task }: Description,
-  episodes: readonly Block[],
+  episodes: readonly Episode[],
   random: Random,
-  startEpisodes: readonly Block[] = [],
+  startEpisodes: readonly Episode[] = [],
 ): { calibration: Omit<Calibration, "ownSteps">; scores: BandScore[] } {
   const layout = new Layout(model.structure);
   const { variables, stateWidth, actionWidth } = layout;
-  const played = [...episodes, ...startEpisodes].map((episode, number) => ({
-    ...episode,
-    number,
-    states: layout.statesOf(episode.observations),
-  }));
+  const played = withEstimates(
+    model,
+    [...episodes, ...startEpisodes].map((episode, number) => plainTrajectoryOf(sourceOf(episode, number), layout)),
+  );
   // A long episode is weighted by the square root of its length, so that one does not outweigh many short ones.
   const later = played
     .slice(0, episodes.length)
-    .flatMap((episode) => Array.from({ length: episode.rewards.length - 1 }, (_, t) => ({ episode, first: t + 1 })))
-    .map((each) => ({ ...each, priority: random.random() * Math.sqrt(each.episode.rewards.length) }))
+    .flatMap((trajectory) => Array.from({ length: trajectory.steps - 1 }, (_, t) => ({ trajectory, first: t + 1 })))
+    .map((each) => ({ ...each, priority: random.random() * Math.sqrt(each.trajectory.steps) }))
     .sort((a, b) => a.priority - b.priority);
+  // An episode's start has bands of its own. Any other forecast is made with a history.
   const trials = [
-    ...played.slice(0, CALIBRATION.firstForecasts).map((episode) => ({ episode, first: 0 })),
+    ...played.slice(0, CALIBRATION.firstForecasts).map((trajectory) => ({ trajectory, first: 0 })),
     ...later.slice(0, CALIBRATION.laterForecasts),
-  ];
-  const stateOf = ({ episode, first }: (typeof trials)[number], steps = 0): Float64Array =>
-    episode.states.subarray((first + steps) * stateWidth, (first + steps + 1) * stateWidth);
+  ].filter((each) => isStart(each) || !isTooEarly(each));
   const longest = episodes.reduce((most, { rewards }) => Math.max(most, rewards.length), 0);
   const {
     mean: expected,
@@ -101,8 +94,15 @@ export function calibrate(
   } = playParticles(model, task, {
     count: trials.length,
     steps: Math.min(HORIZONS[HORIZONS.length - 1], longest),
-    start: (i) => ({ state: stateOf(trials[i]), scene: trials[i].episode.scene }),
-    action: (step, i, k) => trials[i].episode.actions[(trials[i].first + step) * actionWidth + k] ?? 0,
+    start(i) {
+      const { trajectory, first } = trials[i];
+      return {
+        state: stateAt(trials[i]),
+        scene: trajectory.episode.scene,
+        hidden: trajectory.filtered?.estimateAt(first),
+      };
+    },
+    action: (step, i, k) => trials[i].trajectory.episode.actions[(trials[i].first + step) * actionWidth + k] ?? 0,
   });
 
   const bands: Calibration["bands"] = { free: [], first: [], contact: [] };
@@ -112,14 +112,14 @@ export function calibrate(
     for (const situation of SITUATIONS.filter((each) => bands[each].length === knot)) {
       const scored = trials.flatMap((trial, i) => {
         const at = (horizon - 1) * trials.length + i;
-        const lasts = trial.first + horizon <= trial.episode.rewards.length;
-        return lasts && situationOf(touched[at], trial.first === 0 && !trial.episode.continues) === situation
+        const lasts = trial.first + horizon <= trial.trajectory.steps;
+        return lasts && situationOf(touched[at], isStart(trial)) === situation
           ? [
               {
-                truth: stateOf(trial, horizon),
+                truth: stateAt(trial, horizon),
                 at,
-                episode: trial.episode.number,
-                segment: `${trial.episode.number} ${Math.floor(trial.first / horizon)}`,
+                episode: trial.trajectory.number,
+                segment: `${trial.trajectory.number} ${Math.floor(trial.first / horizon)}`,
               },
             ]
           : [];

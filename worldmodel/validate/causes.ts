@@ -57,7 +57,7 @@ export function diagnose(
   variables: readonly Variable[],
 ): Diagnosis {
   const { standardErrors } = VALIDATION.residuals;
-  const { residual, predicted } = equations.channels[index];
+  const { residual, predicted, filtering } = equations.channels[index];
   const { linear, nextInputs } = regressors;
   const state = linear.slice(1, linear.length - nextInputs.length);
   const smoothed = [state, linear].map((columns) => byNeighbours(columns, residual));
@@ -81,6 +81,8 @@ export function diagnose(
   if (next >= earlier.explained && isTiming(next)) return { cause: "shifted actions" };
   if (earlier.main >= 0 && isTiming(earlier.explained)) {
     const { input, lag, isAverage } = regressors.pastInputs[earlier.main];
+    // A filter spreads a wrong coefficient's error over the next steps, much as a lag would.
+    if (filtering && (isAverage || lag === 1)) return { cause: "missing term" };
     return { cause: "delay", input, lag, isAverage };
   }
   return { cause: now >= most / 2 ? "missing term" : "hidden state" };

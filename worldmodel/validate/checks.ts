@@ -95,7 +95,7 @@ function* rareEventFailures({ residuals }: Validation, model: Dynamics): Generat
   const [worst] = residuals.variables.slice(0, -1).sort((a, b) => b.outliers - a.outliers);
   if (worst?.outliers) {
     yield {
-      summary: `it misses ${worst.variable} grossly in a few steps, as at a wall, an impact or a glitch in the log`,
+      summary: `it misses ${worst.variable} grossly in a few steps, as at an impact, a wall that the fit did not find, or a glitch in the log`,
       reason: `In ${count(worst.outliers)} of ${steps(residuals.steps)}, it misses ${worst.variable} by more than a usual step's whole change.`,
       advice:
         "If those rows are glitches, end the episode before each. If they are real, the dream lacks that event, so keep an agent away from it.",
@@ -137,12 +137,25 @@ export function* failedChecks(
   inputs: readonly Excitation[],
 ): Generator<FailedCheck> {
   const { failing, diagnosis, coverage, endings } = validation;
-  for (const { variable, byNetwork, score } of failing) {
-    if (score > 1) continue;
+  for (const { variable, byNetwork, score, isBlamed } of failing) {
+    if (score > 1 || !isBlamed) continue;
     yield {
       summary: `its equation for ${variable} is incomplete, and a network fills the gap`,
       reason: `A network makes up ${percent(byNetwork)} of the usual change in ${variable}. It can be relied on only near the data.`,
       cause: diagnosis?.cause,
+      failsEquations: true,
+    };
+  }
+  for (const { name, variable, share, predictable, term, isTerm } of validation.disturbances) {
+    if (!isTerm) continue;
+    const evidence =
+      predictable > VALIDATION.predictableDisturbance
+        ? `the state and the actions predict ${percent(predictable)} of it in other episodes`
+        : `a part of it as large as ${percent(term)} of that change follows the state and the actions`;
+    yield {
+      summary: `its ${name} follows the state and the actions, as no true disturbance does`,
+      reason: `${name} makes up ${percent(share)} of the usual change in ${variable}, and ${evidence}.`,
+      cause: "missing term",
       failsEquations: true,
     };
   }

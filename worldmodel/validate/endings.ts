@@ -1,7 +1,14 @@
 /** Whether the dream, under the same actions, ends where and how the real episodes did, and goes on where they did. */
 import { mean, median } from "../../numerics/moments.ts";
 import type { AnyDream } from "../runtime/any-dream.ts";
-import { actionsFrom, initialConditionAt, type Trajectory, type TrajectoryStep } from "./trajectories.ts";
+import {
+  actionsFrom,
+  afterWarmUp,
+  initialConditionAt,
+  isTooEarly,
+  type Trajectory,
+  type TrajectoryStep,
+} from "./trajectories.ts";
 
 /** The dream starts this many steps before a real ending, and may end this many after it. */
 const [LEAD, SLACK] = [30, 5];
@@ -23,7 +30,7 @@ export interface Endings {
 
 /** `moments` are those to take the stretches that go on from. `names` has the name of each ending's code. */
 export function compareEndings(
-  dream: AnyDream,
+  dream: Pick<AnyDream, "make" | "enter">,
   trajectories: readonly Trajectory[],
   moments: readonly TrajectoryStep[],
   names: readonly (string | undefined)[],
@@ -32,13 +39,20 @@ export function compareEndings(
   const stretches = [
     ...trajectories.flatMap((trajectory) => {
       const { ending } = trajectory.episode;
-      const first = Math.max(trajectory.steps - LEAD, 0);
-      return ending === undefined ? [] : [{ trajectory, first, real: ending, steps: trajectory.steps - first + SLACK }];
+      if (ending === undefined) return [];
+      const start = { trajectory, first: Math.max(trajectory.steps - LEAD, 0) };
+      return (isTooEarly(start) ? afterWarmUp(start) : [start]).map((each) => ({
+        ...each,
+        real: ending,
+        steps: trajectory.steps - each.first + SLACK,
+      }));
     }),
     ...moments.flatMap(({ trajectory, first }) => {
       // An ending that comes a little early is no false one.
       const left = trajectory.steps - first - (trajectory.episode.ending === undefined ? 0 : SLACK + 1);
-      return left > 0 ? [{ trajectory, first, real: GOES_ON, steps: Math.min(left, LEAD) }] : [];
+      return left > 0 && !isTooEarly({ trajectory, first })
+        ? [{ trajectory, first, real: GOES_ON, steps: Math.min(left, LEAD) }]
+        : [];
     }),
   ];
   const played = stretches.length > 0 ? playStretches() : [];

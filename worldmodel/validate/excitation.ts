@@ -1,9 +1,9 @@
 /** Whether each input varies apart from the state. Where it does not, as under feedback, its effect cannot be told from the state's. */
-import type { Structure } from "../../envs/core/description.ts";
 import { leastSquares } from "../../numerics/least-squares.ts";
 import { deviation, mean } from "../../numerics/moments.ts";
 import { stepwise } from "../../numerics/stepwise.ts";
-import { basisOf, inputsOf, standardised, stateColumns } from "./regressors.ts";
+import type { Dynamics } from "../model/model.ts";
+import { basisOf, hiddenColumns, inputsOf, standardised, stateColumns } from "./regressors.ts";
 import { VALIDATION } from "./settings.ts";
 import { actionAt, stateAt, type TrajectoryStep } from "./trajectories.ts";
 
@@ -31,12 +31,12 @@ function leftInBins(values: Float64Array, order: Float64Array): number {
   return mean(variances);
 }
 
-export function measureExcitation(structure: Structure, moments: readonly TrajectoryStep[]): Excitation[] {
-  const columns = stateColumns(
-    structure,
-    moments,
-    moments.map((moment) => stateAt(moment)),
-  );
+export function measureExcitation(model: Dynamics, moments: readonly TrajectoryStep[]): Excitation[] {
+  const { structure } = model;
+  const states = moments.map((moment) => stateAt(moment));
+  // A controller may well know a rate that was not recorded.
+  const rates = hiddenColumns(model, moments, ({ role }) => role === "rate");
+  const columns = [...stateColumns(structure, moments, states), ...rates];
   const basis = basisOf(columns);
   const linear = [basis[0], ...columns.map(standardised)];
   return inputsOf(structure).map(({ name: input, of }, index) => {

@@ -1,16 +1,17 @@
 /** Calibrates and validates a model on its own data, by way of a second one that is fitted without a third of them. */
 import { type Description, endingNames } from "../../envs/core/description.ts";
-import { Layout } from "../../envs/core/layout.ts";
+import { Episodes } from "../../envs/core/episodes.ts";
 import type { Random } from "../../numerics/random.ts";
 import { countSteps, type Episode } from "../data/dataset.ts";
 import { pieceOf, sampleEpisodes } from "../data/sample.ts";
+import { Symbols } from "../model/dynamics/symbols.ts";
 import type { Dynamics, WorldModel } from "../model/model.ts";
-import { Dream } from "../runtime/dream.ts";
-import type { BandScore, Block } from "./calibrate.ts";
+import { imaginedSource } from "../runtime/imagined-source.ts";
+import type { BandScore } from "./calibrate.ts";
 import { excitationWarning, failedChecks, unexcited } from "./checks.ts";
 import { compareEndings } from "./endings.ts";
 import { type StateSource, VALIDATION } from "./settings.ts";
-import { drawMoments, sourceOf, type Trajectory, trajectoryOf } from "./trajectories.ts";
+import { drawMoments, sourceOf, type Trajectory, trajectoryOf, withEstimates } from "./trajectories.ts";
 import { type HeldOut, validate } from "./validate.ts";
 import { verdictOn } from "./verdict.ts";
 
@@ -18,15 +19,12 @@ import { verdictOn } from "./verdict.ts";
 const BLOCKS = 12;
 
 /** Every third block is held out. A block is an episode, or a part of one that is long beside the rest. */
-export function splitBlocks(episodes: readonly Episode[]): Record<"kept" | "heldOut", Block[]> {
+export function splitBlocks(episodes: readonly Episode[]): Record<"kept" | "heldOut", Episode[]> {
   const wanted = Math.max(countSteps(episodes) / BLOCKS, VALIDATION.fewestSteps);
-  const blocks = episodes.flatMap((episode): Block[] => {
+  const blocks = episodes.flatMap((episode) => {
     const steps = episode.rewards.length;
     const length = Math.ceil(steps / Math.max(Math.round(steps / wanted), 1));
-    return Array.from({ length: Math.ceil(steps / length) }, (_, i) => ({
-      ...pieceOf(episode, i * length, length),
-      continues: i > 0,
-    }));
+    return Array.from({ length: Math.ceil(steps / length) }, (_, i) => pieceOf(episode, i * length, length));
   });
   return { kept: blocks.filter((_, i) => i % 3 !== 1), heldOut: blocks.filter((_, i) => i % 3 === 1) };
 }
@@ -41,9 +39,12 @@ export interface HoldOutFit {
 }
 
 function heldOutOf({ model, episodes, bands, kept }: HoldOutFit, description: Description, random: Random): HeldOut {
-  const trajectories = trajectoriesOf(model, description, episodes);
-  const origin = { env: "held-out", settings: {}, seed: "0", agentSteps: 0 };
-  const dream = new Dream("dream/held-out", { ...model, origin, digests: [] }, description);
+  const trajectories = withEstimates(model, trajectoriesOf(model, description, episodes));
+  const source = imaginedSource("the hold-out model", model, description.task);
+  const dream: Parameters<typeof compareEndings>[0] = {
+    make: (options) => new Episodes({ ...description, ...model.structure }, source, options),
+    enter: (env, { situation }, seed) => env.enter(situation, seed),
+  };
   const moments = drawMoments(trajectories, VALIDATION.skill.forecasts, random, () => true);
   const training = kept && trajectoriesOf(model, description, sampleEpisodes(model.structure, kept, random));
   return {
@@ -68,17 +69,20 @@ export function validationOf(
   source: StateSource,
   random: Random,
 ): NonNullable<WorldModel["validation"]> {
-  const trajectories = trajectoriesOf(model, description, sampleEpisodes(model.structure, episodes, random));
+  const sample = sampleEpisodes(model.structure, episodes, random);
+  const trajectories = withEstimates(model, trajectoriesOf(model, description, sample));
   const validation = validate(model, description, trajectories, trial && heldOutOf(trial, description, random), source);
   const inputs = unexcited(validation, model);
   const failures = [...failedChecks(validation, model, inputs)];
   const verdict = verdictOn(validation, model, failures, "data like those that it was fitted to");
   // Where the residuals single out no equation, or an input is confounded with the state, none can be trusted.
-  const isLocated = validation.failingNames.length > 0 && inputs.every(({ isConstant }) => isConstant);
-  const moving = new Layout(model.structure).variables.filter(({ kind }) => kind !== "flag").map(({ name }) => name);
+  const terms = validation.disturbances.filter(({ isTerm }) => isTerm);
+  const named = new Set([...validation.failing, ...terms].map(({ variable }) => variable));
+  const isLocated = named.size > 0 && inputs.every(({ isConstant }) => isConstant);
+  const { variables, moving } = new Symbols(model);
   return {
     verdict,
-    failing: verdict.equationsFail ? (isLocated ? [...validation.failingNames] : moving) : [],
+    failing: verdict.equationsFail ? (isLocated ? [...named] : moving.map((i) => variables[i].name)) : [],
     unexcited: inputs.map((each) => ({ input: each.input, warning: excitationWarning(each) })),
   };
 }

@@ -3,10 +3,9 @@ import { isGround, type Structure } from "../../envs/core/description.ts";
 import { Layout, wrapAngle } from "../../envs/core/layout.ts";
 import { dot, leastSquares } from "../../numerics/least-squares.ts";
 import { mean } from "../../numerics/moments.ts";
-import type { Steps } from "./one-step.ts";
 import { type Input, inputsOf } from "./regressors.ts";
 import type { NoiseLevels } from "./residuals.ts";
-import { actionAt, stateAt, type TrajectoryStep } from "./trajectories.ts";
+import { actionAt, difference, stateAt, type TrajectoryStep } from "./trajectories.ts";
 
 export class LinearModel {
   private readonly layout: Layout;
@@ -17,7 +16,7 @@ export class LinearModel {
   /** For each variable, the weights of the regressors in its change. A flag's are zeros. */
   private readonly weights: readonly Float64Array[];
 
-  constructor(structure: Structure, { moments, channels }: Steps) {
+  constructor(structure: Structure, moments: readonly TrajectoryStep[]) {
     this.layout = new Layout(structure);
     this.inputs = inputsOf(structure);
     this.scene = this.layout.scene.flatMap(({ name }, i) => (isGround(structure, name) ? [] : [i]));
@@ -27,9 +26,11 @@ export class LinearModel {
     });
     const rows = moments.map((moment) => this.regressors(stateAt(moment), moment, 0));
     const columns = Array.from(rows[0], (_, j) => Float64Array.from(rows, (row) => row[j]));
-    this.weights = this.layout.variables.map(({ kind }, i) =>
-      kind === "flag" ? new Float64Array(columns.length) : leastSquares(columns, channels[i].real).coefficients,
-    );
+    this.weights = this.layout.variables.map((variable, i) => {
+      if (variable.kind === "flag") return new Float64Array(columns.length);
+      const changes = Float64Array.from(moments, (each) => difference(variable, stateAt(each, 1)[i], stateAt(each)[i]));
+      return leastSquares(columns, changes).coefficients;
+    });
   }
 
   /** The state so many steps after the moment. */

@@ -3,8 +3,11 @@ import { isGround, type Structure } from "../../envs/core/description.ts";
 import { Layout } from "../../envs/core/layout.ts";
 import { addScaled, DEPENDENT, dot, factorise } from "../../numerics/least-squares.ts";
 import { deviation, mean, quantile } from "../../numerics/moments.ts";
+import type { Hidden } from "../model/dynamics/hidden.ts";
+import type { Dynamics } from "../model/model.ts";
+import { isDisturbance } from "../runtime/hidden-rows.ts";
 import type { Steps } from "./one-step.ts";
-import { actionAt, type Trajectory, type TrajectoryStep } from "./trajectories.ts";
+import { actionAt, hiddenColumn, type Trajectory, type TrajectoryStep } from "./trajectories.ts";
 
 /** Each of the last few actions is a regressor. Of older ones, up to the longest delay, only those that correlate best are. */
 const DELAYS = { every: 12, longest: 200 };
@@ -56,6 +59,26 @@ export function stateColumns(
   ];
 }
 
+/** The estimates of the hidden variables that are `wanted`. */
+export function hiddenColumns(
+  { hidden }: Pick<Dynamics, "hidden">,
+  moments: readonly TrajectoryStep[],
+  wanted: (variable: Hidden) => boolean,
+): Float64Array[] {
+  return hidden.flatMap((each, i) => (wanted(each) ? [hiddenColumn(moments, i)] : []));
+}
+
+/** Each delayed input, as it takes effect. */
+function delayedColumns({ structure, delays }: Dynamics, moments: readonly TrajectoryStep[]): Float64Array[] {
+  const { actionWidth: width } = new Layout(structure);
+  const isDelayed = (i: number): boolean => delays.some(({ component }) => width === 1 || component === i);
+  const effective = ({ trajectory: { filtered, episode }, first }: TrajectoryStep): Float64Array =>
+    (filtered?.effective ?? episode.actions).subarray(first * width, (first + 1) * width);
+  return inputsOf(structure).flatMap(({ of }, i) =>
+    isDelayed(i) ? [Float64Array.from(moments, (moment) => of(effective(moment)))] : [],
+  );
+}
+
 /** A basis for functions of `columns`: a constant, cubic polynomials, signs, tails, and products of two. */
 export function basisOf(columns: readonly Float64Array[]): Float64Array[] {
   const scaled = columns.map(standardised).filter(varies);
@@ -105,10 +128,11 @@ export interface LaggedInput {
 }
 
 export interface Regressors {
-  /** A constant, the state and last the inputs. */
+  /** A constant, the state and last the inputs. The state includes delayed inputs, and hidden variables but for disturbances. */
   readonly linear: readonly Float64Array[];
   /** Functions of the step's own state and action. */
   readonly present: readonly Float64Array[];
+  readonly disturbances: readonly Float64Array[];
   readonly pastInputs: readonly LaggedInput[];
   readonly nextInputs: readonly Float64Array[];
 }
@@ -134,7 +158,8 @@ function likeliestDelays({ moments, channels }: Steps, { of }: Input, centre: nu
   return [...new Set(best)].filter((lag) => lag > 0);
 }
 
-export function regressorsOf(structure: Structure, steps: Steps): Regressors {
+export function regressorsOf(model: Dynamics, steps: Steps): Regressors {
+  const { structure, hidden } = model;
   const { moments, history, expected } = steps;
   const inputs = inputsOf(structure).map((input) => {
     const { name, of } = input;
@@ -153,7 +178,11 @@ export function regressorsOf(structure: Structure, steps: Steps): Regressors {
       shifted: (later: number) => Float64Array.from(moments, (moment) => at(moment, later)),
     };
   });
-  const state = stateColumns(structure, moments, expected);
+  const state = [
+    ...stateColumns(structure, moments, expected),
+    ...hiddenColumns(model, moments, (each) => !isDisturbance(each, hidden)),
+    ...delayedColumns(model, moments),
+  ];
   const now = [...state, ...inputs.map((input) => input.now)];
   const constant = now[0].map(() => 1);
   // An input that changes slowly is much like its own past. Only the difference tells of a delay.
@@ -184,6 +213,7 @@ export function regressorsOf(structure: Structure, steps: Steps): Regressors {
         inputs.map((input) => input.now),
       ),
     ],
+    disturbances: hiddenColumns(model, moments, (each) => isDisturbance(each, hidden)),
     pastInputs,
     nextInputs: inputs.map(({ shifted }) => partial(shifted(1))),
   };

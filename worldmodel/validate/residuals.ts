@@ -8,6 +8,7 @@ import { addScaled, dot, leastSquares } from "../../numerics/least-squares.ts";
 import { deviation, mean } from "../../numerics/moments.ts";
 import { pickRows } from "../../numerics/rows.ts";
 import { project, type Stepwise, stepwise } from "../../numerics/stepwise.ts";
+import type { Quantity } from "../../protocol/spec.ts";
 import { derivativeUnit } from "../model/equations/units.ts";
 import { type Condition, conditionsOf } from "./conditions.ts";
 import type { Steps } from "./one-step.ts";
@@ -30,9 +31,9 @@ interface Bias {
 
 /** The sizes are root mean squares. */
 export interface ResidualTest extends Bias {
-  /** A variable that is not a flag, or `reward`. */
+  /** A variable that is not a flag, or `reward`. A variable with a hidden rate tests the equation of that, and has its name. */
   readonly variable: string;
-  /** Its place in the state. The reward's is one past the last. */
+  /** The place in the state of what was read. The reward's is one past the last. */
   readonly index: number;
   /** Of the figures: the variable's per second, or per step where no time step is declared. Empty if unknown. */
   readonly unit: string;
@@ -117,9 +118,10 @@ interface Parts {
 }
 
 function partsOf(steps: Steps, regressors: Regressors, index: number): Parts {
-  const { residual, predicted } = steps.channels[index];
+  const { residual, predicted, filtering } = steps.channels[index];
   const columns = [
     ...regressors.present,
+    ...regressors.disturbances,
     ...regressors.pastInputs.map(({ column }) => column),
     standardised(predicted),
     ...pastResiduals(steps, regressors, index),
@@ -129,10 +131,20 @@ function partsOf(steps: Steps, regressors: Regressors, index: number): Parts {
   const next = isReward ? undefined : byNextInput(regressors, found.remainder, predicted);
   const { remainder } = next ?? found;
   const noise = rootMeanSquare(remainder);
+  const predictable = Math.hypot(found.explained, next?.explained ?? 0);
+  // Innovations are white, whatever their source. What the filter keeps of them is as large as the process noise.
+  if (filtering)
+    return {
+      predictable,
+      remainder,
+      noise,
+      sensorVariance: filtering.sensorVariance,
+      processShare: filtering.gain ** 2,
+    };
   // The remainder is e[t + 1] - e[t] + w[t], for sensor noise e and process noise w, so its autocovariance is -var(e).
   const sensorVariance = Math.min(Math.max(-autocovariance(remainder, steps.history), 0), noise ** 2 / 2);
   return {
-    predictable: Math.hypot(found.explained, next?.explained ?? 0),
+    predictable,
     remainder,
     noise,
     sensorVariance,
@@ -147,6 +159,11 @@ function noiseLevelsOf(parts: readonly (Parts | undefined)[], resolutions: reado
     sensor: parts.map((each, i) => Math.max(each?.sensorVariance ?? 0, resolutions[i] ** 2 / 12)),
     process: parts.map((a) => parts.map((b) => covariance(a, b))),
   };
+}
+
+function unitOf(structure: Structure, variable: string, rate?: Quantity): string {
+  if (!rate) return derivativeUnit(structure, variable);
+  return derivativeUnit({ ...structure, variables: [{ ...rate, kind: "other" }] }, rate.name);
 }
 
 /** `resolutions` are the steps between the values that the recording can hold, by variable. */
@@ -167,16 +184,19 @@ export function testResiduals(
   const tests = parts.flatMap((own, index): ResidualTest[] => {
     if (!own) return [];
     const { predictable, remainder, noise, sensorVariance, processShare } = own;
-    const { real, error, residual } = steps.channels[index];
+    const { real, error, residual, filtering } = steps.channels[index];
     const variable = variables.at(index);
     const change = mean(real.map((value) => value ** 2));
-    const usual = Math.sqrt(Math.max(change - 2 * sensorVariance, change / 16));
+    const moved = Math.sqrt(Math.max(change - 2 * sensorVariance, change / 16));
+    // The innovations that would follow if the tested equation missed its whole change.
+    const { gain = 1 } = filtering?.rate ?? filtering ?? {};
+    const usual = (filtering?.rate?.usual ?? moved) / gain;
     // A position need not be finer than what its rate's noise does to it in one step.
     const rate = variable && parts[variables.findIndex(({ of }) => of === variable.name)];
     const effectiveNoise = Math.hypot(noise, rate ? dt * rate.noise : 0);
     const allowance = Math.max(
       Math.min(ofNoise * effectiveNoise, mostOfChange * usual),
-      VALIDATION.leastOfChange[variable ? source : REWARD] * usual,
+      VALIDATION.leastOfChange[variable ? source : REWARD] * Math.min(usual, moved),
       resolutions[index] ?? 0,
       Number.MIN_VALUE,
     );
@@ -184,12 +204,12 @@ export function testResiduals(
     const detectable = standardErrors * project(remainder, regressors.linear[0]).stderr;
     const gross = Math.max(usual, outlier * Math.max(rootMeanSquare(residual), resolutions[index] ?? 0));
     const { bias, stderr, ...condition } = clearestBias(residual, conditions);
-    const perTime = variable ? 1 / dt : 1;
+    const perTime = variable ? gain / dt : 1;
     return [
       {
-        variable: variable?.name ?? REWARD,
+        variable: (filtering?.rate ?? variable)?.name ?? REWARD,
         index,
-        unit: variable ? derivativeUnit(structure, variable.name) : "a step",
+        unit: variable ? unitOf(structure, variable.name, filtering?.rate) : "a step",
         ...condition,
         bias: bias * perTime,
         stderr: stderr * perTime,

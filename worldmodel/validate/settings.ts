@@ -24,6 +24,8 @@ export const VALIDATION = Object.freeze({
   leastOfChange: Object.freeze({ exact: 0.002, learnedFromFrames: 0.05, perceived: 0.25, reward: 0.25 }),
   /** An equation is incomplete where a network makes up more than this share of the usual change. */
   byNetwork: 0.01,
+  /** The share of a disturbance that the state and the action may predict. Wind shows in the velocity that it drives. */
+  predictableDisturbance: 0.8,
   /** A learned reward's error may be this share of the real rewards' standard deviation. */
   reward: 0.5,
   skill: Object.freeze({

@@ -5,9 +5,9 @@ import { deviation, median } from "../../numerics/moments.ts";
 import type { LinearModel } from "./linear-model.ts";
 import type { NoiseLevels } from "./residuals.ts";
 import { type StateSource, VALIDATION } from "./settings.ts";
-import { type ModelAndTask, Simulation } from "./simulation.ts";
+import { drawnSimulation, type ModelAndTask, Simulation } from "./simulation.ts";
 import { rootMeanSquare } from "./statistics.ts";
-import { difference, evenly, isFree, stateAt, type Trajectory, type TrajectoryStep } from "./trajectories.ts";
+import { difference, evenly, isFree, isWarmUp, stateAt, type Trajectory, type TrajectoryStep } from "./trajectories.ts";
 
 const HORIZONS = [1, 2, 3, 5, 10, 20, 50];
 /** A horizon is long enough from this many steps on, once the usual variable moves by its own deviation within it. */
@@ -23,7 +23,7 @@ export interface VariableSkill {
   readonly error: number;
   readonly unchanged: number;
   readonly linear: number;
-  /** What noise and rounding would leave of a perfect model. */
+  /** What noise, rounding and the unknown part of a hidden state would leave of a perfect model. */
   readonly floor: number;
   /** The baseline that the dream does not clearly beat, if there is one. */
   readonly unbeaten: "unchanged" | "linear" | null;
@@ -52,16 +52,6 @@ function errorOf(
   );
   // An unstable baseline can overflow.
   return Math.min(rootMeanSquare(misses), Number.MAX_VALUE) || (misses.some(Number.isNaN) ? Number.MAX_VALUE : 0);
-}
-
-function forecastsOf(
-  subject: ModelAndTask,
-  moments: readonly TrajectoryStep[],
-  horizon: number,
-): readonly Float64Array[] {
-  const simulation = new Simulation(subject, moments);
-  for (let step = 0; step < horizon; step++) simulation.step();
-  return simulation.batch.views.state;
 }
 
 /** A forecast of free motion may stray into the ground, and would then be judged by the contact law. */
@@ -94,7 +84,7 @@ function worseInContact(subject: ModelAndTask, all: readonly TrajectoryStep[], v
   const near = all.filter((moment) => moment.first + SHORTEST <= moment.trajectory.steps && !isFree(moment, SHORTEST));
   if (near.length < FEWEST_INDEPENDENT * SHORTEST) return [];
   const moments = evenly(near, VALIDATION.skill.forecasts);
-  const [imagined, starts] = [forecastsOf(subject, moments, SHORTEST), startsOf(moments)];
+  const [imagined, starts] = [new Simulation(subject, moments).step(SHORTEST).batch.views.state, startsOf(moments)];
   const isWorse = (variable: Moving): boolean =>
     errorOf(moments, SHORTEST, variable, imagined) >
     VALIDATION.skill.worse * errorOf(moments, SHORTEST, variable, starts);
@@ -116,7 +106,7 @@ export function measureSkill(
   const all = trajectories.flatMap((trajectory) =>
     Array.from(trajectory.episode.rewards.keys(), (first) => ({ trajectory, first })),
   );
-  const free = all.filter((moment) => isFree(moment));
+  const free = all.filter((moment) => isFree(moment) && !isWarmUp(moment));
   if (free.length < VALIDATION.fewestSteps) return undefined;
   const horizon = horizonFor(free, variables);
   const moments = evenly(
@@ -127,8 +117,10 @@ export function measureSkill(
   const floors = linearModel.noiseFloors(noise);
   for (let step = 1; step < horizon; step++) floors.next();
   const { value: noiseFloor } = floors.next();
+  const simulation = new Simulation(withoutGround(subject), moments).step(horizon);
+  const hiddenFloor = drawnSimulation(withoutGround(subject), moments)?.step(horizon).distanceFrom(simulation);
   const guesses = [
-    forecastsOf(withoutGround(subject), moments, horizon),
+    simulation.batch.views.state,
     startsOf(moments),
     moments.map((moment) => linearModel.forecast(moment, horizon)),
   ];
@@ -136,7 +128,7 @@ export function measureSkill(
     const [error, unchanged, linear] = guesses.map((each) => errorOf(moments, horizon, variable, each));
     // No floor lies above what a baseline reaches.
     const floor = Math.max(
-      Math.min(noiseFloor[variable.index] || 0, unchanged, linear),
+      Math.min(Math.hypot(noiseFloor[variable.index], hiddenFloor?.[variable.index] ?? 0) || 0, unchanged, linear),
       VALIDATION.leastOfChange[source] * unchanged,
     );
     const excess = (size: number): number => Math.sqrt(Math.max(size ** 2 - floor ** 2, 0));

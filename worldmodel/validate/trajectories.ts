@@ -9,7 +9,10 @@ import { concatenate, transitionsOf } from "../data/transitions.ts";
 import { Geometry } from "../model/contact/geometry.ts";
 import { isTouching } from "../model/contact/response.ts";
 import { recordedSurroundings } from "../model/contact/surroundings.ts";
+import type { Dynamics } from "../model/model.ts";
 import type { AnyModel, InitialCondition } from "../runtime/any-dream.ts";
+import { estimateWidth } from "../runtime/hidden-estimate.ts";
+import { type FilteredRun, filterRuns } from "../runtime/hidden-filter.ts";
 import { MODES } from "../runtime/imagined-world.ts";
 import { sum } from "./statistics.ts";
 
@@ -33,6 +36,8 @@ export interface Trajectory extends Sourced {
   /** For a body, by step: the mode that a dream would give it, and whether it stayed out of the ground's reach. */
   readonly modes?: readonly Mode[];
   readonly isClear?: readonly boolean[];
+  /** For a model with hidden variables or delays: its estimates of them. */
+  readonly filtered?: FilteredRun;
 }
 
 /** A trajectory before its step `first`. */
@@ -75,6 +80,35 @@ export function trajectoryOf(
   };
 }
 
+/** The trajectories with this model's estimates, in place of any others. */
+export function withEstimates(model: Dynamics, trajectories: readonly Trajectory[]): Trajectory[] {
+  const runs = trajectories.map(({ episode, states }) => ({ ...episode, states }));
+  const filtered = estimateWidth(model) > 0 ? filterRuns(model, runs) : [];
+  return trajectories.map((trajectory, i) => ({ ...trajectory, filtered: filtered[i] }));
+}
+
+export const isStart = ({ trajectory, first }: TrajectoryStep): boolean => first === 0 && !trajectory.episode.continues;
+
+/** Whether the hidden state cannot be known yet at the moment. What follows from there is not held against the model. */
+export const isWarmUp = ({ trajectory, first }: TrajectoryStep): boolean => trajectory.filtered?.isWarmUp[first] === 1;
+
+/** Whether the moment lies in the warm-up with which its trajectory begins. Near the ground, the filter never warms up. */
+export function isTooEarly(moment: TrajectoryStep): boolean {
+  const { trajectory, first } = moment;
+  return isWarmUp(moment) && !trajectory.filtered?.isWarmUp.subarray(0, first).includes(0) && isFree(moment);
+}
+
+/** The first moment from this one on that is past any warm-up, if a step follows one. */
+export function afterWarmUp({ trajectory, first: from }: TrajectoryStep): TrajectoryStep[] {
+  const first = trajectory.filtered?.isWarmUp.indexOf(0, from) ?? from;
+  return first >= 0 && first < trajectory.steps ? [{ trajectory, first }] : [];
+}
+
+/** The estimate of hidden variable `i`, so many steps after each moment. */
+export function hiddenColumn(moments: readonly TrajectoryStep[], i: number, later = 0): Float64Array {
+  return Float64Array.from(moments, ({ trajectory, first }) => trajectory.filtered?.meanAt(first + later, i) ?? 0);
+}
+
 /** `count` of the items, evenly spaced and in order, or all of them if there are no more. */
 export function evenly<T>(items: readonly T[], count: number): readonly T[] {
   if (items.length <= count) return items;
@@ -113,6 +147,13 @@ export function stateAt({ trajectory, first }: TrajectoryStep, later = 0): Float
   return trajectory.states.subarray((first + later) * width, (first + later + 1) * width);
 }
 
+/** The same as the filter has it, where there is one. */
+export function filteredStateAt(moment: TrajectoryStep, later = 0): Float64Array {
+  const reading = stateAt(moment, later);
+  const at = (moment.first + later) * reading.length;
+  return moment.trajectory.filtered?.states.subarray(at, at + reading.length) ?? reading;
+}
+
 /** The action so many steps after the moment. Past the episode's end, its last action is held. */
 export function actionAt({ trajectory, first }: TrajectoryStep, later = 0): Float64Array {
   const width = trajectory.episode.actions.length / trajectory.steps;
@@ -133,7 +174,9 @@ export function actionsFrom(moments: readonly TrajectoryStep[], steps: number): 
 
 /** A row for each moment. */
 export function situationAt(moments: readonly TrajectoryStep[]): Situation {
+  const estimates = moments.flatMap(({ trajectory, first }) => trajectory.filtered?.estimateAt(first) ?? []);
   return {
+    ...(estimates.length > 0 && { hidden: concatenate(estimates) }),
     state: concatenate(moments.map((moment) => stateAt(moment))),
     scene: concatenate(moments.map(({ trajectory }) => trajectory.episode.scene)),
     elapsed: Int32Array.from(moments, ({ first }) => first),

@@ -2,25 +2,28 @@
 import type { Description } from "../../envs/core/description.ts";
 import { Layout } from "../../envs/core/layout.ts";
 import { resolutionOf } from "../data/resolution.ts";
+import { Symbols } from "../model/dynamics/symbols.ts";
 import type { Dynamics } from "../model/model.ts";
 import type { BandScore } from "./calibrate.ts";
 import { type Diagnosis, diagnose } from "./causes.ts";
 import { type BandCoverage, leastCoverage } from "./coverage.ts";
+import { type DisturbanceTest, testDisturbances } from "./disturbances.ts";
 import type { Endings } from "./endings.ts";
 import { type Excitation, measureExcitation } from "./excitation.ts";
 import { type FreeRuns, runFree } from "./free-runs.ts";
 import { LinearModel } from "./linear-model.ts";
-import { type Steps, sampleSteps, stepsOf } from "./one-step.ts";
+import { freeMoments, type Steps, sampleSteps, stepsOf } from "./one-step.ts";
 import { regressorsOf } from "./regressors.ts";
 import { type ResidualTest, testResiduals } from "./residuals.ts";
 import { type StateSource, VALIDATION } from "./settings.ts";
 import { measureSkill, type Skill } from "./skill.ts";
 import { rootMeanSquare } from "./statistics.ts";
-import type { Trajectory } from "./trajectories.ts";
+import { type Trajectory, withEstimates } from "./trajectories.ts";
 
 /** Episodes, and a model that has not seen them: the validated one, or one that was fitted in the same way without them. */
 export interface HeldOut {
   readonly model: Dynamics;
+  /** With that model's estimates. */
   readonly trajectories: readonly Trajectory[];
   /** What that model was fitted to, and so the linear baseline too. Without them, it is fitted to the validated steps. */
   readonly training?: readonly Trajectory[];
@@ -38,15 +41,21 @@ export interface Residuals {
   readonly variables: readonly ResidualTest[];
 }
 
+export interface Failure extends ResidualTest {
+  /** The share of its change that a network makes up. */
+  readonly byNetwork: number;
+  /** False for one that only follows a failing rate, and for an incomplete equation beside a wrong one. */
+  readonly isBlamed: boolean;
+}
+
 export interface Validation {
   readonly source: StateSource;
   readonly residuals: Residuals;
-  /** The variables whose equations fail, the worst first, each with the share of its change that a network makes up. */
-  readonly failing: readonly (ResidualTest & { readonly byNetwork: number })[];
-  /** The same with those that only follow a failing rate. */
-  readonly failingNames: readonly string[];
+  /** The variables whose equations fail. Those that are blamed come first, and of them the worst. */
+  readonly failing: readonly Failure[];
   /** Of the worst. */
   readonly diagnosis?: Diagnosis;
+  readonly disturbances: readonly DisturbanceTest[];
   readonly skill?: Skill;
   /** Whether skill is lacking only in the model that was fitted to fewer steps. */
   readonly needsData?: boolean;
@@ -75,7 +84,7 @@ function blamed(
     .sort((a, b) => shareOf(b) - shareOf(a));
 }
 
-/** Residuals and free runs are those of `model` on `trajectories`. Skill, bands and endings need `heldOut`. */
+/** Residuals and free runs are those of `model` on `trajectories`, which hold its estimates. Skill, bands and endings need `heldOut`. */
 export function validate(
   model: Dynamics,
   { task }: Description,
@@ -88,47 +97,58 @@ export function validate(
   const { stateWidth, dt } = layout;
   const subject = { model, task };
   const most = Math.min(VALIDATION.residuals.steps, Math.floor(VALIDATION.residuals.values / stateWidth));
-  const { moments, unfamiliar } = sampleSteps(subject, trajectories, most);
-  const residuals = { steps: moments.length, unfamiliar, variables: [] };
-  if (moments.length < VALIDATION.fewestSteps)
-    return { source, residuals, failing: [], failingNames: [], excitation: [] };
+  const { steps, count, unfamiliar } = sampleSteps(subject, trajectories, most);
+  const residuals = { steps: count, unfamiliar, variables: [] };
+  if (!steps) return { source, residuals, failing: [], disturbances: [], excitation: [] };
 
-  const steps = stepsOf(subject, moments);
-  const regressors = regressorsOf(structure, steps);
+  const { moments } = steps;
+  const regressors = regressorsOf(model, steps);
   const resolutions = resolutionOf(
     trajectories.map(({ episode }) => episode),
     layout,
   );
   const { tests, noise } = testResiduals(structure, steps, regressors, resolutions, source);
-  const linear = new LinearModel(structure, steps);
+  const linear = new LinearModel(structure, moments);
 
   const alone: Steps = model.residuals[0] ? stepsOf({ task, model: { ...model, residuals: [] } }, moments) : steps;
-  const networkSize = ({ index }: ResidualTest): number =>
-    rootMeanSquare(steps.channels[index].predicted.map((value, row) => value - alone.channels[index].predicted[row])) /
-    dt;
+  const networkSize = ({ index }: ResidualTest): number => {
+    const { predicted, filtering } = steps.channels[index];
+    const size = rootMeanSquare(predicted.map((value, row) => value - alone.channels[index].predicted[row]));
+    return size / dt / (filtering?.rate ? dt : 1);
+  };
   const moving = tests.filter(({ index }) => index < stateWidth);
   const wrong = blamed(moving, model, ({ predictable }) => predictable);
   const isIncomplete = (test: ResidualTest): boolean =>
     networkSize(test) > Math.max(VALIDATION.byNetwork * test.usual, test.allowance);
-  const failing = wrong.length > 0 ? wrong : blamed(moving.filter(isIncomplete), model, networkSize);
+  const worst = wrong.length > 0 ? wrong : blamed(moving.filter(isIncomplete), model, networkSize);
+  const others = moving.filter((test) => !worst.includes(test) && (test.score > 1 || isIncomplete(test)));
 
-  const training = heldOut?.training && sampleSteps(subject, heldOut.training, most).moments;
-  const baseline = training?.length ? new LinearModel(structure, stepsOf(subject, training)) : linear;
-  const skillOf = (tested: Dynamics): Skill | undefined =>
-    heldOut && measureSkill({ model: tested, task }, heldOut.trajectories, baseline, noise, source);
-  const skill = heldOut && skillOf(heldOut.model);
+  const disturbances = testDisturbances(subject, steps, regressors);
+  const diagnosis = worst[0] && diagnose(alone, regressors, worst[0].index, new Symbols(model).variables);
+  const isSoakedUp = disturbances.some(({ isTerm, variable }) => isTerm && variable === worst[0]?.variable);
+
+  const training = freeMoments(heldOut?.training ?? [], most);
+  const baseline = training.length > 0 ? new LinearModel(structure, training) : linear;
+  const skillOf = (tested: Dynamics, on: readonly Trajectory[]): Skill | undefined =>
+    measureSkill({ model: tested, task }, on, baseline, noise, source);
+  const skill = heldOut && skillOf(heldOut.model, heldOut.trajectories);
 
   return {
     source,
     residuals: { ...residuals, variables: tests },
-    failing: failing.map((test) => ({ ...test, byNetwork: networkSize(test) / Math.max(test.usual, test.allowance) })),
-    failingNames: moving.filter((test) => test.score > 1 || isIncomplete(test)).map(({ variable }) => variable),
-    diagnosis: failing[0] && diagnose(alone, regressors, failing[0].index, layout.variables),
+    failing: [...worst, ...others].map((test) => ({
+      ...test,
+      byNetwork: networkSize(test) / Math.max(test.usual, test.allowance),
+      isBlamed: worst.includes(test),
+    })),
+    // The filter's estimate of a missing term makes the errors depend on their past.
+    diagnosis: isSoakedUp && diagnosis.cause === "hidden state" ? { cause: "missing term" } : diagnosis,
+    disturbances,
     skill,
-    needsData: lacksSkill(skill) && !lacksSkill(skillOf(model)),
+    needsData: lacksSkill(skill) && !lacksSkill(skillOf(model, withEstimates(model, heldOut?.trajectories ?? []))),
     freeRuns: runFree(subject, trajectories, linear, noise),
     coverage: heldOut && leastCoverage(heldOut.bands),
     endings: heldOut?.endings,
-    excitation: measureExcitation(structure, moments),
+    excitation: measureExcitation(model, moments),
   };
 }

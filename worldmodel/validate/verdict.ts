@@ -1,6 +1,7 @@
 /** Says in plain words whether a dream can be trusted, why not, and what to try. docs/validation.md states the rule. */
-import { Layout } from "../../envs/core/layout.ts";
 import type { Cause, Verdict } from "../../protocol/explanation.ts";
+import { MOST_DELAY } from "../model/dynamics/hidden.ts";
+import { Symbols } from "../model/dynamics/symbols.ts";
 import type { Dynamics } from "../model/model.ts";
 import { lacksRate } from "./causes.ts";
 import type { FailedCheck } from "./checks.ts";
@@ -13,15 +14,15 @@ import { count, figure, percent, steps, withUnit } from "./wording.ts";
 const WORDS: Record<Cause, readonly [because: string, advice: string]> = {
   "missing term": [
     "a term is missing, or a coefficient is wrong",
-    "Declare each angle, rate and symmetry, and record more varied steps. If the physics has a form that no term has, such as a wall or dry friction, record a narrower range, or add a variable that holds it.",
+    "Declare each angle, rate and symmetry, and record more varied steps. If you know a form that the equations lack, add it to the description's `terms`. Otherwise record a narrower range.",
   ],
   "hidden state": [
     "the system has a hidden state that the variables do not show",
-    "Record the missing quantity, such as a velocity, a lasting disturbance or a parameter that changes, as a variable of its own.",
+    "The fit adds an unrecorded rate or a lasting disturbance where the data show one clearly, so record more and longer episodes. Record anything else, such as a parameter that changes, as a variable of its own.",
   ],
   delay: [
     "an input acts late, through a delay or a lag",
-    "Record the actuator's own state, or the last few actions, as variables. For a pure delay, you can instead move that input's column down by so many rows.",
+    `The fit adds a first-order lag, or a fixed delay of up to ${MOST_DELAY} steps, where the data show one clearly, so record more steps in which that input changes at random. For a longer delay, move its column down by so many rows. If the timing varies, record the actuator's own state.`,
   ],
   "shifted actions": [
     "each row of the log holds the action that led to it",
@@ -80,8 +81,13 @@ function causeSentences({ diagnosis, failing: [worst] }: Validation, model: Dyna
     return [`The error follows what the input ${input} was ${when}.`];
   }
   if (diagnosis?.cause === "shifted actions") return ["The error follows the action of the next row."];
-  if (diagnosis?.cause === "missing term") return ["The error is a function of the step's own state and action."];
-  const { variables } = new Layout(model.structure);
+  if (diagnosis?.cause === "missing term")
+    return [
+      model.hidden.length > 0
+        ? "The error follows the state and the last actions."
+        : "The error is a function of the step's own state and action.",
+    ];
+  const { variables } = new Symbols(model);
   const hint = lacksRate(variables, worst.index) ? ` No variable is the rate of ${worst.variable}.` : "";
   return [`Earlier errors predict it, and the state and the actions do not.${hint}`];
 }
@@ -100,6 +106,7 @@ function faithfulReasons({
   residuals,
   freeRuns,
   coverage,
+  disturbances,
 }: Required<Pick<Validation, "skill">> & Validation): string[] {
   const worst = Math.max(0, ...skill.variables.map(({ error, unchanged }) => (unchanged > 0 ? error / unchanged : 0)));
   const isAtFloor = skill.variables.every(({ error, floor }) => error <= VALIDATION.skill.atFloor * floor);
@@ -113,6 +120,10 @@ function faithfulReasons({
   return [
     `After ${steps(skill.horizon)}, its error is at most ${percent(worst)} of that of "nothing changes", ${beside}.`,
     `Its errors in ${count(residuals.steps)} single steps show no material dependence on the state, the actions or their own past.`,
+    ...disturbances.map(
+      ({ name, variable, share, predictable }) =>
+        `${name} makes up ${percent(share)} of the usual change in ${variable}. It is taken for a random disturbance, of which the state and the actions predict ${percent(predictable)}.`,
+    ),
     ...(noisiest ? [noiseSentence(noisiest)] : []),
     ...(freeRuns ? [`Free runs of up to ${steps(freeRuns.steps)} stay in range.`] : []),
     ...(coverage ? [`Its 90% bands hold ${percent(coverage.held)} of the real values, at their worst horizon.`] : []),
@@ -130,7 +141,7 @@ export function verdictOn(
   // The errors of perception would raise doubts of any dream.
   const failures = source === "perceived" ? [] : found;
   const others = failures.map(({ reason }) => reason);
-  const wrong = failing.filter(({ score }) => score > 1);
+  const wrong = failing.filter(({ score, isBlamed }) => isBlamed && score > 1);
   if (wrong.length > 0) {
     const [{ variable }] = wrong;
     const reasons = [

@@ -10,17 +10,20 @@ import type { Situation as Standing } from "../../../protocol/batch-env.ts";
 import type { Forecast, ForecastOptions } from "../../../protocol/forecast.ts";
 import { clipped } from "../../../protocol/spec.ts";
 import { type Band, HORIZONS, LEVELS, NORMAL_WIDTHS, SITUATIONS, type Situation } from "../../model/bands.ts";
-import type { WorldModel } from "../../model/model.ts";
+import type { Dynamics, WorldModel } from "../../model/model.ts";
+import { priorOf } from "../hidden-estimate.ts";
 import { ImaginedWorld } from "../imagined-world.ts";
 import { couldBeStart, roundingOf, situationOf } from "./band-choice.ts";
 import { playParticles } from "./particles.ts";
+
+type Calibrated = Dynamics & Pick<WorldModel, "calibration">;
 
 /** The Gaussian band, for a model without a calibration. */
 const NORMAL: Band = { floor: 1e-9, widths: NORMAL_WIDTHS };
 
 /** [steps, variables]: the floor and the width that hold in one situation. One that was seldom met takes those of free motion. */
 function bandsFor(
-  { calibration, errors }: WorldModel,
+  { calibration, errors }: Calibrated,
   situation: Situation,
   level: number,
   steps: number,
@@ -64,7 +67,7 @@ function asObserved(latent: Bands, { variables, stateWidth, observationWidth }: 
 }
 
 /** Whether a row whose episode goes on stands outside the model's experience. */
-function hasUnfamiliarStart(model: WorldModel, layout: Layout, { state, scene, ending }: Standing): boolean {
+function hasUnfamiliarStart(model: Dynamics, layout: Layout, { state, scene, ending }: Standing): boolean {
   const batch = new Batch(layout, ending.length);
   batch.state.set(state);
   batch.scene.set(scene);
@@ -75,7 +78,7 @@ function hasUnfamiliarStart(model: WorldModel, layout: Layout, { state, scene, e
 
 /** `actions` is [steps, rows, plans, action], and has been checked. */
 export function forecast(
-  model: WorldModel,
+  model: Calibrated,
   task: Task | undefined,
   from: Standing,
   actions: ArrayLike<number>,
@@ -87,13 +90,18 @@ export function forecast(
   const space = model.structure.actionSpace;
   const count = elapsed.length * plans;
   const steps = actions.length / (count * actionWidth);
+  const prior = priorOf(model, "start");
   const starts = Array.from(elapsed, (taken, row) => {
     const own = state.subarray(row * stateWidth, (row + 1) * stateWidth);
+    const hidden = from.hidden?.subarray(row * prior.length, (row + 1) * prior.length);
+    // The bands of first steps were calibrated with nothing known of the hidden state.
+    const isUnknown = prior.every((value, i) => value === hidden?.[i]);
     return {
       state: own,
+      hidden,
       scene: scene.subarray(row * sceneWidth, (row + 1) * sceneWidth),
       hasEnded: ending[row] !== 0,
-      isFirst: taken === 0 && couldBeStart(model, own),
+      isFirst: taken === 0 && isUnknown && couldBeStart(model, own),
     };
   });
   const { mean, deviation, touched, reward, survival } = playParticles(model, task, {

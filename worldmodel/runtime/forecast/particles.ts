@@ -1,5 +1,5 @@
 /**
- * Monte Carlo rollouts of action sequences, over the model's noise and its ensemble, summarised step by step. All
+ * Monte Carlo rollouts of action sequences, over the model's noise, its ensemble and its hidden state, summarised step by step. All
  * sequences use common random numbers, so that plans differ by their merits alone and a forecast is the same each time.
  */
 import type { Task } from "../../../envs/core/description.ts";
@@ -10,18 +10,22 @@ import { Random } from "../../../numerics/random.ts";
 import type { Dynamics } from "../../model/model.ts";
 import { isSilent } from "../../model/noise.ts";
 import { FORECAST } from "../../settings/forecast.ts";
+import { ROUNDING } from "../hidden-filter.ts";
 import { ImaginedWorld } from "../imagined-world.ts";
 
 /** Sequences that are played at once. */
 const CHUNK = 32;
-/** A state was observed as float32, so it is known to this share of its size. */
-const ROUNDING = 2 ** -24;
 
 export interface Sequences {
   readonly count: number;
   readonly steps: number;
-  /** Where a sequence starts, and whether its episode has terminated already. */
-  start(sequence: number): { readonly state: Float64Array; readonly scene: Float64Array; readonly hasEnded?: boolean };
+  /** Where a sequence starts, with the estimate of any hidden state, and whether its episode has terminated already. */
+  start(sequence: number): {
+    readonly state: Float64Array;
+    readonly scene: Float64Array;
+    readonly hidden?: Float64Array;
+    readonly hasEnded?: boolean;
+  };
   /** Component `i` of its action, within the action space. */
   action(step: number, sequence: number, i: number): number;
 }
@@ -53,9 +57,8 @@ export function playParticles(model: Dynamics, task: Task | undefined, sequences
   const layout = new Layout(model.structure);
   const { variables, stateWidth, actionWidth } = layout;
   const { count, steps } = sequences;
-  const particles =
-    model.members.length *
-    (isSilent(model.noise) && !model.contact ? FORECAST.particles.deterministic : FORECAST.particles.stochastic);
+  const isDeterministic = isSilent(model.noise) && !model.contact && model.hidden.length === 0;
+  const particles = model.members.length * FORECAST.particles[isDeterministic ? "deterministic" : "stochastic"];
   // Particle k of each sequence lies in block k of the rows, so the members share out the particles evenly.
   const chunk = Math.min(count, CHUNK);
   const batch = new Batch(layout, particles * chunk);
@@ -111,7 +114,7 @@ export function playParticles(model: Dynamics, task: Task | undefined, sequences
   for (let from = 0; from < count; from += chunk) {
     const sequenceOf = (row: number): number => Math.min(from + (row % chunk), count - 1);
     for (let row = 0; row < batch.rows; row++) {
-      const [{ state, scene, hasEnded }, { roundings, words }] = [
+      const [{ state, scene, hidden, hasEnded }, { roundings, words }] = [
         sequences.start(sequenceOf(row)),
         seeds[Math.floor(row / chunk)],
       ];
@@ -119,6 +122,7 @@ export function playParticles(model: Dynamics, task: Task | undefined, sequences
       batch.views.scene[row].set(scene);
       batch.randomWords.set(words, row * Random.WORDS);
       world.place(row);
+      world.setEstimate(row, hidden);
       alive[row] = hasEnded ? 0 : 1;
     }
     batch.moving.fill(1);

@@ -14,7 +14,7 @@ import type { AnyDream, AnyModel } from "../../runtime/any-dream.ts";
 import { Dream } from "../../runtime/dream.ts";
 import { COMPARISON } from "../../settings/comparison.ts";
 import { compareEndings } from "../endings.ts";
-import { drawMoments, evenly, type Sourced, trajectoryOf } from "../trajectories.ts";
+import { drawMoments, evenly, isTooEarly, type Sourced, trajectoryOf, withEstimates } from "../trajectories.ts";
 import { validate } from "../validate.ts";
 import { count } from "../wording.ts";
 import type { Comparison, Findings } from "./comparison.ts";
@@ -87,7 +87,8 @@ function assess(plugin: Plugin, dream: AnyDream, reference: Reference, options: 
   const { variables } = layout;
   const random = new Random(deriveSeed(seed, "comparison", "moments"));
   const description = describe(plugin, settings);
-  const trajectories = sources.map((source) => trajectoryOf(source, model, description));
+  const recorded = sources.map((source) => trajectoryOf(source, model, description));
+  const trajectories = dream instanceof Dream ? withEstimates(dream.model, recorded) : recorded;
   const assumed = model.origin.assumed?.filter((sentence) => !reference.notes.includes(sentence)) ?? [];
   const notes = [...reference.notes, ...assumed.map((sentence) => `When the model was fitted: ${sentence}`)];
   const takesStates = dream.spec.capabilities.includes("state");
@@ -99,7 +100,12 @@ function assess(plugin: Plugin, dream: AnyDream, reference: Reference, options: 
   onProgress?.(0.6, "forecasting");
   const moments = [
     ...trajectories.map((trajectory) => ({ trajectory, first: 0 })),
-    ...drawMoments(trajectories, sizes.laterForecasts, random, (_, first) => first > 0),
+    ...drawMoments(
+      trajectories,
+      sizes.laterForecasts,
+      random,
+      (trajectory, first) => first > 0 && !isTooEarly({ trajectory, first }),
+    ),
   ];
   const forecasts = forecastFrom(dream, moments);
   const calibratedSteps = takesStates ? calibratedStepsOf(model) : null;
