@@ -5,7 +5,15 @@ import type { MakeOptions, Observed, Rollout, Seed } from "../../protocol/batch-
 import type { EpisodeScore, PlayedEpisode } from "../../protocol/comparison.ts";
 import { invalid, LucidError } from "../../protocol/errors.ts";
 import type { Forecast } from "../../protocol/forecast.ts";
-import { type EnvSpec, type Quantity, type Settings, type Space, type WhatIf, widthOf } from "../../protocol/spec.ts";
+import {
+  declaredVariables,
+  type EnvSpec,
+  type Quantity,
+  type Settings,
+  type Space,
+  type WhatIf,
+  widthOf,
+} from "../../protocol/spec.ts";
 import type { RemoteEnv } from "./remote-env.ts";
 
 export interface Policy {
@@ -43,7 +51,7 @@ export interface CompareOptions {
 export interface Played {
   /** [length, observation], after each step. */
   readonly observations: Float32Array;
-  /** [length, variables], in SI units. */
+  /** [length, variables], in SI units. A dream's rows end with any hidden variables. */
   readonly latent: Float64Array;
   readonly rewards: Float64Array;
   readonly totalReward: number;
@@ -91,7 +99,7 @@ const outputsOf = (spec?: EnvSpec): string[] => OUTPUTS.filter((name) => spec &&
 
 /** Equal for two environments with the same actions and variables. */
 function signatureOf(spec: EnvSpec): string {
-  return JSON.stringify([spec.actionSpace, widthOf(spec.observationSpace), outputOf(spec, "latent")?.labels]);
+  return JSON.stringify([spec.actionSpace, widthOf(spec.observationSpace), declaredVariables(spec)]);
 }
 
 /** A setting such as `continuous` makes a variant with other spaces, which has a dream of its own. */

@@ -5,20 +5,22 @@ import { changedNames, type Scenario } from "./scenario.ts";
 import { BAND_LEVEL, type Trajectory } from "./trajectory.ts";
 import { rounded, unitText } from "./views/numbers.ts";
 
-/** [steps, variables], from step `first` to step `last`. */
-function statesOf(trajectory: Trajectory, first: number, last: number): Float64Array {
-  const width = trajectory.at(first).latent.length;
+/** [steps, variables], from step `first` to step `last`. A dream's hidden variables lie beyond `width`. */
+function statesOf(trajectory: Trajectory, first: number, last: number, width: number): Float64Array {
   const states = new Float64Array((last - first + 1) * width);
-  for (let step = first; step <= last; step++) states.set(trajectory.at(step).latent, (step - first) * width);
+  for (let step = first; step <= last; step++)
+    states.set(Array.from(trajectory.at(step).latent).slice(0, width), (step - first) * width);
   return states;
 }
 
 /** Its steps count from the branch. Undefined without a dream or a scale, or if the episode is past the server's limits. */
 export async function scoreOf(client: Client, comparison: Comparison): Promise<EpisodeScore | undefined> {
-  const { real, dream, forecast, ranges } = comparison;
+  const { real, dream, forecast, ranges, variables } = comparison;
   if (!dream || !ranges) return undefined;
   const last = Math.min(real.last, dream.last);
-  const [states, imagined] = [real, dream].map((trajectory) => statesOf(trajectory, dream.first, last));
+  const [states, imagined] = [real, dream].map((trajectory) =>
+    statesOf(trajectory, dream.first, last, variables.length),
+  );
   return client.scoreEpisode(dream.env.spec.id, { real: states, imagined, forecast, scale: ranges }).catch((error) => {
     if (error instanceof LucidError && error.code === "limit_exceeded") return undefined;
     throw error;

@@ -100,13 +100,19 @@ class Batch(Handle):
         return arguments
 
     def reset(self, seed: Any, options: Mapping[str, Any] | None, mask: Any = None) -> dict[str, Any]:
-        """`state` and `scene` among the options go to fields of their own. One row's worth serves every row."""
+        """A start, its scene and its past go from the options to fields of their own. One row's worth serves all."""
         rest = dict(options or {})
         arrays = {} if mask is None else {"mask": write_array(mask, "mask")}
         for field in ("state", "scene"):
             if (given := rest.pop(field, None)) is not None:
                 array = numeric_array(given, field)
                 arrays[field] = write_array(np.tile(array, (self.rows, 1)) if array.ndim == 1 else array, field)
+        fields = {"past_observations": "pastObservations", "past_actions": "pastActions"}
+        offered = {field: rest.pop(key, None) for key, field in fields.items()}
+        past = {field: numeric_array(values, field) for field, values in offered.items() if values is not None}
+        of_one_row = "pastObservations" in past and past["pastObservations"].ndim == 2
+        for field, array in past.items():
+            arrays[field] = write_array(np.stack([array] * self.rows) if of_one_row else array, field)
         return self._observe("reset", seed=write_seed(seed), options=write_settings(rest, "options"), **arrays)
 
     def step(self, actions: Any) -> dict[str, Any]:

@@ -152,7 +152,7 @@ def _make(connection: Connection, id: str, specs: Mapping[str, Spec], **fields: 
 
 def _units(spec: Spec) -> dict[str, str]:
     labels = next(output["labels"] for output in spec["outputs"] if output["name"] == "latent")
-    return {label["name"]: label["unit"] for label in labels}
+    return {label["name"]: label["unit"] for label in labels if not label.get("hidden")}
 
 
 def _dream_for(real: Spec, given: str | None, specs: Mapping[str, Spec]) -> str:

@@ -54,7 +54,11 @@ class RemoteEnv(ServerAttributes, gymnasium.Env[Array, Any]):
         self.start = None if batch.start is None else self._observed(batch.start)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, Info]:
-        """`options` may hold `state` (an observation to start from), `scene`, and the environment's own options."""
+        """`options` may hold `state` (an observation to start from), `scene`, and the environment's own options.
+
+        With `state`, `past_observations` and `past_actions` give the steps that led up to it, the oldest first.
+        A dream estimates its hidden state from them.
+        """
         result = self._batch.reset(seed, options)
         # Episodes draw on the server's generator. This one is for wrappers.
         if isinstance(plain := write_seed(seed), int):
