@@ -1,6 +1,11 @@
 import { expect } from "chai";
 import { createCatalogue } from "../../cli/catalogue.ts";
+import { parse } from "../../numerics/expression/parse.ts";
 import { settled } from "../../scripts/browser.ts";
+import { loadModel, saveModel } from "../../worldmodel/model/model-file.ts";
+import { shippedModels } from "../../worldmodel/shipped.ts";
+import { cartPoleModel, force } from "../support/equations.ts";
+import { scratchFolders } from "../support/files.ts";
 import { until } from "../support/server.ts";
 import { selfSigned } from "../support/server-tls.ts";
 import { CARTPOLE, HTML_NAME, LANDER, pageHarness } from "./harness.ts";
@@ -10,6 +15,7 @@ const RANDOM = `${CARTPOLE}&drive=random`;
 describe("the page", () => {
   const harness = pageHarness();
   const { open } = harness;
+  const scratch = scratchFolders();
 
   /** The latent after these actions, rounded as the page shows it. */
   function latentAfter(id, actions, settings = {}) {
@@ -41,6 +47,23 @@ describe("the page", () => {
     expect(await page.locator("#plots canvas").count()).to.equal(8);
     expect(await page.locator("#parts figcaption").allTextContents()).to.deep.equal(["terrain", "lander", "flags"]);
     expect(await page.locator(".equation").nth(3).textContent()).to.match(/^dvydt=−(9\.9|10)/);
+  });
+
+  it("sets a chain in Lagrange's form, with its integrator and the numbers inside its terms", async () => {
+    const [folder, pole] = [scratch(), await loadModel(shippedModels().get("CartPole-v1"))];
+    const [chain] = cartPoleModel().members;
+    const terms = [...chain.terms, force("x_dot", parse("sin(k*x - theta)/(1 + x^2)", ["k", "x", "theta"]), 1e-9)];
+    const covariance = new Array(6).fill(new Array(6).fill(0));
+    const members = [{ ...chain, terms, inner: { k: 3 } }];
+    await saveModel(folder, { ...pole, members, covariance, rivals: [], residuals: [undefined] });
+    await harness.stopServer();
+    await harness.startServer({ catalogue: await createCatalogue({ models: [["chain", folder]] }) });
+    const { page, user } = await open("env=CartPole-v1&model=dream/chain");
+    const rows = await page.locator(".equation").allTextContents();
+    expect(rows.slice(0, 2)).to.deep.equal(["Mxx=0.11", "Mxθ=0.005cos(θ)"]);
+    expect(rows[4]).to.match(/^0\.11x\.\.\+0\.005cos\(θ\)θ\.\.−.*=u\+.*sin\(3x−θ\)x2\+1$/);
+    expect(await user.text("equations")).to.contain("explicit Euler");
+    expect(await user.text("glossary")).to.contain("Numbers inside the terms");
   });
 
   it("steps, scrubs, and combines the pictures", async () => {
