@@ -18,7 +18,7 @@ function section(title: string, lines: readonly string[]): string[] {
 
 const estimate = ({ value, stderr }: { value: number; stderr: number }): string[] => [
   value.toPrecision(6).padStart(12),
-  `± ${stderr && stderr.toExponential(0)}`,
+  `± ${stderr === 0 ? 0 : stderr.toExponential(0)}`,
 ];
 
 export function verdictLines({ headline, reasons, advice }: Verdict): string[] {

@@ -172,7 +172,7 @@ export class Program {
       .map((factor) => factor.scale)
       .reduce((a, b) => (a === ONE ? b : b === ONE ? a : this.scalar(`${a}*${b}`, () => scalars[a] * scalars[b])));
     const varying = factors.filter(({ column }) => column !== UNIFORM);
-    if (varying.length < 2) return { column: UNIFORM, ...varying[0], scale };
+    if (varying.length < 2) return { ...(varying[0] ?? { column: UNIFORM }), scale };
     const columns = varying.map((factor) => this.unscaled(factor)).sort((a, b) => a - b);
     const times = columns.pop();
     return { scale, column: columns.reduce((a, b) => this.emit("*", a, b)), times };
