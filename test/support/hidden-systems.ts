@@ -1,4 +1,6 @@
 /** A damped spring whose recording lacks something, and the true model of it, written by hand. */
+
+import lander from "../../envs/builtin/lander/index.ts";
 import { describe as describePlugin, settingsOf } from "../../envs/core/real.ts";
 import { structureOf } from "../../envs/core/schema.ts";
 import { Random } from "../../numerics/random.ts";
@@ -10,7 +12,9 @@ import { fitStarts } from "../../worldmodel/identify/fit-starts.ts";
 import { parametersOf } from "../../worldmodel/model/dynamics/equations.ts";
 import { controlsFor } from "../../worldmodel/model/equations/controls.ts";
 import { Regimes } from "../../worldmodel/model/equations/regimes.ts";
+import { loadModel } from "../../worldmodel/model/model-file.ts";
 import { Dream } from "../../worldmodel/runtime/dream.ts";
+import { shippedModels } from "../../worldmodel/shipped.ts";
 import { calibrate } from "../../worldmodel/validate/calibrate.ts";
 import { splitBlocks, validationOf } from "../../worldmodel/validate/hold-out.ts";
 
@@ -168,4 +172,29 @@ export function validated(model, description, episodes) {
 
 export function springDream(changes, episodes = recordSpring(changes)) {
   return new Dream("dream/Spring-v0", springModel(changes, episodes), describePlugin(springPlugin(changes)));
+}
+
+/** The shipped lander with a wind and a turbulence, each a noisy oscillator of about the real one's size and period. */
+export async function windyLander() {
+  const base = await loadModel(shippedModels().get(lander.id));
+  const parts = Object.entries({ vx: 1.9, angular_velocity: 1.05 }).map(([of, size]) => {
+    const [name, rate] = [`${of}_disturbance`, `${of}_disturbance_dot`];
+    const spread = (deviation) => ({ unit: "", start: [0, deviation], overall: [0, deviation] });
+    const forces = [
+      [of, name, 1],
+      [name, rate, 1],
+      [rate, name, -2.2],
+      [rate, rate, -0.3],
+    ];
+    return {
+      hidden: [
+        { name, role: "disturbance", of, noise: 0, ...spread(size) },
+        { name: rate, role: "rate", of: name, noise: 8 * size, ...spread(1.5 * size) },
+      ],
+      terms: forces.map(([variable, basis, value]) => ({ kind: "force", variable, basis, value, fixed: true })),
+    };
+  });
+  const members = base.members.map((each) => ({ ...each, terms: [each, ...parts].flatMap(({ terms }) => terms) }));
+  const model = { ...base, hidden: parts.flatMap(({ hidden }) => hidden), members };
+  return { model, plugin: lander, settings: { enable_wind: true } };
 }

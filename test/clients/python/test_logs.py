@@ -165,3 +165,33 @@ os.kill(os.getpid(), 9)
 """
     assert subprocess.run([sys.executable, "-c", program], cwd=ROOT / "clients/python").returncode == -signal.SIGKILL
     assert pd.read_csv(tmp_path / "log.csv")["action"].tolist() == [0, 1, 0, 1, 0, 1, 0]
+
+
+def test_a_dream_with_a_late_input_starts_from_the_past_that_it_is_given(tmp_path):
+    sent = np.random.default_rng(0).uniform(-1, 1, 400)
+    seen = np.zeros(400)
+    for step in range(2, 399):
+        seen[step + 1] = 0.9 * seen[step] + 0.5 * sent[step - 2]
+    rows = {"episode": 0, "obs_0": seen, "action_0": sent, "reward": 0, "terminated": 0, "truncated": 0}
+    pd.DataFrame(rows).to_csv(tmp_path / "log.csv", index=False)
+    description = {
+        "id": "Late",
+        "maxEpisodeSteps": 400,
+        "variables": [{"name": "x"}],
+        "actionSpace": {"type": "box", "low": [-1], "high": [1]},
+    }
+    (tmp_path / "late.json").write_text(json.dumps(description))
+    command("fit", tmp_path / "late.json", "--data", tmp_path / "log.csv", "--out", tmp_path / "model")
+
+    start = {"state": seen[50:51], "past_observations": seen[45:50, None], "past_actions": sent[45:50, None]}
+    with (
+        running("dist/cli/main.js", "serve", "--port", "0", "--model", f"late={tmp_path / 'model'}") as (url, _),
+        closing(lucidgym.make("dream/late", url=url)) as dream,
+        closing(lucidgym.make_vec("dream/late", 3, url=url)) as dreams,
+    ):
+        dream.reset(options=start)
+        dreams.reset(options=start)
+        np.testing.assert_allclose(dream.step(sent[50:51])[0], seen[51], atol=1e-4)
+        np.testing.assert_allclose(dreams.step(np.zeros((3, 1)))[0], seen[51], atol=1e-4)
+        with pytest.raises(lucidgym.InvalidRequest, match="pastActions is missing"):
+            dream.reset(options={**start, "past_actions": None})
