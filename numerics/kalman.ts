@@ -70,13 +70,13 @@ export class Belief {
 
   /**
    * Takes in a measurement of component k, which exceeds its mean by `innovation` and has the variance `noise`. At an outlier
-   * the covariance is first inflated, until the innovation lies `OUTLIER` deviations out.
+   * the covariance is first inflated, until the innovation lies `outlier` deviations out.
    */
-  measure(k: number, innovation: number, noise: number): void {
+  measure(k: number, innovation: number, noise: number, outlier = OUTLIER): void {
     const { width: n, mean, covariance: P, gain } = this;
     P[k * n + k] = Math.max(P[k * n + k], 1e-12 * noise);
     const expected = P[k * n + k] + noise;
-    const needed = (innovation / OUTLIER) ** 2;
+    const needed = (innovation / outlier) ** 2;
     if (needed > expected) {
       const factor = (needed - noise) / P[k * n + k];
       for (let i = 0; i < n; i++) {
@@ -112,6 +112,8 @@ export interface LinearSystem {
   readonly directions: Float64Array;
   /** The components that are measured, in the order in which they are taken in. */
   readonly measured: readonly number[];
+  /** In place of `OUTLIER`. With Infinity all noise is normal, for a caller that weighs its outliers itself. */
+  readonly outlier?: number;
 }
 
 /** `process` is [width, frames] and `sensor` is [measured, frames]. */
@@ -178,7 +180,7 @@ export class Kalman {
         const reading = readings[k * frames + f];
         if (Number.isNaN(reading)) continue;
         const innovation = reading - mean[measured[k]];
-        belief.measure(measured[k], innovation, variances.sensor[k * frames + f]);
+        belief.measure(measured[k], innovation, variances.sensor[k * frames + f], system.outlier);
         for (let i = 0; i < n; i++) gains[at * n + i] = gain[i];
         this.weights[at] = 1 / Math.sqrt(belief.variance);
         this.innovations[at] = innovation * this.weights[at];
@@ -253,8 +255,11 @@ export class Kalman {
     return results;
   }
 
-  /** Runs backwards. r is the score of the later readings with respect to the state, and N its variance. */
-  smooth(): Smoothed {
+  /**
+   * Runs backwards. r is the score of the later readings with respect to the state, and N its variance. `variances`, which is
+   * [frames, width], gets those of the smoothed states.
+   */
+  smooth(variances?: Float64Array): Smoothed {
     const { begins, prior, transition, directions, measured } = this.system;
     const { gains, weights, innovations, covariances } = this;
     const [frames, n, m] = [begins.length, prior.length, measured.length];
@@ -278,6 +283,8 @@ export class Kalman {
     for (let f = frames - 1; f >= 0; f--) {
       for (let i = 0; i < n; i++)
         for (let j = 0; j < n; j++) states[f * n + i] += covariances[(f * n + i) * n + j] * r[j];
+      for (let i = 0, at = f * n; variances && i < n; i++, at++)
+        variances[at] = Math.max(covariances[at * n + i] - weigh(covariances, at * n), 0);
       for (let k = m - 1, at = f * m + k; k >= 0; k--, at--) {
         if (weights[at] === 0) continue;
         const own = measured[k];

@@ -1,9 +1,9 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { dot, leastSquares } from "../../numerics/least-squares.ts";
+import { dot, innerProducts, leastSquares } from "../../numerics/least-squares.ts";
 import { mean } from "../../numerics/moments.ts";
 import { Random } from "../../numerics/random.ts";
-import { ebicPenalty, searchSubsets } from "../../numerics/subset-search-old.ts";
+import { ebic, ebicPenalty, searchSubsets } from "../../numerics/subset-search.ts";
 import { largestGap } from "../support/models.ts";
 
 const noise = (random, rows) => Float64Array.from({ length: rows }, () => random.gaussian());
@@ -34,12 +34,9 @@ describe("least squares", () => {
 describe("the subset search", () => {
   const search = (columns, target, floor) =>
     searchSubsets({
-      columns,
-      target,
+      gram: innerProducts([...columns, target]),
       penalties: columns.map(() => ebicPenalty(columns.length, target.length)),
-      rows: target.length,
-      floor,
-      maxTerms: 6,
+      criterion: ebic(target.length, floor),
     });
 
   it("finds the planted columns among many correlated ones", () => {

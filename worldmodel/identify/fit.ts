@@ -17,7 +17,6 @@ import { Geometry } from "../model/contact/geometry.ts";
 import { recordedSurroundings, type Surroundings } from "../model/contact/surroundings.ts";
 import { Regimes } from "../model/equations/regimes.ts";
 import { type Dynamics, MOST_DIGESTS, type WorldModel } from "../model/model.ts";
-import type { SmoothDynamics } from "../model/smooth-dynamics.ts";
 import { fitPerception, type PerceptionOptions } from "../perception/fit-perception.ts";
 import { STARTS } from "../settings/fit.ts";
 import { calibrate } from "../validate/calibrate.ts";
@@ -28,7 +27,7 @@ import type { Recording } from "./estimator/series.ts";
 import { type Smoother, smoothedSteps } from "./estimator/smoothed-steps.ts";
 import { fitExperience } from "./fit-experience.ts";
 import { fitReward } from "./fit-reward.ts";
-import { fitSmoothDynamics } from "./fit-smooth-dynamics.ts";
+import { fitSmoothDynamics, type SmoothFit } from "./fit-smooth-dynamics.ts";
 import { fitStarts } from "./fit-starts.ts";
 import { fitReachableEvents } from "./reachable-events.ts";
 
@@ -117,8 +116,8 @@ function fitDynamics(
   description: Description,
   episodes: readonly Episode[],
   options: FitOptions,
-  { known, from }: { known?: SmoothDynamics; from?: Smoother },
-): { dynamics: Dynamics; smoother?: Smoother } {
+  { known, from }: { known?: SmoothFit; from?: Smoother },
+): { dynamics: Dynamics; smoother: Smoother } {
   const { seed, equations = true, impacts = [], onProgress } = options;
   const random = new Random(deriveSeed(seed, "fit"));
   const structure = structureOf(description);
@@ -131,18 +130,17 @@ function fitDynamics(
       "the body never leaves the ground in these steps, so its free motion cannot be told from contact: record more, or declare no body",
     );
   }
-  const { smoothDynamics, smoother } = known
-    ? { smoothDynamics: known, smoother: undefined }
-    : fitSmoothDynamics(recording, random, { equations, from, onProgress: (done) => onProgress?.(0.6 * done) });
-  const prepared = smoother?.isNoisy
+  const { smoothDynamics, smoother } =
+    known ?? fitSmoothDynamics(recording, random, { equations, from, onProgress: (done) => onProgress?.(0.6 * done) });
+  const prepared = smoother.isNoisy
     ? prepareSteps(description, [...denoised(description, smoother, sample), ...impacts])
     : measured;
   const { recorded, mirrored, stillness, around } = prepared;
   const openings = episodes.slice(0, STARTS.smoothed.episodes).map((each) => pieceOf(each, 0, STARTS.smoothed.steps));
-  const startEpisodes = smoother?.isNoisy ? denoised(description, smoother, openings) : episodes;
+  const startEpisodes = smoother.isNoisy ? denoised(description, smoother, openings) : episodes;
   const copies = mirrored.rows / recorded.rows;
   const withHidden = (): Transitions =>
-    smoother ? smoothedSteps({ ...smoother, isNoisy: false }, recordingOf(structure, prepared)) : recorded;
+    smoothedSteps({ ...smoother, isNoisy: false }, recordingOf(structure, prepared));
   const contact = around && { ...fitContact(structure, smoothDynamics, withHidden(), around, random), stillness };
   const gapLimits = contact && {
     deepest: contact.deepest,
@@ -222,7 +220,7 @@ export function fitModel(
       )
     : undefined;
   const states = perceived?.episodes ?? episodes;
-  const known = perceived?.smoothDynamics;
+  const known = perceived?.smoothFit;
   const { dynamics, smoother } = fitDynamics(description, states, stage(perceptionEnd, dynamicsEnd), { known });
   const trial = calibrates ? holdOut(description, states, stage(dynamicsEnd, 1), { known, from: smoother }) : undefined;
   const source = perceived?.perception.taughtDynamics ? "perceived" : "exact";

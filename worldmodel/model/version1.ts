@@ -55,7 +55,7 @@ function equationsOf(map: OneStepMap, controls: Changed["controls"]): Equations 
 }
 
 /** The terms keep their order, and so the covariance keeps its own. */
-export function fromOneStepMaps<T extends Changed>(old: T): Omit<T, "members" | "rivals" | "stops"> & Migrated {
+function fromOneStepMaps<T extends Changed>(old: T): Omit<T, "members" | "rivals" | "stops"> & Migrated {
   const { members, rivals, stops = [], ...rest } = old;
   const converted = (map: OneStepMap): Equations => equationsOf(map, old.controls);
   return {

@@ -6,7 +6,7 @@ import type { Structure } from "../../envs/core/description.ts";
 import { wrapAngle } from "../../envs/core/layout.ts";
 import type { Random } from "../../numerics/random.ts";
 import type { Episode } from "../data/dataset.ts";
-import type { SmoothDynamics } from "../model/smooth-dynamics.ts";
+import type { SmoothFit } from "../identify/fit-smooth-dynamics.ts";
 import { Camera } from "./camera.ts";
 import { type Clip, type ClipFrame, clipFramesOf, clipOf, excerptsOf, isExact, isLabelled } from "./clips.ts";
 import type { Sample } from "./decoder/shapes.ts";
@@ -39,7 +39,7 @@ export interface Perceived {
   readonly perception: Omit<Perception, "ownSteps">;
   /** The episodes, with estimates in place of missing states, and the free motion that was found on the way to them. */
   readonly episodes: readonly Episode[];
-  readonly smoothDynamics?: SmoothDynamics;
+  readonly smoothFit?: SmoothFit;
 }
 
 /** [frames, quantities] of a clip, as well as they are known. A flag is its label, or NaN. */
@@ -104,8 +104,8 @@ export function fitPerception(
     clips.map((clip) => readClip(branches, clip)),
     false,
   );
-  const smoothDynamics = taughtDynamics ? dynamicsFromPoses(structure, paths, true, random) : undefined;
-  if (taughtDynamics && !smoothDynamics)
+  const smoothFit = taughtDynamics ? dynamicsFromPoses(structure, paths, random) : undefined;
+  if (taughtDynamics && !smoothFit)
     throw new Error("the frames never show a few steps of free motion in a row: record more");
   onProgress?.(0.85);
 
@@ -149,5 +149,5 @@ export function fitPerception(
     layout.observe(states, observations, 0, clip.length);
     return { ...clip.episode, observations, scene: paths.scenes[i], pictures: undefined };
   });
-  return { perception, episodes: estimated, smoothDynamics };
+  return { perception, episodes: estimated, smoothFit };
 }

@@ -11,6 +11,8 @@ export const ESTIMATOR = Object.freeze({
   regime: Object.freeze({ fewestSteps: 20, quietest: 0.05 }),
   /** Residuals may be correlated within a block of this many steps. A sample of a recording is made of such blocks. */
   blockSteps: 100,
+  /** In contact, the noise on an acceleration is reweighted so many times, and is at least this share of its usual size. */
+  impulses: Object.freeze({ passes: 4, least: 0.05 }),
 });
 
 /** The search for the equations' structure. */

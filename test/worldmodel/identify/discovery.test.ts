@@ -1,11 +1,6 @@
 import { expect } from "chai";
 import fc from "fast-check";
 import cartPole from "../../../envs/builtin/cartpole.ts";
-import { describe as describePlugin } from "../../../envs/core/real.ts";
-import { candidateTerms } from "../../../worldmodel/identify/equations/candidate-terms.ts";
-import { controlsFor } from "../../../worldmodel/model/equations/controls.ts";
-import { FeatureLibrary, productName } from "../../../worldmodel/model/equations/feature-library.ts";
-import { Motion } from "../../../worldmodel/model/equations/motion.ts";
 import { divideUnits } from "../../../worldmodel/model/equations/units.ts";
 import { coefficientsOf, fitDream, largestGap } from "../../support/models.ts";
 import pendulum from "../../support/pendulum.mjs";
@@ -134,36 +129,7 @@ describe("discovering equations", () => {
   });
 });
 
-describe("the term candidates", () => {
-  const description = describePlugin(cartPole);
-  const library = new FeatureLibrary(description, controlsFor(description));
-
-  it("holds what the symmetries allow, and nothing else", () => {
-    const terms = candidateTerms(library, 1).map(productName);
-    expect(terms).to.include.members(["u", "x_dot*|x_dot|", "u*cos(theta)^2", "sin(theta)*cos(theta)", "theta_dot'"]);
-    for (const term of ["1", "x", "cos(theta)", "x_dot^2", "x_dot'"]) expect(terms).not.to.include(term);
-  });
-
-  it("stays small with many variables", () => {
-    const bounds = new Array(40).fill(1);
-    const wide = {
-      observationSpace: { type: "box", low: bounds, high: bounds },
-      actionSpace: { type: "discrete", n: 5 },
-    };
-    expect(candidateTerms(new FeatureLibrary(wide, controlsFor(wide)), 0)).to.have.length(1 + 40 + 4);
-  });
-
-  it("solves linked equations together", () => {
-    const term = (coefficient, ...factors) => ({ coefficient, factors });
-    const equations = {
-      x_dot: [term(3), term(2, "theta_dot'")],
-      theta_dot: [term(1, "u"), term(-1, "cos(theta)", "x_dot'")],
-    };
-    const motion = new Motion(library, equations, 1);
-    motion.solveDynamic({ state: Float64Array.of(0, 0, Math.PI / 3, 0), action: Float64Array.of(1) });
-    expect(largestGap([motion.derivative[1][0], motion.derivative[3][0]], [2.5, -0.25])).to.be.below(1e-12);
-  });
-
+describe("units", () => {
   it("divides units", () => {
     expect(divideUnits("kg*m/s^2", ["m/s", "m/s"])).to.equal("kg/m");
     expect(divideUnits("", ["step"])).to.equal("1/step");

@@ -2,106 +2,100 @@ import { expect } from "chai";
 import fc from "fast-check";
 import { describe as describePlugin } from "../../../envs/core/real.ts";
 import { structureOf } from "../../../envs/core/schema.ts";
+import { Kalman } from "../../../numerics/kalman.ts";
 import { dot, factorise, leastSquares } from "../../../numerics/least-squares.ts";
 import { deviation } from "../../../numerics/moments.ts";
 import { Random } from "../../../numerics/random.ts";
 import { Camera } from "../../../worldmodel/perception/camera.ts";
 import { dynamicsFromPoses } from "../../../worldmodel/perception/tracks/dynamics-from-poses.ts";
-import { smooth } from "../../../worldmodel/perception/tracks/smoother.ts";
+import { smoothnessPrior, smoothTrack } from "../../../worldmodel/perception/tracks/track.ts";
 import { Trajectories } from "../../../worldmodel/perception/tracks/trajectories.ts";
 import { hiddenVariable } from "../../../worldmodel/perception/visibility.ts";
 import { largestGap, randomPlay } from "../../support/models.ts";
 
-const problems = fc
+const tracks = fc
   .record({
     frames: fc.integer({ min: 1, max: 25 }),
     dt: fc.constantFrom(0.02, 0.2, 1),
-    lead: fc.constantFrom(0, 1),
     positions: fc.constantFrom(0.3, 0.7, 1),
     rates: fc.constantFrom(0, 0.2, 1),
     seed: fc.nat(),
   })
-  .map(({ frames, dt, lead, positions, rates, seed }) => {
+  .map(({ frames, dt, positions, rates, seed }) => {
     const random = new Random(seed);
-    const values = (length) => Float64Array.from({ length }, () => random.gaussian());
-    const variances = (length) => Float64Array.from({ length }, () => 10 ** random.uniform(-2, 1));
-    const measured = (share) => {
-      const variance = variances(frames).map((each) => (random.random() < share ? each : Infinity));
-      return { value: values(frames).map((each, t) => (variance[t] < Infinity ? each : Number.NaN)), variance };
-    };
-    const [position, rate] = [measured(positions), rates > 0 ? measured(rates) : undefined];
-    return { dt, lead, position, rate, drift: values(frames - 1), spread: variances(frames - 1) };
+    const variances = () => Float64Array.from({ length: 2 * frames }, () => 10 ** random.uniform(-2, 1));
+    const readings = Float64Array.from({ length: 2 * frames }, (_, at) =>
+      random.random() < (at < frames ? positions : rates) ? random.gaussian() : Number.NaN,
+    );
+    return { frames, dt, readings, sensor: variances(), process: variances().fill(0, 0, frames) };
   });
 
 /**
- * The smoother's reference implementation. The unknowns are the first p and v and each step's disturbance. Every p and v is a linear form in
- * them, whose last element is its constant.
+ * The smoother's reference implementation. The unknowns are the first p and v and each step's acceleration, and every p and v
+ * is a linear form in them.
  */
-function solveDensely({ dt, lead, position, rate, drift, spread }) {
-  const unknowns = drift.length + 2;
-  const unit = (i) => Array.from({ length: unknowns + 1 }, (_, j) => +(i === j));
-  const [p, v, disturbances] = [[unit(0)], [unit(1)], Array.from(drift, (_, t) => unit(t + 2))];
-  for (const [t, disturbance] of disturbances.entries()) {
-    const a = disturbance.with(unknowns, drift[t]);
-    p.push(p[t].map((each, i) => each + dt * v[t][i] + lead * dt * dt * a[i]));
+function solveDensely({ frames, dt, readings, sensor, process }) {
+  const unknowns = frames + 1;
+  const unit = (i) => Array.from({ length: unknowns }, (_, j) => +(i === j));
+  const [p, v, accelerations] = [[unit(0)], [unit(1)], Array.from({ length: frames - 1 }, (_, t) => unit(t + 2))];
+  for (const [t, a] of accelerations.entries()) {
     v.push(v[t].map((each, i) => each + dt * a[i]));
+    p.push(p[t].map((each, i) => each + dt * v[t + 1][i]));
   }
   const losses = [
     ...[p[0], v[0]].map((form) => [form, 0, 1e3]),
-    ...disturbances.map((form, t) => [form, 0, spread[t]]),
-    ...p.map((form, t) => [form, position.value[t], position.variance[t]]),
-    ...v.map((form, t) => [form, rate?.value[t], rate?.variance[t] ?? Infinity]),
-  ].filter(([, , variance]) => variance < Infinity);
+    ...accelerations.map((form, t) => [form, 0, process[frames + t + 1]]),
+    ...[...p, ...v].map((form, at) => [form, readings[at], sensor[at]]),
+  ].filter(([, value]) => !Number.isNaN(value));
   const columns = Array.from({ length: unknowns }, (_, i) =>
     Float64Array.from(losses, ([form, , variance]) => form[i] / Math.sqrt(variance)),
   );
   const fit = leastSquares(
     columns,
-    Float64Array.from(losses, ([form, value, variance]) => (value - form[unknowns]) / Math.sqrt(variance)),
+    Float64Array.from(losses, ([, value, variance]) => value / Math.sqrt(variance)),
   );
   const { r } = factorise(columns);
-  const meanOf = (form) => fit.coefficients.reduce((sum, each, i) => sum + each * form[i], form[unknowns]);
   const varianceOf = (form) => {
     // The covariance is (rᵀ r)⁻¹, so this is |z|² where rᵀ z = form.
     const z = new Float64Array(unknowns);
     for (const [j, column] of r.entries()) z[j] = (form[j] - dot(column, z)) / column[j];
     return dot(z, z);
   };
+  const forms = p.flatMap((form, t) => [form, v[t]]);
   return {
-    p: p.map(meanOf),
-    v: v.map(meanOf),
-    variance: p.map(varianceOf),
-    disturbance: disturbances.map(meanOf),
-    disturbanceVariance: disturbances.map(varianceOf),
+    states: forms.map((form) => fit.coefficients.reduce((sum, each, i) => sum + each * form[i], 0)),
+    variances: forms.map(varianceOf),
   };
 }
 
-describe("the smoother", () => {
+const beginsOf = (frames) => new Uint8Array(frames).fill(1, 0, 1);
+
+describe("the smoother of a track", () => {
   it("gives the estimates and variances of a dense least-squares solve", () => {
-    const property = fc.property(problems, (problem) => {
-      const track = smooth(problem);
-      for (const [name, values] of Object.entries(solveDensely(problem))) {
-        expect(largestGap(track[name], values), name).to.be.below(1e-6 * Math.max(1, ...values.map(Math.abs)));
-      }
+    const property = fc.property(tracks, (track) => {
+      const { frames, dt, readings } = track;
+      const kalman = new Kalman(smoothnessPrior(beginsOf(frames), dt), track, {
+        forcing: new Float64Array(2 * frames),
+        readings,
+      });
+      const variances = new Float64Array(2 * frames);
+      const found = { variances, states: kalman.smooth(variances).states };
+      for (const [name, values] of Object.entries(solveDensely(track)))
+        expect(largestGap(found[name], values), name).to.be.below(1e-6 * Math.max(1, ...values.map(Math.abs)));
     });
     fc.assert(property, { seed: 1, numRuns: 200 });
   });
 
-  it("gives causal estimates that know nothing of later frames, and judges each position by all the others", () => {
-    const property = fc.property(problems, fc.nat(), (problem, choice) => {
-      const { position, rate } = problem;
-      const [track, t] = [smooth(problem), choice % position.value.length];
-      const hiding = (measured, isHidden) =>
-        measured && { ...measured, variance: measured.variance.map((each, at) => (isHidden(at) ? Infinity : each)) };
-      const later = (at) => at > t;
-      const past = solveDensely({ ...problem, position: hiding(position, later), rate: hiding(rate, later) });
-      expect(largestGap([track.pastP[t], track.pastV[t]], [past.p[t], past.v[t]])).to.be.below(1e-6);
-
-      const others = solveDensely({ ...problem, position: hiding(position, (at) => at === t) });
-      const deletionResidual = (position.value[t] - others.p[t]) / Math.sqrt(others.variance[t] + position.variance[t]);
-      expect(track.deletionResidual[t]).to.be.closeTo(position.variance[t] < Infinity ? deletionResidual : 0, 1e-5);
-    });
-    fc.assert(property, { seed: 2, numRuns: 100 });
+  it("finds the size of the readings' errors, and is not moved by a wild one", () => {
+    const [frames, error, random] = [400, 0.01, new Random(2)];
+    const truth = Float64Array.from({ length: frames }, (_, t) => Math.sin(t / 20));
+    const values = new Float64Array(2 * frames).map((_, t) => truth[t] + error * random.gaussian());
+    values[200] += 100 * error;
+    const variances = values.map(() => (error / 3) ** 2);
+    const measured = { values, variances, isRead: new Uint8Array(frames).fill(1), finest: 1e-12 };
+    const { states, noise } = smoothTrack(beginsOf(frames), 0.1, measured, 0.01);
+    expect(Math.sqrt(noise[0])).to.be.closeTo(error, 0.2 * error);
+    expect(states[2 * 200]).to.be.closeTo(truth[200], 2 * error);
   });
 });
 
@@ -155,8 +149,8 @@ describe("free motion from noisy poses", () => {
   for (const lead of [0, 1]) {
     it(`finds gravity, the thrust and the rates, and that the height moves with its ${lead ? "new" : "old"} rate`, () => {
       const { structure, episodes, paths } = readingsOf(hopper(lead), (t) => t < 20 || t > 22);
-      const [equations] = dynamicsFromPoses(structure, paths, true, new Random(2)).members;
-      expect(paths.lead).to.equal(lead);
+      const [equations] = dynamicsFromPoses(structure, paths, new Random(2)).smoothDynamics.members;
+      expect(equations.integrator).to.deep.equal({ method: lead ? "semi-implicit" : "euler", substeps: 1 });
       const terms = Object.fromEntries(
         equations.terms.filter(({ variable }) => variable === "vy").map(({ basis, value }) => [basis, value]),
       );
@@ -173,7 +167,7 @@ describe("free motion from noisy poses", () => {
 
   it("is not fitted where no few frames in a row are in view", () => {
     const { structure, paths } = readingsOf(hopper(1), (t) => t % 3 > 0);
-    expect(dynamicsFromPoses(structure, paths, true, new Random(2))).to.equal(undefined);
+    expect(dynamicsFromPoses(structure, paths, new Random(2))).to.equal(undefined);
   });
 
   it("names a variable that no frame shows", () => {

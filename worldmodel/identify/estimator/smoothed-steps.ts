@@ -1,11 +1,14 @@
 /** Recorded steps with the Kalman smoother's estimates in place of the readings, for the fits that need states. */
 import { Layout } from "../../../envs/core/layout.ts";
-import type { Transitions } from "../../data/transitions.ts";
-import { SEARCH } from "../../settings/search.ts";
+import { Kalman } from "../../../numerics/kalman.ts";
+import { columnOf, type Transitions } from "../../data/transitions.ts";
+import { ESTIMATOR, SEARCH } from "../../settings/search.ts";
+import { usualDerivative } from "./diagnostics.ts";
 import { Estimate } from "./estimate.ts";
 import type { Model } from "./model.ts";
 import type { NoiseLevels } from "./noise-levels.ts";
 import { effectiveActions, type Recording, Series } from "./series.ts";
+import type { Trajectory } from "./state-space.ts";
 
 /** Each action is the one that takes effect, and `hidden` is [rows, hidden variables] before each step. */
 export type KnownSteps = Transitions & { readonly hidden: Float64Array };
@@ -17,28 +20,86 @@ export interface Smoother {
   readonly isNoisy: boolean;
 }
 
-/** Every step of `recording`. In those that are not among its `rows`, the readings count for more than the equations. */
-export function smoothedSteps({ model, noise, isNoisy }: Smoother, recording: Recording): KnownSteps {
+/**
+ * The smoothed states, and their variances as [frames, components]. In the steps that the equations do not cover, a few
+ * accelerations are large impulses and most are near zero, as at rest. There each has a Student's t distribution about zero,
+ * fitted by iterative reweighting, which keeps the impulses sharp.
+ */
+function sharpened(estimate: Estimate): { states: Trajectory; variances: Float64Array } {
+  const { space, series, noiseModel, noise, parameters } = estimate;
+  const { system, readings, symbols, names } = space;
+  const [{ frames, begins, layout }, n] = [series, names.length];
+  const [forcing, noises] = [space.forcing(parameters), noiseModel.variances(noise)];
+  const accelerations = symbols.dynamic.filter((i) => i < layout.stateWidth).map((i) => symbols.moving.indexOf(i));
+  const impulses = accelerations.flatMap((k) => {
+    const changes = series.changes(space.referenceOf(k), space.isAngle(k));
+    const least = (ESTIMATOR.impulses.least * usualDerivative(estimate, k)) ** 2 + (noise.get(names[k])?.process ?? 0);
+    return series.uncovered
+      .filter((f) => !begins[f])
+      .map((f) => ({ k, f, least, expected: (forcing[k * frames + f] + changes[f]) / layout.dt }));
+  });
+  for (const { k, f, expected } of impulses) {
+    for (let i = 0; i < n; i++) forcing[i * frames + f] -= expected * system.directions[(f * n + k) * n + i];
+    noises.process[k * frames + f] += expected ** 2;
+  }
+  const variances = new Float64Array(frames * n);
+  for (let pass = 0; ; pass++) {
+    const { states, score, expected } = new Kalman(system, noises, { forcing, readings }).smooth(variances);
+    if (impulses.length === 0 || pass === ESTIMATOR.impulses.passes)
+      return { states: space.moved(() => states), variances };
+    for (const { k, f, least } of impulses) {
+      const [at, prior] = [k * frames + f, noises.process[k * frames + f]];
+      const square = (prior * score.process[at]) ** 2 + Math.max(prior * (1 - prior * expected.process[at]), 0);
+      noises.process[at] = (least + square) / 2;
+    }
+  }
+}
+
+/**
+ * Every step of `recording`, with the variances of its states, which are 0 for exact readings. In the steps that are not among
+ * its `rows`, the readings count for more than the equations.
+ */
+export function smoothing(
+  { model, noise, isNoisy }: Smoother,
+  recording: Recording,
+): { steps: KnownSteps; variances: Required<Recording>["variances"] } {
   const { steps } = recording;
   const all = Array.from(steps.elapsed.keys());
   const { variables, stateWidth } = new Layout(recording.structure);
   const width = model.hidden.length;
   const [state, next] = isNoisy ? [steps.state.slice(), steps.next.slice()] : [steps.state, steps.next];
+  const variances = { state: new Float64Array(state.length), next: new Float64Array(next.length) };
   const hidden = new Float64Array(steps.rows * width);
   const length = Math.ceil(SEARCH.steps.parameters / (stateWidth + width) ** 2);
   for (let first = 0; first < steps.rows && (isNoisy || width > 0); first += length) {
     const series = new Series(recording, all.slice(first, first + length));
-    const { states } = new Estimate(series, model, { noise, iterations: 3, keeps: "all", final: () => true });
-    const write = (name: string, into: Float64Array, stride: number, place: number, isBefore: boolean): void => {
-      const column = states.get(name);
-      for (let f = 0; column && f < series.frames; f++)
+    const estimate = new Estimate(series, model, { noise, iterations: 3, keeps: "all", final: () => true });
+    const { names } = estimate.space;
+    const sharp = isNoisy ? sharpened(estimate) : undefined;
+    const { states } = sharp ?? estimate;
+    const write = (
+      column: Float64Array,
+      into: Float64Array,
+      stride: number,
+      place: number,
+      isBefore: boolean,
+    ): void => {
+      for (let f = 0; f < series.frames; f++)
         if (!series.begins[f]) into[series.rowOf[f] * stride + place] = column[f - +isBefore];
     };
-    for (const [i, { name }] of isNoisy ? variables.entries() : []) {
-      write(name, state, stateWidth, i, true);
-      write(name, next, stateWidth, i, false);
+    for (const [i, { name }] of variables.entries()) {
+      const values = states.get(name);
+      if (!sharp || !values) continue;
+      const own = columnOf(sharp.variances, names.length, names.indexOf(name));
+      write(values, state, stateWidth, i, true);
+      write(values, next, stateWidth, i, false);
+      write(own, variances.state, stateWidth, i, true);
+      write(own, variances.next, stateWidth, i, false);
     }
-    for (const [i, { name }] of model.hidden.entries()) write(name, hidden, width, i, true);
+    for (const [i, { name }] of model.hidden.entries()) write(states.get(name) as Float64Array, hidden, width, i, true);
   }
-  return { ...steps, state, next, hidden, action: effectiveActions(steps, model.delays, all) };
+  return { steps: { ...steps, state, next, hidden, action: effectiveActions(steps, model.delays, all) }, variances };
 }
+
+export const smoothedSteps = (smoother: Smoother, recording: Recording): KnownSteps =>
+  smoothing(smoother, recording).steps;

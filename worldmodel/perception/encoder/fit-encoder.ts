@@ -56,7 +56,7 @@ export function trainEncoder(
     const readings = clips.map((clip) => readClip(branches, clip));
     if (!weakSupervision) return readings;
     const paths = new Trajectories(camera, clips, readings, true);
-    if (stage >= FIRST_WITH_DYNAMICS && !hiddenVariable(camera)) dynamicsFromPoses(structure, paths, false, random);
+    if (stage >= FIRST_WITH_DYNAMICS && !hiddenVariable(camera)) dynamicsFromPoses(structure, paths, random);
     return clips.map((_, i) => paths.pseudoLabelsOf(i));
   };
   for (const [stage, end] of STAGE_ENDS.entries()) {
