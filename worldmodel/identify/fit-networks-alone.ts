@@ -16,7 +16,7 @@ import { Motion } from "../model/dynamics/motion.ts";
 import { Symbols } from "../model/dynamics/symbols.ts";
 import { controlsFor } from "../model/equations/controls.ts";
 import type { SmoothDynamics } from "../model/smooth-dynamics.ts";
-import { FIT } from "../settings/fit.ts";
+import { FIT, NETWORKS } from "../settings/fit.ts";
 import { fitNoise } from "./fit-noise.ts";
 import { fitResiduals } from "./fit-residual.ts";
 
@@ -94,6 +94,8 @@ export function fitNetworksAlone(structure: Structure, transitions: Transitions,
     members.map(() => residuals),
     residuals.map((column) => column.some((value) => value !== 0)),
     random,
+    // There are no equations to fall back on, so a step for each fold is enough to try.
+    NETWORKS.folds,
   );
   return {
     controls,

@@ -67,10 +67,11 @@ export function fitResiduals(
   residuals: readonly Columns[],
   inexact: readonly boolean[],
   random: Random,
+  fewestRows: number = NETWORKS.residual.fewestRows,
 ): ResidualFit {
   const plain = residuals[0].map((column, i) => column.map((value) => (inexact[i] ? value : 0)));
   const without = { networks: residuals.map(() => undefined), unexplained: plain };
-  if (transitions.rows < NETWORKS.residual.fewestRows || !inexact.includes(true)) return without;
+  if (transitions.rows < fewestRows || !inexact.includes(true)) return without;
 
   const data = withReflections(structure, transitions);
   const folds = foldsOf(transitions.rows, random);

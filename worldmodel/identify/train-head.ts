@@ -135,7 +135,8 @@ export function trainHead<H extends Head>(
   { training, heldOut, steps }: Split,
   random: Random,
 ): H {
-  const { epochs, batch, checkEvery, checkRows, patience, leastGain, hopelessRatio } = NETWORKS;
+  const { base, epochs, most } = NETWORKS.steps;
+  const { batch, checkEvery, checkRows, patience, leastGain, hopelessRatio } = NETWORKS;
   const network = head.network.initialise(random, 0);
   network.parameters.set(network.parameters.map((weight) => NETWORKS.initialScale * weight));
   const pick = standardise(head, data, targets);
@@ -149,7 +150,8 @@ export function trainHead<H extends Head>(
   const scale = new Float64Array(targets.length).fill(1);
 
   let rate: number = NETWORKS.rate;
-  let end = Math.min(Math.max(Math.round((epochs * steps) / batch), NETWORKS.steps.least), NETWORKS.steps.most);
+  let end = Math.min(base + Math.round((epochs * steps) / batch), most);
+  const stalledAfter = Math.max(patience * checkEvery, NETWORKS.patienceShare * end);
   let best = { loss: Infinity, parameters: network.parameters.slice() };
   let [lastGain, isPromising] = [{ loss: Infinity, step: 0 }, false];
   for (let step = 1; step <= end && trained.length > 0; step++) {
@@ -163,7 +165,7 @@ export function trainHead<H extends Head>(
     const loss = mean(scores.map((each) => each.loss));
     if (loss < best.loss) best = { loss, parameters: network.parameters.slice() };
     if (loss < lastGain.loss - leastGain) lastGain = { loss, step };
-    if (step >= lastGain.step + patience * checkEvery) end = Math.min(end, 2 * step);
+    if (step >= lastGain.step + stalledAfter) end = Math.min(end, 2 * step);
     isPromising ||= scores.some(({ squaredError }, k) => squaredError < hopelessRatio * untrained[k].squaredError);
     if (!isPromising && step >= patience * checkEvery) break;
   }

@@ -58,22 +58,22 @@ export const NETWORKS = Object.freeze({
   /** Each member holds out another one of this many folds. A fold is made of runs of at most `runSteps` consecutive steps. */
   folds: 5,
   runSteps: 25,
-  /** Training takes at most `epochs` passes over the recorded steps, in minibatches of `batch` rows. */
-  epochs: 60,
+  /** The limit on training, in minibatches of `batch` rows: `base`, and `epochs` passes over the recorded steps, up to `most`. */
+  steps: Object.freeze({ base: 400, epochs: 30, most: 12_000 }),
   batch: 128,
-  /** The least and the most minibatches that this limit comes to. */
-  steps: Object.freeze({ least: 500, most: 12_000 }),
   /** The initial weights, as a share of He's. Small ones start from a nearly linear function, which generalises better. */
   initialScale: 0.25,
   /** The learning rate falls linearly from this to 0 at the last step. */
   rate: 2e-2,
   /**
-   * Early stopping: `checkRows` held-out rows are scored every `checkEvery` steps. Once `patience` checks have not raised the
-   * log-likelihood by `leastGain` for each row, the rate falls to 0 within as many steps again as have been taken.
+   * Early stopping: `checkRows` held-out rows are scored every `checkEvery` steps. Once `patience` checks, and `patienceShare` of
+   * all steps, have not raised the log-likelihood by `leastGain` for each row, the rate falls to 0 within as many steps again
+   * as have been taken.
    */
   checkEvery: 50,
   checkRows: 1000,
   patience: 5,
+  patienceShare: 0.125,
   leastGain: 0.01,
   /** Training is given up if the first `patience` checks leave every output more than this share of its held-out squared error. */
   hopelessRatio: 0.95,

@@ -157,9 +157,18 @@ describe("networks in place of equations", () => {
     }
   });
 
+  it("are trained on few steps too", () => {
+    const { residuals } = fitNetworksAlone(
+      structureOf(describePlugin(cartPole)),
+      stepsOf(cartPole, 40, 2),
+      new Random(0),
+    );
+    expect(Array.from(residuals[0].shares, Math.round)).to.deep.equal([0, 1, 0, 1]);
+  });
+
   it("find a body's centre of mass, and do not read its contact flags", () => {
     const structure = structureOf(describePlugin(lander));
-    const steps = stepsOf(lander, 190, 0);
+    const steps = stepsOf(lander, 120, 0);
     const flight = filterTransitions(steps, (row) => steps.state[8 * row + 1] > 4);
     const { terms, integrator } = fitNetworksAlone(structure, flight, new Random(0)).members[0];
     expect(integrator.method).to.equal("semi-implicit");
