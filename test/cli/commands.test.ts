@@ -124,7 +124,7 @@ describe("the command line", () => {
     expect([equations, warnings]).to.deep.equal([[], []]);
     expect(learned.join())
       .to.contain("switched off")
-      .and.contain("A network for what the equations miss in x', x_dot', theta', theta_dot'");
+      .and.contain("A network for what the equations miss in x_dot', theta_dot'.");
   });
 
   it("never destroys earlier work", async () => {

@@ -12,10 +12,10 @@ export function randomPlay(plugin, steps, { seed = 0, settings = {} } = {}) {
   return collect(plugin, { settings, steps, seed, actor });
 }
 
-export function fitDream(plugin, steps, { seed = 0, settings = {}, calibrates = true } = {}) {
+export function fitDream(plugin, steps, { seed = 0, settings = {}, ...options } = {}) {
   const description = describePlugin(plugin, settings);
   const origin = { env: plugin.id, settings: settingsOf(plugin, settings), seed: String(seed), agentSteps: 0 };
-  const fitted = fitModel(description, randomPlay(plugin, steps, { seed, settings }), { seed, calibrates });
+  const fitted = fitModel(description, randomPlay(plugin, steps, { seed, settings }), { seed, ...options });
   return new Dream(`dream/${plugin.id}`, { origin, ...fitted }, description);
 }
 

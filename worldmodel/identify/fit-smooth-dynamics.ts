@@ -11,7 +11,7 @@ import { longestDelay } from "../model/dynamics/hidden.ts";
 import { Motion } from "../model/dynamics/motion.ts";
 import { Symbols } from "../model/dynamics/symbols.ts";
 import type { SmoothDynamics } from "../model/smooth-dynamics.ts";
-import { FIT } from "../settings/fit.ts";
+import { FIT, NETWORKS } from "../settings/fit.ts";
 import type { Estimate } from "./estimator/estimate.ts";
 import { finalFit, finestError, materialNoise } from "./estimator/final-fit.ts";
 import type { Model } from "./estimator/model.ts";
@@ -127,7 +127,9 @@ export function fitSmoothDynamics(recording: Recording, random: Random, options:
   const inexact = layout.variables.map(
     ({ name }, i) => errors[i] > 0 && (isSmoothed || errors[i] > finestError(estimate, name)),
   );
-  const { networks, unexplained } = fitResiduals(structure, steps, missed, inexact, random);
+  // With no equations to fall back on, networks are tried from a step for each fold.
+  const fewestRows = useEquations ? NETWORKS.residual.fewestRows : NETWORKS.folds;
+  const { networks, unexplained } = fitResiduals(structure, steps, missed, inexact, random, fewestRows);
   const scaled = unexplained.map((column, i) => {
     const factor = errors[i] / deviation(missed[0][i], 0) || 0;
     return column.map((value) => factor * value);

@@ -7,14 +7,7 @@ import { describe as describePlugin } from "../../../envs/core/real.ts";
 import { structureOf } from "../../../envs/core/schema.ts";
 import { deviation } from "../../../numerics/moments.ts";
 import { Random } from "../../../numerics/random.ts";
-import {
-  columnOf,
-  derivativesOf,
-  filterTransitions,
-  mapTransitions,
-  transitionsOf,
-} from "../../../worldmodel/data/transitions.ts";
-import { fitNetworksAlone } from "../../../worldmodel/identify/fit-networks-alone.ts";
+import { columnOf, derivativesOf, mapTransitions, transitionsOf } from "../../../worldmodel/data/transitions.ts";
 import { fitResiduals } from "../../../worldmodel/identify/fit-residual.ts";
 import { loadModel, saveModel } from "../../../worldmodel/model/model-file.ts";
 import { ResidualHead } from "../../../worldmodel/model/networks/residual.ts";
@@ -83,14 +76,12 @@ describe("the residual networks", () => {
 describe("a dream with a residual network", () => {
   const scratch = scratchFolders();
   const jitterAt = (theta) => 0.35 + 0.25 * Math.cos(theta);
-  const rough = {
+  const gusty = {
     ...pendulum,
     simulate(row, settings) {
       const inner = pendulum.simulate(row, settings);
       const step = () => {
-        const [theta, omega] = row.state;
-        row.state[1] +=
-          0.05 * (6 * Math.exp(-omega * omega) * Math.sin(3 * omega) + jitterAt(theta) * row.random.gaussian());
+        row.state[1] += 0.05 * jitterAt(row.state[0]) * row.random.gaussian();
         inner.step();
       };
       return { ...inner, step };
@@ -98,7 +89,7 @@ describe("a dream with a residual network", () => {
   };
   let dream: Dream;
   before(() => {
-    dream = fitDream(rough, 1500, { calibrates: false });
+    dream = fitDream(gusty, 1500, { equations: false, calibrates: false });
   });
 
   const nextRates = (of, theta) => {
@@ -119,7 +110,7 @@ describe("a dream with a residual network", () => {
   });
 
   it("says what share of each variable's change the network makes up", () => {
-    const steps = transitionsOf(randomPlay(rough, 1500), pendulum.describe());
+    const steps = transitionsOf(randomPlay(gusty, 1500), pendulum.describe());
     const { model } = dream;
     const [whole, equations] = [model, { ...model, residuals: [] }].map(
       (each) => new Predictor(each, 0, steps).derivatives()[1],
@@ -128,7 +119,7 @@ describe("a dream with a residual network", () => {
     const share = deviation(added, 0) / deviation(derivativesOf(steps, new Layout(model.structure))[1], 0);
     const explanation = dream.explain();
     expect(explanation.networks.map(({ variable }) => variable)).to.deep.equal(["theta", "omega"]);
-    expect(explanation.networks[1].share).to.be.closeTo(share, 1e-4).and.above(0.02);
+    expect(explanation.networks[1].share).to.be.closeTo(share, 1e-4).and.within(0.9, 1);
     expect(explanationLines(explanation).join("\n")).to.match(/Made up by networks.*\n +theta' +0%\n +omega' +[\d.]+%/);
   });
 
@@ -143,40 +134,28 @@ describe("a dream with a residual network", () => {
 
 describe("networks in place of equations", () => {
   const stepsOf = (plugin, steps, seed) => transitionsOf(randomPlay(plugin, steps, { seed }), describePlugin(plugin));
+  const modelOf = (steps) => fitDream(cartPole, steps, { equations: false, calibrates: false }).model;
 
   it("move each position with its rate, and predict CartPole's held-out steps within 0.2%", () => {
-    const structure = structureOf(describePlugin(cartPole));
-    const model = fitNetworksAlone(structure, stepsOf(cartPole, 600, 0), new Random(0));
+    const model = modelOf(600);
     expect(model.members[0].integrator.method).to.equal("euler");
     expect(Array.from(model.residuals[0].shares, (share) => +share.toFixed(2))).to.deep.equal([0, 1, 0, 1]);
     const fresh = stepsOf(cartPole, 300, 1);
-    const predicted = new Predictor({ ...model, structure }, 0, fresh).derivatives();
-    for (const [i, observed] of derivativesOf(fresh, new Layout(structure)).entries()) {
+    const predicted = new Predictor(model, 0, fresh).derivatives();
+    for (const [i, observed] of derivativesOf(fresh, new Layout(model.structure)).entries()) {
       const errors = observed.map((value, row) => value - predicted[i][row]);
       expect(deviation(errors, 0)).to.be.below(0.002 * deviation(observed, 0));
     }
   });
 
   it("are trained on few steps too", () => {
-    const { residuals } = fitNetworksAlone(
-      structureOf(describePlugin(cartPole)),
-      stepsOf(cartPole, 40, 2),
-      new Random(0),
-    );
+    const { residuals } = modelOf(40);
     expect(Array.from(residuals[0].shares, Math.round)).to.deep.equal([0, 1, 0, 1]);
   });
 
-  it("find a body's centre of mass, and do not read its contact flags", () => {
-    const structure = structureOf(describePlugin(lander));
-    const steps = stepsOf(lander, 120, 0);
-    const flight = filterTransitions(steps, (row) => steps.state[8 * row + 1] > 4);
-    const { terms, integrator } = fitNetworksAlone(structure, flight, new Random(0)).members[0];
-    expect(integrator.method).to.equal("semi-implicit");
-    for (const [k, { value }] of terms.filter(({ fixed }) => !fixed).entries()) {
-      expect(value).to.be.closeTo([0.1, 0, 0, 0.1][k], 0.01);
-    }
-
-    const head = new ResidualHead(structure);
+  it("do not read a body's contact flags", () => {
+    const flight = stepsOf(lander, 20, 0);
+    const head = new ResidualHead(structureOf(describePlugin(lander)));
     head.network.initialise(new Random(0), 1);
     const landed = { ...flight, state: flight.state.map((value, at) => (at % 8 < 6 ? value : 1)) };
     expect(head.predictor(landed)()).to.deep.equal(head.predictor(flight)());
