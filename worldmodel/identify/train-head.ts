@@ -127,6 +127,18 @@ function standardise(head: Head, data: Transitions, targets: readonly Float64Arr
   });
 }
 
+/** Its outputs start at zero: each target's mean, with its usual deviation. */
+function initialise(network: Network, random: Random): Network {
+  const { first, later, bias } = NETWORKS.initial;
+  const { parameters, layers } = network.initialise(random, 0);
+  for (let at = 0; at < parameters.length; at++) {
+    if (at < layers[0].bias) parameters[at] *= first;
+    else if (at < layers[1].weight) parameters[at] = bias * random.gaussian();
+    else parameters[at] *= later;
+  }
+  return network;
+}
+
 /** Trains `head` towards `targets`, one column each. It starts from fresh weights, and keeps those that score best on the held-out rows. */
 export function trainHead<H extends Head>(
   head: H,
@@ -137,8 +149,7 @@ export function trainHead<H extends Head>(
 ): H {
   const { base, epochs, most } = NETWORKS.steps;
   const { batch, checkEvery, checkRows, patience, leastGain, hopelessRatio } = NETWORKS;
-  const network = head.network.initialise(random, 0);
-  network.parameters.set(network.parameters.map((weight) => NETWORKS.initialScale * weight));
+  const network = initialise(head.network, random);
   const pick = standardise(head, data, targets);
   const trained = [...targets.keys()].filter((i) => head.gain[i] > 0);
   const drawn = (count: number): Examples =>

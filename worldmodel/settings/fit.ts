@@ -61,8 +61,11 @@ export const NETWORKS = Object.freeze({
   /** The limit on training, in minibatches of `batch` rows: `base`, and `epochs` passes over the recorded steps, up to `most`. */
   steps: Object.freeze({ base: 400, epochs: 30, most: 12_000 }),
   batch: 128,
-  /** The initial weights, as a share of He's. Small ones start from a nearly linear function, which generalises better. */
-  initialScale: 0.25,
+  /**
+   * The initial weights of the first layer and of the later ones, as shares of He's, and the deviation of the first layer's
+   * biases. Small weights generalise better, but a start that is too nearly linear is slow to find a wavy residual.
+   */
+  initial: Object.freeze({ first: 0.4, later: 0.25, bias: 0.7 }),
   /** The learning rate falls linearly from this to 0 at the last step. */
   rate: 2e-2,
   /**
@@ -72,7 +75,7 @@ export const NETWORKS = Object.freeze({
    */
   checkEvery: 50,
   checkRows: 1000,
-  patience: 5,
+  patience: 7,
   patienceShare: 0.125,
   leastGain: 0.01,
   /** Training is given up if the first `patience` checks leave every output more than this share of its held-out squared error. */
