@@ -107,8 +107,19 @@ describe("the CartPole dream", () => {
 
 describe("dreams of other environments", () => {
   it("add a residual network where the equations fall short, and predict better for it", async () => {
-    const settings = { friction: 3 };
-    const dream = fitDream(pendulum, 1500, { settings });
+    const wavy = {
+      ...pendulum,
+      simulate(row, settings) {
+        const inner = pendulum.simulate(row, settings);
+        const step = () => {
+          // No term of the library has the shape of this force.
+          row.state[1] += 0.15 * Math.sin(2 * row.action[0] * Math.cos(row.state[0]) + row.state[1]);
+          inner.step();
+        };
+        return { ...inner, step };
+      },
+    };
+    const dream = fitDream(wavy, 1500, { calibrates: false });
     expect(dream.explain().learned).to.include("A network for what the equations miss in omega'.");
     const random = new Random(5);
     const state = Array.from({ length: 500 }, () => random.uniform(0, 7)).flatMap((angle) => [
@@ -120,7 +131,7 @@ describe("dreams of other environments", () => {
       env.reset({ state });
       return column(env.step(repeat([0], 500)).observation, 3, 2);
     };
-    const truth = next(makeReal(pendulum, { rows: 500, settings }));
+    const truth = next(makeReal(wavy, { rows: 500 }));
     const errorOf = (changes) => {
       const model = { ...dream.model, noise: [{ sources: [] }], ...changes };
       const env = new Dream("dream/x", model, pendulum.describe()).make({ rows: 500 });
