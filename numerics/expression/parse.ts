@@ -6,6 +6,7 @@ import {
   apply,
   type Expression,
   FUNCTIONS,
+  factorsOf,
   isExpression,
   isFunction,
   MOST_DEPTH,
@@ -76,7 +77,7 @@ export function parse(text: string, symbols: readonly string[], fitted?: (start:
     for (;;) {
       if (take("*")) all.push(factor());
       else if (take("/")) all.push(power(factor(), -1));
-      else return product(...all);
+      else return product(...all.flatMap(factorsOf));
     }
   }
 
