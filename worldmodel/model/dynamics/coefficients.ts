@@ -49,10 +49,26 @@ export function collected(
   return [...sums.values()];
 }
 
+/**
+ * The constant, the inputs and then the variables, each alone before its products. So the same equation reads the same, in
+ * whatever order a search found its terms. A one-step map keeps the order that it was stored in.
+ */
+function inReadingOrder({ terms, oneStep }: Equations, { order }: Symbols): readonly Term[] {
+  if (oneStep) return terms;
+  const rankOf = ({ basis }: Term): number[] => {
+    const places = symbolsIn(basis)
+      .map((name) => order.indexOf(name))
+      .filter((place) => place >= 0);
+    return [places.length > 0 ? Math.min(...places) : -1, places.length, +(typeof basis === "object")];
+  };
+  return terms.toSorted((a, b) => rankOf(a).reduce((found, rank, i) => found || rank - rankOf(b)[i], 0));
+}
+
 /** For each variable: the forces on it from the terms of these kinds, in that order. */
 export function forcesByVariable(equations: Equations, symbols: Symbols, kinds: readonly Term["kind"][]): Summand[][] {
   const parts = symbols.variables.map((): [Expression, Expression][] => []);
-  for (const term of kinds.flatMap((kind) => equations.terms.filter((each) => each.kind === kind))) {
+  const terms = inReadingOrder(equations, symbols);
+  for (const term of kinds.flatMap((kind) => terms.filter((each) => each.kind === kind))) {
     for (const [i, force] of forcesOf(term, symbols)) parts[i].push([formulaOf(term), force]);
   }
   return parts.map((each) => collected(each, equations, symbols));
