@@ -1,17 +1,17 @@
 /** One generated system and a model fitted to it: whether the model is right, and what the validation says. */
 import { withoutSimulator } from "../../envs/core/described.ts";
 import type { Description } from "../../envs/core/description.ts";
-import { Layout } from "../../envs/core/layout.ts";
 import type { Plugin } from "../../envs/core/plugin.ts";
 import type { Verdict } from "../../protocol/explanation.ts";
-import type { Episode } from "../../worldmodel/data/dataset.ts";
-import { derivativesOf, transitionsOf } from "../../worldmodel/data/transitions.ts";
 import { fitModel } from "../../worldmodel/identify/fit.ts";
+import type { Hidden } from "../../worldmodel/model/dynamics/hidden.ts";
 import type { WorldModel } from "../../worldmodel/model/model.ts";
 import { Dream } from "../../worldmodel/runtime/dream.ts";
-import { Predictor } from "../../worldmodel/runtime/predictor.ts";
+import { isDisturbance } from "../../worldmodel/runtime/hidden-rows.ts";
 import { compareRecorded } from "../../worldmodel/validate/compare/compare.ts";
+import { freeMoments, stepsOf } from "../../worldmodel/validate/one-step.ts";
 import { rootMeanSquare } from "../../worldmodel/validate/statistics.ts";
+import { sourceOf, trajectoryOf, withEstimates } from "../../worldmodel/validate/trajectories.ts";
 import { descriptionOf, record, type Setup } from "./recording.ts";
 
 /** A model is right if its system has no fault and its true error is at most the first, and wrong from the second on. */
@@ -25,14 +25,25 @@ export interface Pair {
   readonly verdicts: { readonly fit?: Verdict; readonly compare: Verdict };
 }
 
-/** The worst variable's one-step error on steps without noise, as a share of its change. The validation plays no part in it. */
-function trueErrorOf(model: WorldModel, description: Description, episodes: readonly Episode[]): number {
-  const steps = transitionsOf(episodes, description);
-  const predicted = new Predictor(model, 0, steps).derivatives();
-  const shares = derivativesOf(steps, new Layout(description)).map(
-    (real, i) => rootMeanSquare(real.map((value, row) => value - predicted[i][row])) / rootMeanSquare(real),
+/**
+ * The worst variable's one-step error on steps without noise, as a share of its change. The validation's tests play no part in
+ * it. A model with a disturbance is scored in calm and with that switched off, so that it cannot make up for the equations.
+ */
+function trueErrorOf(fitted: WorldModel, description: Description, setup: Setup): number {
+  const off: Partial<Hidden> = { noise: 0, start: [0, 0], overall: [0, 0] };
+  const hidden = fitted.hidden.map((each) => (isDisturbance(each, fitted.hidden) ? { ...each, ...off } : each));
+  const model = { ...fitted, hidden };
+  const episodes = record(
+    setup,
+    "truth",
+    hidden.some(({ role }) => role === "disturbance"),
   );
-  return Math.max(...shares);
+  const trajectories = episodes.map((episode, i) => trajectoryOf(sourceOf(episode, i), model, description));
+  const { channels } = stepsOf(
+    { model, task: description.task },
+    freeMoments(withEstimates(model, trajectories), setup.steps),
+  );
+  return Math.max(...channels.slice(0, -1).map(({ error, real }) => rootMeanSquare(error) / rootMeanSquare(real)));
 }
 
 export function judgePair(setup: Setup): Pair {
@@ -44,7 +55,7 @@ export function judgePair(setup: Setup): Pair {
   const plugin: Plugin = { ...withoutSimulator(origin.env, description), describe: () => description };
   const test = { settings: {}, episodes: record(setup, "test") };
   const { verdict } = compareRecorded(plugin, dream, test, { name: "model", path: "test", seed });
-  const trueError = trueErrorOf(model, description, record(setup, "truth"));
+  const trueError = trueErrorOf(model, description, setup);
   return {
     setup,
     trueError,

@@ -103,8 +103,8 @@ function integrate({ integrator, dt }: Setup, { variables }: System, f: System["
   );
 }
 
-/** `fit` is the log that a model is fitted to, `test` another, and `truth` one without sensor or process noise. */
-export function record(setup: Setup, use: "fit" | "test" | "truth"): Episode[] {
+/** `fit` is the log that a model is fitted to, `test` another, and `truth` one without sensor or process noise. `isCalm` removes any disturbance. */
+export function record(setup: Setup, use: "fit" | "test" | "truth", isCalm = false): Episode[] {
   const { fault, strength, hold } = setup;
   const system = systemOf(setup);
   const { dynamic } = system;
@@ -125,7 +125,7 @@ export function record(setup: Setup, use: "fit" | "test" | "truth"): Episode[] {
       const forceIn = (state: readonly number[]): number => {
         const size = 0.15 + 0.5 * strength;
         const forces: Partial<Record<Fault, number>> = {
-          disturbance: u + size * disturbance,
+          disturbance: isCalm ? u : u + size * disturbance,
           delay: inputs[t - delay] ?? 0,
           lag: lagged,
           "dry friction": u - size * Math.tanh(20 * state[dynamic]),

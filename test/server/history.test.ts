@@ -1,7 +1,8 @@
 import { fileURLToPath } from "node:url";
 import { expect } from "chai";
 import { createCatalogue } from "../../cli/catalogue.ts";
-import { connect } from "../../clients/typescript/index.ts";
+import { type Client, connect } from "../../clients/typescript/index.ts";
+import type { Catalogue } from "../../protocol/batch-env.ts";
 import { CHECKS } from "../../protocol/conformance/index.ts";
 import { scratchFolders } from "../support/files.ts";
 import { springDream } from "../support/hidden-systems.ts";
@@ -18,8 +19,8 @@ const actionsFor = (steps, rows = ROWS) => Float64Array.from({ length: steps * r
 
 describe("a served dream with hidden state", () => {
   const [scratch, serve] = [scratchFolders(), serversPerTest()];
-  let catalogue;
-  let client;
+  let catalogue: Catalogue;
+  let client: Client;
 
   before(async () => {
     const folder = scratch();

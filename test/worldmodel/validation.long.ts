@@ -35,6 +35,19 @@ function fitted(changes, more = {}) {
   return dreamOf({ ...descriptionOf(setup), ...more }, record(setup, "fit"));
 }
 
+/**
+ * The verdict on a model that lacks what the fault calls for. As in the best fit without that, an unrecorded rate leaves no
+ * equation, and a lag leaves the input no effect within the step.
+ */
+function verdictDespite(changes) {
+  const setup = { ...CLEAN, ...changes };
+  const lacksRate = setup.fault === "hidden variable";
+  const { model } = fitted({ ...changes, fault: lacksRate ? setup.fault : undefined });
+  const terms = model.members[0].terms.filter(({ basis }) => !lacksRate && !(setup.fault === "lag" && basis === "u"));
+  const tested = { ...model, hidden: [], members: [{ ...model.members[0], terms }] };
+  return validationOf(tested, descriptionOf(setup), record(setup, "fit"), undefined, "exact", new Random(0)).verdict;
+}
+
 /** x'' = -3 x - 0.5 v + 2 u, with u from `control`, the reward from `pay`, and in u's place its `effect`. */
 function controlled(control, pay = () => 0, effect = (inputs) => inputs.at(-1)) {
   const random = new Random(3);
@@ -85,11 +98,19 @@ describe("the validation", () => {
     [{ fault: "dry friction" }, "missing term", ""],
   ]) {
     it(`names the cause of a wrong one: ${JSON.stringify(changes)}`, () => {
-      const { verdict } = fitted(changes).explain();
+      const verdict = verdictDespite(changes);
       expect(verdict).to.include({ cause, equationsFail: true });
       expect(verdict.status).to.be.oneOf(["wrong", "doubtful"]);
       expect(verdict.reasons.join()).to.contain(sentence);
       expect(verdict.advice).to.be.a("string");
+    });
+  }
+
+  for (const fault of ["hidden variable", "delay", "lag"]) {
+    it(`finds a fit faithful that models the ${fault}`, () => {
+      const { trueError, verdicts } = judgePair({ ...CLEAN, fault });
+      expect(trueError).to.be.below(0.01);
+      expect([verdicts.fit.status, verdicts.compare.status]).to.deep.equal(["faithful", "faithful"]);
     });
   }
 
@@ -210,12 +231,15 @@ describe("the explanation of equations that fail", () => {
   const constants = [{ name: "gain", unit: "m/s^2", from: (coefficient) => coefficient("v", "u") }];
 
   it("leads with the verdict, and shows no constant and no small error", () => {
-    const [right, wrong] = [{}, { fault: "lag" }].map((changes) => fitted(changes, { constants }).explain());
+    const freely = (_x, _v, random) => random.uniform(-1, 1);
+    const [right, wrong] = [(u) => u.at(-1), (u, episode) => (episode % 2 ? u.at(-1) : 0)].map((effect) =>
+      dreamOf({ ...descriptionOf(CLEAN), constants }, controlled(freely, undefined, effect)).explain(),
+    );
     const [rightLines, wrongLines] = [right, wrong].map(explanationLines);
     expect(rightLines[0]).to.contain("faithful");
     expect(rightLines.join()).to.contain("±").and.contain("100% of the ensemble");
     expect(right.constants).to.have.length(1);
-    expect(wrongLines[0]).to.contain("wrong").and.contain("acts late");
+    expect(wrongLines[0]).to.contain("wrong").and.contain("hidden state");
     expect(wrongLines.join())
       .to.contain("not physics")
       .and.not.match(/±|of the ensemble/);
