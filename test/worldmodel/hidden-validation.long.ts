@@ -53,6 +53,14 @@ describe("the validation of hidden state", () => {
     });
   }
 
+  it("gives no verdict where the wind leaves a coefficient open", () => {
+    const [truth, episodes] = [{ wind: 0.5 }, recordSpring({ wind: 0.5 })];
+    const [model, other] = [4, 5].map((stiffness) => springModel({ ...truth, stiffness }, episodes));
+    const open = { ...model, members: [...model.members, ...other.members] };
+    const { verdict } = validated(open, describePlugin(springPlugin(truth)), episodes).validation;
+    expect(verdict).to.include({ status: "undecided", cause: "too little data" });
+  });
+
   it("compares such a dream with its real environment", () => {
     const truth = { hidesRate: true, delay: 2, jitter: 0.1 };
     const [plugin, episodes] = [springPlugin(truth), recordSpring(truth, { steps: 3000 })];

@@ -23,6 +23,8 @@ export interface DisturbanceTest {
   readonly term: number;
   /** Whether it stands in for a term, by either measure. */
   readonly isTerm: boolean;
+  /** How far the ensemble's members differ on the rest of that variable's equation, as a share of the usual change. */
+  readonly uncertainty: number;
 }
 
 /** Stepwise regression of `target` on `columns`. Its coefficients are applied to `others`, which stand in the same order. */
@@ -65,7 +67,7 @@ function correctionsFor(column: Float64Array, history: Int32Array, decay: number
   });
 }
 
-/** The driven variable in each step: its usual change, what the disturbance adds to that, and the filter's corrections. */
+/** The driven variable in each step: its usual change, what the disturbance adds, the filter's corrections, and the ensemble's spread. */
 function sizesOfDriven(subject: ModelAndTask, { moments, outcomes }: Steps, disturbance: number) {
   const symbols = new Symbols(subject.model);
   const place = symbols.indexOf(subject.model.hidden[disturbance].of);
@@ -74,14 +76,17 @@ function sizesOfDriven(subject: ModelAndTask, { moments, outcomes }: Steps, dist
     inHidden < 0
       ? moments.map((moment) => filteredStateAt(moment, later)[place])
       : hiddenColumn(moments, inHidden, later);
-  const calm = new Simulation(subject, moments);
-  for (const row of moments.keys()) calm.hiddenOf(row)[disturbance] = 0;
-  const calmValues = calm.step().batch.views.state.map((state, row) => state[place] ?? calm.hiddenOf(row)[inHidden]);
+  const [calmValues, ...others] = subject.model.members.map((member) => {
+    const calm = new Simulation({ ...subject, model: { ...subject.model, members: [member] } }, moments);
+    for (const row of moments.keys()) calm.hiddenOf(row)[disturbance] = 0;
+    return calm.step().batch.views.state.map((state, row) => state[place] ?? calm.hiddenOf(row)[inHidden]);
+  });
+  const distance = (a: readonly number[], b: ArrayLike<number>): number =>
+    rootMeanSquare(a.map((value, row) => difference(symbols.variables[place], value, b[row])));
   const expected = outcomes.map(({ state, hidden }) => state[place] ?? hidden[inHidden]);
-  const [change, effect, correction] = [filtered(0), calmValues, filtered(1)].map((values) =>
-    rootMeanSquare(expected.map((value, row) => difference(symbols.variables[place], value, values[row]))),
-  );
-  return { change: Math.hypot(change, correction), effect, correction };
+  const [change, effect, correction] = [filtered(0), calmValues, filtered(1)].map((each) => distance(expected, each));
+  const spread = rootMeanSquare(others.map((values) => distance(values, calmValues))) || 0;
+  return { change: Math.hypot(change, correction), effect, correction, spread };
 }
 
 export function testDisturbances(subject: ModelAndTask, steps: Steps, { present }: Regressors): DisturbanceTest[] {
@@ -107,6 +112,7 @@ export function testDisturbances(subject: ModelAndTask, steps: Steps, { present 
 
     const { mostOfChange } = VALIDATION.residuals;
     const isPredictable = predictable > VALIDATION.predictableDisturbance && share > mostOfChange;
-    return [{ name, variable: of, share, predictable, term, isTerm: isPredictable || term > mostOfChange }];
+    const isTerm = isPredictable || term > mostOfChange;
+    return [{ name, variable: of, share, predictable, term, isTerm, uncertainty: driven.spread / driven.change || 0 }];
   });
 }

@@ -182,6 +182,16 @@ export function verdictOn(
     const reasons = [`An error of ${percent(hidden.detectable / hidden.usual)} in ${hidden.variable}' would not show.`];
     return undecided(`no error shows, but ${steps(residuals.steps)} are too few for so much noise`, { cause, reasons });
   }
+  // A disturbance changes slowly, so it hides far more than noise of its size would.
+  const masked = validation.disturbances.find(({ uncertainty }) => uncertainty > VALIDATION.residuals.undetectable);
+  if (masked) {
+    const { name, variable, share, uncertainty } = masked;
+    const reason = `${name} makes up ${percent(share)} of the usual change in ${variable}, and leaves ${variable}' open by ${percent(uncertainty)}.`;
+    return undecided("no error shows, but the fit had too few steps to tell its terms from the disturbance", {
+      cause,
+      reasons: [reason],
+    });
+  }
   return verdict("faithful", `The dream is faithful to ${where}.`, {
     reasons: faithfulReasons({ ...validation, skill }),
   });
