@@ -121,14 +121,22 @@ export function fitSmoothDynamics(recording: Recording, random: Random, options:
   const missed = members.map((member) => residualsOf(estimate.space.symbols, member, steps, observed));
   // Smoothing hides part of each step's process noise, so then its size is the filter's.
   const isSmoothed = isNoisy || model.hidden.length > 0;
+  // A position that strays from an unmeasured rate shows how its distorted readings drift, and no motion.
+  const { bias = 0 } = recording;
+  const { rates } = estimate.space.symbols;
+  const isDrift = (i: number): boolean => bias > 0 && rates[i] >= 0 && !estimate.series.isMeasured[rates[i]];
   const errors = layout.variables.map(({ name, kind }, i) =>
-    kind === "flag" ? 0 : isSmoothed ? materialNoise(estimate, name, "process") : deviation(missed[0][i], 0),
+    kind === "flag" || isDrift(i)
+      ? 0
+      : isSmoothed
+        ? materialNoise(estimate, name, "process")
+        : deviation(missed[0][i], 0),
   );
   const inexact = layout.variables.map(
     ({ name }, i) => errors[i] > 0 && (isSmoothed || errors[i] > finestError(estimate, name)),
   );
-  // With no equations to fall back on, networks are tried from a step for each fold.
-  const fewestRows = useEquations ? NETWORKS.residual.fewestRows : NETWORKS.folds;
+  // With no equations to fall back on, networks are tried from a step for each fold. They would learn a distortion as a force.
+  const fewestRows = bias > 0 ? Infinity : useEquations ? NETWORKS.residual.fewestRows : NETWORKS.folds;
   const { networks, unexplained } = fitResiduals(structure, steps, missed, inexact, random, fewestRows);
   const scaled = unexplained.map((column, i) => {
     const factor = errors[i] / deviation(missed[0][i], 0) || 0;

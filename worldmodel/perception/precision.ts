@@ -2,7 +2,7 @@
 import { clipped } from "../../protocol/spec.ts";
 import type { WorldModel } from "../model/model.ts";
 import { ANGLE, Camera } from "./camera.ts";
-import { Belief, Filter } from "./filter.ts";
+import { Filter } from "./filter.ts";
 
 /**
  * Another renderer may round every corner to a whole pixel of the full frame. No reading counts as better than that
@@ -27,19 +27,19 @@ export function usualErrors(model: WorldModel): number[] {
   const camera = new Camera(model.structure);
   const { stateWidth, actionWidth } = camera.layout;
   const space = model.structure.actionSpace;
-  const [filter, belief, floors] = [new Filter(model), new Belief(camera.layout), readingFloors(camera)];
-  filter.begin(belief);
-  const start = belief.mean.slice();
+  const [filter, floors] = [new Filter(model), readingFloors(camera)];
+  const row = filter.begin();
+  const start = row.belief.mean.slice();
   for (let step = 0; step < SETTLING_STEPS; step++) {
     const actionAt = (i: number): number =>
       space.type === "discrete" ? step % space.n : clipped(space, i, ((step + i) % 3) - 1);
     filter.predict(
-      belief,
+      row,
       Float64Array.from({ length: actionWidth }, (_, i) => actionAt(i)),
       0,
     );
-    belief.mean.set(start);
-    for (let i = 0; i < stateWidth; i++) if (floors[i] > 0) filter.update(belief, i, start[i], floors[i]);
+    row.belief.mean.set(start);
+    for (let i = 0; i < stateWidth; i++) if (floors[i] > 0) filter.update(row, i, start[i], floors[i]);
   }
-  return Array.from({ length: stateWidth }, (_, i) => Math.sqrt(belief.covariance[i * stateWidth + i]));
+  return Array.from({ length: stateWidth }, (_, i) => Math.sqrt(row.variance(i)));
 }

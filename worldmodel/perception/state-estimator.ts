@@ -9,11 +9,12 @@ import { LucidError } from "../../protocol/errors.ts";
 import { type FrameSizeName, sizeOf } from "../../protocol/frames.ts";
 import type { PerceiveOptions, Perceiver } from "../../protocol/perceiver.ts";
 import { clipped, type EnvSpec } from "../../protocol/spec.ts";
+import { concatenate } from "../data/transitions.ts";
 import type { WorldModel } from "../model/model.ts";
 import { Aligner } from "./align.ts";
 import { type Camera, FRAME_BYTES } from "./camera.ts";
 import { blankEstimates, type Estimates, SCENE_READINGS } from "./encoder/branch.ts";
-import { Belief, Filter } from "./filter.ts";
+import { Filter, type FilterState } from "./filter.ts";
 import { FlagReader } from "./flags.ts";
 import type { Perception } from "./perception.ts";
 import { readingFloors } from "./precision.ts";
@@ -36,7 +37,7 @@ export class StateEstimator implements Perceiver {
   private readonly floors: Float64Array;
   /** The state variables that frames show. */
   private readonly posed: readonly number[];
-  private readonly beliefs: readonly Belief[];
+  private readonly beliefs: FilterState[];
   /** [rows, scene]: how many readings each row's scene is the mean of. */
   private readonly sceneCounts: Uint8Array;
   private readonly reading: Estimates;
@@ -73,7 +74,7 @@ export class StateEstimator implements Perceiver {
     this.aligner = new Aligner(decoder);
     this.floors = readingFloors(this.camera);
     this.posed = [...variables.keys()].filter((i) => this.floors[i] > 0);
-    this.beliefs = Array.from({ length: rows }, () => new Belief(layout));
+    this.beliefs = Array.from({ length: rows }, () => this.filter.begin());
     this.sceneCounts = new Uint8Array(rows * sceneWidth);
     this.reading = blankEstimates(width);
     this.observation = new Float32Array(rows * layout.observationWidth);
@@ -125,7 +126,7 @@ export class StateEstimator implements Perceiver {
 
   private begin(row: number): void {
     const { sceneWidth } = this.camera.layout;
-    this.filter.begin(this.beliefs[row]);
+    this.beliefs[row] = this.filter.begin();
     this.sceneCounts.fill(0, row * sceneWidth, (row + 1) * sceneWidth);
   }
 
@@ -149,7 +150,8 @@ export class StateEstimator implements Perceiver {
     const belief = this.beliefs[row];
     const counts = this.sceneCounts.subarray(row * sceneWidth, (row + 1) * sceneWidth);
     const isSettled = (place: number): boolean => counts[place - stateWidth] >= SCENE_READINGS;
-    value.set(belief.mean);
+    const expected = this.quantitiesOf(belief);
+    value.set(expected);
     variance.fill(Infinity);
     for (const branch of this.perception.networks.branches) {
       if (!branch.steady?.every(isSettled)) branch.read(frame, this.reading, 0);
@@ -157,7 +159,7 @@ export class StateEstimator implements Perceiver {
 
     // A part that is half hidden may be read badly, and still be where it was believed to be.
     const isSeen = this.posed.every((i) => variance[i] < Infinity);
-    const believed = (): Float64Array => value.map((each, i) => (variance[i] < Infinity ? each : belief.mean[i]));
+    const believed = (): Float64Array => value.map((each, i) => (variance[i] < Infinity ? each : expected[i]));
     const isFamiliar =
       this.residualEncoder.isFamiliar(frame, value, row) ||
       (!isSeen && this.residualEncoder.isFamiliar(frame, believed(), row));
@@ -171,7 +173,7 @@ export class StateEstimator implements Perceiver {
     for (let i = 0; i < camera.width; i++) {
       if (variance[i] === Infinity) continue;
       if (i < stateWidth) filter.update(belief, i, value[i], variance[i] + this.floors[i]);
-      else if (!isSettled(i)) belief.mean[i] += (value[i] - belief.mean[i]) / ++counts[i - stateWidth];
+      else if (!isSettled(i)) belief.scene[i - stateWidth] += (value[i] - expected[i]) / ++counts[i - stateWidth];
     }
   }
 
@@ -179,16 +181,23 @@ export class StateEstimator implements Perceiver {
     const { layout } = this.camera;
     const { stateWidth, sceneWidth } = layout;
     const { latent, scene, uncertainty } = this.info;
-    const { mean, covariance } = this.beliefs[row];
+    const estimate = this.beliefs[row];
+    const { mean } = estimate.belief;
     layout.wrap(mean.subarray(0, stateWidth));
     for (const { name, from } of this.model.wraps)
       mean[layout.indexOf(name)] = wrapAngle(mean[layout.indexOf(name)], from);
-    for (let i = 0; i < stateWidth; i++)
-      uncertainty[row * stateWidth + i] = Math.sqrt(Math.max(covariance[i * stateWidth + i], 0));
-    for (const [i, chance] of this.flags.apply(this.perception.flags, mean).entries()) {
+    for (let i = 0; i < stateWidth; i++) uncertainty[row * stateWidth + i] = Math.sqrt(estimate.variance(i));
+    const quantities = this.quantitiesOf(estimate);
+    for (const [i, chance] of this.flags.apply(this.perception.flags, quantities).entries()) {
       uncertainty[row * stateWidth + this.flags.places[i]] = Math.sqrt(chance * (1 - chance));
     }
-    latent.set(mean.subarray(0, stateWidth), row * stateWidth);
-    scene.set(mean.subarray(stateWidth), row * sceneWidth);
+    mean.set(quantities.subarray(0, stateWidth));
+    latent.set(quantities.subarray(0, stateWidth), row * stateWidth);
+    scene.set(estimate.scene, row * sceneWidth);
+  }
+
+  /** A copy of the declared variables, and then the scene. */
+  private quantitiesOf({ belief, scene }: FilterState): Float64Array {
+    return concatenate([belief.mean.subarray(0, this.camera.layout.stateWidth), scene]);
   }
 }

@@ -10,7 +10,7 @@ import { Random } from "../../../numerics/random.ts";
 import { LucidError } from "../../../protocol/errors.ts";
 import { loadAgent } from "../../../training/agent/index.ts";
 import { FRAME_BYTES, HEIGHT, WIDTH } from "../../../worldmodel/perception/camera.ts";
-import { Belief, Filter } from "../../../worldmodel/perception/filter.ts";
+import { Filter } from "../../../worldmodel/perception/filter.ts";
 import { shippedModels } from "../../../worldmodel/shipped.ts";
 import { shippedDream } from "../../support/frames.ts";
 import { fitDream, largestGap } from "../../support/models.ts";
@@ -192,12 +192,13 @@ describe("a perceiver", () => {
           expect([countOf("unfamiliar", during), countOf("visible", during)]).to.deep.equal([4, 0]);
           expect([countOf("unfamiliar", seen), countOf("visible", seen)]).to.deep.equal([4, 18]);
 
-          const { layout } = dream.model.perception.networks.decoder.camera;
-          const [filter, belief] = [new Filter(dream.model), new Belief(layout)];
-          belief.mean.set([...seen[14].latent, ...(seen[14].scene ?? [])]);
+          const filter = new Filter(dream.model);
+          const row = filter.begin();
+          row.belief.mean.set(seen[14].latent);
+          row.scene.set(seen[14].scene ?? []);
           for (const [t, { latent, scene = [] }] of during.entries()) {
-            filter.predict(belief, Float64Array.from(strange[t].action), 0);
-            expect(largestGap([...latent, ...scene], belief.mean)).to.be.below(1e-12);
+            filter.predict(row, Float64Array.from(strange[t].action), 0);
+            expect(largestGap([...latent, ...scene], [...row.belief.mean, ...row.scene])).to.be.below(1e-12);
           }
           expect(countOf("unfamiliar", watch(dream, strange.slice(0, 1))), "as a first frame").to.equal(1);
         });

@@ -6,7 +6,7 @@ import { ESTIMATOR, SEARCH } from "../../settings/search.ts";
 import { usualDerivative } from "./diagnostics.ts";
 import { Estimate } from "./estimate.ts";
 import type { Model } from "./model.ts";
-import type { NoiseLevels } from "./noise-levels.ts";
+import type { Levels, NoiseLevels } from "./noise-levels.ts";
 import { effectiveActions, type Recording, Series } from "./series.ts";
 import type { Trajectory } from "./state-space.ts";
 
@@ -20,38 +20,58 @@ export interface Smoother {
   readonly isNoisy: boolean;
 }
 
+/** A noise that is at least this many deviations from what all the others imply is weighted down. */
+const WILD = 3.5;
+
 /**
- * The smoothed states, and their variances as [frames, components]. In the steps that the equations do not cover, a few
- * accelerations are large impulses and most are near zero, as at rest. There each has a Student's t distribution about zero,
- * fitted by iterative reweighting, which keeps the impulses sharp.
+ * The smoothed states, and their variances as [frames, components], by iterative reweighting. In the steps that the equations do
+ * not cover, a few accelerations are large impulses and most are near zero, as at rest. There each has a Student's t
+ * distribution about zero, which keeps the impulses sharp. Where the readings come with variances, those are estimates, so an
+ * outlier is put down to its reading, and not to a jump of the state.
  */
 function sharpened(estimate: Estimate): { states: Trajectory; variances: Float64Array } {
   const { space, series, noiseModel, noise, parameters } = estimate;
-  const { system, readings, symbols, names } = space;
-  const [{ frames, begins, layout }, n] = [series, names.length];
-  const [forcing, noises] = [space.forcing(parameters), noiseModel.variances(noise)];
+  const { symbols, names } = space;
+  const [{ frames, begins, layout, recording }, n] = [series, names.length];
+  const [noises, variances] = [noiseModel.variances(noise), new Float64Array(frames * n)];
+  const stated = recording.variances && noiseModel.variances(noise);
+  const isUncovered = new Uint8Array(frames);
+  for (const f of series.uncovered) isUncovered[f] = 1;
+  const uncovered = series.uncovered.filter((f) => !begins[f]);
   const accelerations = symbols.dynamic.filter((i) => i < layout.stateWidth).map((i) => symbols.moving.indexOf(i));
-  const impulses = accelerations.flatMap((k) => {
-    const changes = series.changes(space.referenceOf(k), space.isAngle(k));
-    const least = (ESTIMATOR.impulses.least * usualDerivative(estimate, k)) ** 2 + (noise.get(names[k])?.process ?? 0);
-    return series.uncovered
-      .filter((f) => !begins[f])
-      .map((f) => ({ k, f, least, expected: (forcing[k * frames + f] + changes[f]) / layout.dt }));
-  });
-  for (const { k, f, expected } of impulses) {
-    for (let i = 0; i < n; i++) forcing[i * frames + f] -= expected * system.directions[(f * n + k) * n + i];
-    noises.process[k * frames + f] += expected ** 2;
-  }
-  const variances = new Float64Array(frames * n);
+  const floors = names.map(
+    (name, k) => (ESTIMATOR.impulses.least * usualDerivative(estimate, k)) ** 2 + (noise.get(name) as Levels).process,
+  );
   for (let pass = 0; ; pass++) {
-    const { states, score, expected } = new Kalman(system, noises, { forcing, readings }).smooth(variances);
-    if (impulses.length === 0 || pass === ESTIMATOR.impulses.passes)
-      return { states: space.moved(() => states), variances };
-    for (const { k, f, least } of impulses) {
-      const [at, prior] = [k * frames + f, noises.process[k * frames + f]];
-      const square = (prior * score.process[at]) ** 2 + Math.max(prior * (1 - prior * expected.process[at]), 0);
-      noises.process[at] = (least + square) / 2;
+    const [{ system, readings }, forcing] = [space, space.forcing(parameters)];
+    for (const k of accelerations) {
+      const changes = series.changes(space.referenceOf(k), space.isAngle(k));
+      for (const f of uncovered) {
+        const free = (forcing[k * frames + f] + changes[f]) / layout.dt;
+        for (let i = 0; i < n; i++) forcing[i * frames + f] -= free * system.directions[(f * n + k) * n + i];
+        if (pass === 0) noises.process[k * frames + f] += free ** 2;
+      }
     }
+    const kalman = new Kalman(stated ? { ...system, outlier: Infinity } : system, noises, { forcing, readings });
+    const isLast = pass === ESTIMATOR.impulses.passes || (!stated && uncovered.length === 0);
+    const { states: deviations, score, expected } = kalman.smooth(isLast ? variances : undefined);
+    const states = space.moved(() => deviations);
+    if (isLast) return { states, variances };
+    for (const k of accelerations) {
+      for (const f of uncovered) {
+        const [at, prior] = [k * frames + f, noises.process[k * frames + f]];
+        const square = (prior * score.process[at]) ** 2 + Math.max(prior * (1 - prior * expected.process[at]), 0);
+        noises.process[at] = (floors[k] + square) / 2;
+      }
+    }
+    for (const kind of stated ? (["sensor", "process"] as const) : []) {
+      for (const [at, least] of stated?.[kind].entries() ?? []) {
+        const square = score[kind][at] ** 2 / expected[kind][at] || 0;
+        if (kind === "sensor" || !isUncovered[at % frames])
+          noises[kind][at] = Math.max((noises[kind][at] * square) / WILD ** 2, least);
+      }
+    }
+    space.linearise(states, parameters);
   }
 }
 
