@@ -95,7 +95,7 @@ export class Estimate {
   get states(): Trajectory {
     const { states } = this.smoothed;
     if (this.smoothedStates?.from !== states)
-      this.smoothedStates = { from: states, trajectory: this.space.moved(() => states) };
+      this.smoothedStates = { from: states, trajectory: this.space.moved(states) };
     return this.smoothedStates.trajectory;
   }
 
@@ -159,11 +159,16 @@ export class Estimate {
 
   /** The filtered states. Smoothed ones would hold the noise of the next step, and would bias the parameters. */
   private nextReference(): Trajectory {
-    const { space, kalman, smoothed } = this;
+    const { space, kalman } = this;
     const { begins } = this.series;
-    const isUnknown = (k: number, f: number): boolean =>
-      !space.measured.includes(k) && begins.subarray(Math.max(f + 1 - UNKNOWN_FRAMES, 0), f + 1).includes(1);
-    return space.moved((k, f) => (isUnknown(k, f) ? smoothed.states : kalman.states));
+    const [n, deviations] = [space.names.length, kalman.states.slice()];
+    for (const k of space.names.keys()) {
+      for (let f = 0, age = 0; f < begins.length && !space.readingsOf(k); f++, age++) {
+        if (begins[f]) age = 0;
+        if (age < UNKNOWN_FRAMES) deviations[f * n + k] = this.smoothed.states[f * n + k];
+      }
+    }
+    return space.moved(deviations);
   }
 }
 

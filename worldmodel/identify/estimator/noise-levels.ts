@@ -38,6 +38,7 @@ export class NoiseModel {
   private readonly fitted: Component[];
   /** [components, frames]: further process noise, in the steps that the equations do not cover. */
   private readonly slack: Float64Array;
+  private readonly spare: Float64Array;
   private readonly regimeOf: Int32Array;
   private readonly regimeCounts: number[];
   private readonly profiles = new Map<Component, Float64Array>();
@@ -47,6 +48,7 @@ export class NoiseModel {
     const { series, symbols, names, measured } = space;
     const regimes = new Regimes(symbols.form.structure.actionSpace, symbols.form.controls);
     this.space = space;
+    this.spare = new Float64Array(series.frames);
     this.slack = new Float64Array(names.length * series.frames);
     this.regimeOf = new Int32Array(series.frames).map((_, f) => regimes.of(space.action, f));
     this.regimeCounts = new Array(regimes.count).fill(0);
@@ -133,11 +135,11 @@ export class NoiseModel {
       const [level, profile] = [(levels.get(name) as Levels)[source], this.profileOf(component, levels)];
       const [found, wanted] = [0, 1].map(() => new Float64Array(this.regimeCounts.length));
       const values = new Float64Array(frames);
+      const [scores, squares, { regimeOf }] = [score[kind], expected[kind], this];
       for (let f = 0, at = place * frames; f < frames; f++, at++) {
-        if (expected[kind][at] === 0) continue;
-        values[f] = level * profile[f] * score[kind][at];
-        found[this.regimeOf[f]] += values[f] * score[kind][at];
-        wanted[this.regimeOf[f]] += level * profile[f] * expected[kind][at];
+        values[f] = level * profile[f] * scores[at];
+        found[regimeOf[f]] += values[f] * scores[at];
+        wanted[regimeOf[f]] += level * profile[f] * squares[at];
       }
       const [seen, due] = [found, wanted].map((each) => each.reduce((a, b) => a + b));
       return { ...component, level, values, found, wanted, seen, due };
@@ -148,11 +150,10 @@ export class NoiseModel {
     // Projected Gauss-Seidel, on each variance's relative change.
     const changes = new Float64Array(open.length);
     for (let sweep = 0; sweep < 100; sweep++) {
-      for (const [k, { level, floor, seen, due }] of open.entries()) {
-        const pull = changes.reduce(
-          (left, change, l) => left - scales[k] * scales[l] * information[k][l] * change,
-          seen - due,
-        );
+      for (let k = 0; k < open.length; k++) {
+        const { level, floor, seen, due } = open[k];
+        let pull = seen - due;
+        for (let l = 0; l < changes.length; l++) pull -= scales[k] * scales[l] * information[k][l] * changes[l];
         const free = changes[k] + pull / (scales[k] ** 2 * information[k][k]) || 0;
         changes[k] = Math.max(free, Math.max(floor / level, 1 / FURTHEST) - 1);
       }
@@ -181,12 +182,13 @@ export class NoiseModel {
     };
   }
 
+  /** A process noise's holds until the next call. */
   private profileOf(component: Component, levels: NoiseLevels): Float64Array {
     const regimes = levels.get(component.name)?.regimes;
-    return (
-      this.profiles.get(component) ??
-      new Float64Array(this.regimeOf.length).map((_, f) => regimes?.[this.regimeOf[f]] ?? 1)
-    );
+    const { regimeOf, spare } = this;
+    if (component.kind === "sensor") return this.profiles.get(component) as Float64Array;
+    for (let f = 0; f < spare.length; f++) spare[f] = regimes ? regimes[regimeOf[f]] : 1;
+    return spare;
   }
 
   /** How noise of these `values` in each frame enters the filter, with the sign that it has in the innovations. */

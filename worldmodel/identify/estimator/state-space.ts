@@ -35,7 +35,7 @@ export class StateSpace {
   system!: LinearSystem;
   readings!: Float64Array;
   conditions!: Conditions;
-  private means!: number[];
+  private readonly priors: [mean: number, variance: number][] = [];
   private readonly motion: Motion;
   private readonly linearisation: Linearisation;
 
@@ -91,8 +91,9 @@ export class StateSpace {
     this.reference = reference;
     this.conditions = this.conditionsAt(reference);
     const { transition, directions } = this.linearisation.assign(parameters).run(this.conditions);
-    const priors = this.names.map((_, k) => this.priorOf(k));
-    this.means = priors.map(([centre]) => centre);
+    for (const k of this.names.keys()) if (!this.priors[k] || !this.readingsOf(k)) this.priors[k] = this.priorOf(k);
+    const { priors } = this;
+
     this.system = {
       begins,
       prior: priors.map(([, variance]) => variance),
@@ -102,10 +103,16 @@ export class StateSpace {
     };
     this.readings = concatenate(
       this.measured.map((k) => {
-        const [own, isAngle] = [this.referenceOf(k), this.isAngle(k)];
-        return (this.readingsOf(k) as Float64Array).map((value, f) =>
-          isAngle ? wrapAngle(value - own[f]) : value - own[f],
-        );
+        const [own, isAngle, gaps] = [
+          this.referenceOf(k),
+          this.isAngle(k),
+          (this.readingsOf(k) as Float64Array).slice(),
+        ];
+        for (let f = 0; f < gaps.length; f++) {
+          gaps[f] -= own[f];
+          if (isAngle && Math.abs(gaps[f]) > Math.PI) gaps[f] = wrapAngle(gaps[f]);
+        }
+        return gaps;
       }),
     );
   }
@@ -163,12 +170,15 @@ export class StateSpace {
     };
   }
 
-  /** The reference plus `deviations`, which is [frames, components]. `deviationsAt` may give others for some frames. */
-  moved(deviationsAt: (component: number, frame: number) => Float64Array): Trajectory {
+  /** The reference plus `deviations`, which is [frames, components]. */
+  moved(deviations: Float64Array): Trajectory {
     const n = this.names.length;
-    return new Map(
-      this.names.map((name, k) => [name, this.referenceOf(k).map((value, f) => value + deviationsAt(k, f)[f * n + k])]),
-    );
+    const columns = this.names.map((name, k) => {
+      const column = this.referenceOf(k).slice();
+      for (let f = 0; f < column.length; f++) column[f] += deviations[f * n + k];
+      return [name, column] as const;
+    });
+    return new Map(columns);
   }
 
   private forcingOf(motion: Motion, conditions: Conditions): Float64Array {
@@ -180,7 +190,7 @@ export class StateSpace {
         this.referenceOf(k),
         derivatives[i],
         this.isAngle(k),
-        this.means?.[k] ?? 0,
+        this.priors[k][0],
       ];
       for (let f = 0, at = k * frames; f < frames; f++, at++) {
         const miss = begins[f] ? centre - own[f] : layout.dt * derivative[f] + (own[f - 1] - own[f]);

@@ -1,18 +1,14 @@
 /** Local search on a fitted model's terms and integrator. The linearised problem suggests each edit, and a new fit decides. */
 import { Subset, searchSubsets } from "../../../numerics/subset-search.ts";
-import type { Integrator } from "../../model/dynamics/integrator.ts";
+import { type Integrator, METHODS } from "../../model/dynamics/integrator.ts";
 import { SEARCH } from "../../settings/search.ts";
 import { isExact } from "../estimator/diagnostics.ts";
 import type { Estimate } from "../estimator/estimate.ts";
 import { integratorPenalty, type Model } from "../estimator/model.ts";
 import { Neighbourhood } from "./neighbourhood.ts";
 
-const INTEGRATORS: readonly Integrator[] = [
-  ...[1, 2, 5, 10].map((substeps) => ({ method: "rk4" as const, substeps })),
-  ...[1, 2, 3, 4, 5, 10].flatMap((substeps) =>
-    (["euler", "semi-implicit"] as const).map((method) => ({ method, substeps })),
-  ),
-];
+/** The numbers of substeps that are tried. */
+const SUBSTEPS = [1, 2, 3, 4, 5, 10];
 
 export const withIntegrator = (model: Model, integrator: Integrator): Model => ({
   ...model,
@@ -26,12 +22,13 @@ export interface Prospect {
 }
 
 /**
- * Variations of the fitted model with the same terms, best first. Each one's coefficients are fitted anew, and its needless terms
- * dropped, in the linearised problem.
+ * A function that judges a variation of the fitted model with the same terms. Its coefficients are fitted anew, and its needless
+ * terms dropped, in the linearised problem.
  */
-export function prospectsOf(estimate: Estimate, variations: readonly Model[]): Prospect[] {
-  const columns = estimate.jacobian();
+export function judgeFor(estimate: Estimate): (variation: Model) => Prospect {
+  let [columns, own]: [Float64Array[]?, number?] = [];
   const judged = (target: Float64Array, model: Model): Prospect => {
+    columns ??= estimate.jacobian();
     const near = new Neighbourhood(estimate, { adds: false, columns, target });
     const [best] = searchSubsets(near.problem, near.present);
     const { equations } = near.modelOf(best);
@@ -41,26 +38,38 @@ export function prospectsOf(estimate: Estimate, variations: readonly Model[]): P
       excess: best.score + integratorPenalty(integrator),
     };
   };
-  const own = judged(estimate.kalman.innovations, estimate.model).excess;
-  return variations
-    .map((model) => judged(estimate.innovationsUnder(estimate.space.forcingUnder(model)), model))
-    .map(({ model, excess }) => ({ model, excess: excess - own }))
-    .filter(({ excess }) => Number.isFinite(excess))
-    .sort((a, b) => a.excess - b.excess);
+  return (variation) => {
+    own ??= judged(estimate.kalman.innovations, estimate.model).excess;
+    const { model, excess } = judged(estimate.innovationsUnder(estimate.space.forcingUnder(variation)), variation);
+    return { model, excess: Number.isNaN(excess) ? Infinity : excess - own };
+  };
 }
 
-/** The other integrators. More substeps are looked for only while the fit is not exact. */
+const knownProspects = new WeakMap<Estimate, Prospect[]>();
+
+/** The other integrators. A method gets more substeps for as long as that does better, and none once the fit is exact. */
 export function integratorProspects(estimate: Estimate): Prospect[] {
   const { model } = estimate;
   const own = model.equations.integrator;
   const most = isExact(estimate) ? own.substeps : Infinity;
-  const others = INTEGRATORS.filter(
-    ({ method, substeps }) => substeps <= most && (method !== own.method || substeps !== own.substeps),
-  );
-  return prospectsOf(
-    estimate,
-    others.map((integrator) => withIntegrator(model, integrator)),
-  );
+  const judge = judgeFor(estimate);
+  const prospectsFor = (method: Integrator["method"]): Prospect[] => {
+    const all: Prospect[] = [];
+    for (const substeps of SUBSTEPS.filter((each) => each <= most)) {
+      const prospect = judge(withIntegrator(model, { method, substeps }));
+      const last = all.at(-1)?.excess ?? Infinity;
+
+      if (!(prospect.excess < last)) break;
+      all.push(prospect);
+    }
+    return all.filter(({ model }) => method !== own.method || model.equations.integrator.substeps !== own.substeps);
+  };
+  if (!knownProspects.has(estimate))
+    knownProspects.set(
+      estimate,
+      METHODS.flatMap(prospectsFor).sort((a, b) => a.excess - b.excess),
+    );
+  return knownProspects.get(estimate) as Prospect[];
 }
 
 function editIntegrator(estimate: Estimate): Estimate {
@@ -72,22 +81,26 @@ function editIntegrator(estimate: Estimate): Estimate {
 }
 
 function editTerms(estimate: Estimate, isStrict: boolean): Estimate {
-  const near = new Neighbourhood(estimate, { isStrict });
-  const present = new Subset(near.problem, near.present);
+  const near = Neighbourhood.of(estimate);
+  const problem = isStrict ? near.strict : near.problem;
+  const present = new Subset(problem, near.present);
   // Where the linearisation misleads about many changes at once, it may still be right about one.
   const singles = present.moves(SEARCH.trials).map((move) => present.after(move));
-  const subsets = [searchSubsets(near.problem, near.present)[0], ...singles].filter(
+  const subsets = [searchSubsets(problem, near.present)[0], ...singles].filter(
     ({ score }) => score < present.score - 1,
   );
   // A term that the others span is needless, whatever the score.
   if (present.chosen.length < near.present.length) subsets.push(present);
   for (const subset of new Map(subsets.map((each) => [each.key, each])).values()) {
-    const toBeat = estimate.score + near.surcharge(near.present) - near.surcharge(subset.chosen);
+    const toBeat = estimate.score + near.surcharge(problem, near.present) - near.surcharge(problem, subset.chosen);
     const trial = estimate.refit(near.modelOf(subset), { toBeat });
     if (trial.score < toBeat) return trial;
   }
   return estimate;
 }
+
+/** The fits that no edit improves, without strict penalties. */
+const optima = new WeakSet<Estimate>();
 
 /** Edits until none helps, or for `rounds`. It gives up once it cannot be expected to score below `toBeat`. */
 export function edited(
@@ -96,10 +109,12 @@ export function edited(
 ): Estimate {
   let estimate = start;
   for (let round = 0; round < rounds && estimate.kalman.deviance < Infinity; round++) {
+    if (optima.has(estimate) && !isStrict) break;
     const before = estimate;
     if (round === 0) estimate = editIntegrator(estimate);
     const withTerms = editTerms(estimate, isStrict);
     estimate = withTerms === estimate && round > 0 ? editIntegrator(estimate) : withTerms;
+    if (estimate === before && !isStrict) optima.add(estimate);
     if (estimate === before || (round > 0 && estimate.score - 4 * (before.score - estimate.score) > toBeat)) break;
   }
   return estimate;

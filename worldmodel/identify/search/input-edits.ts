@@ -8,7 +8,7 @@ import { bestOf, type Estimate } from "../estimator/estimate.ts";
 import type { Model } from "../estimator/model.ts";
 import { roughStates } from "../estimator/rough-states.ts";
 import { holds } from "../library/mechanical.ts";
-import { prospectsOf } from "./edits.ts";
+import { judgeFor } from "./edits.ts";
 import {
   asTank,
   controlsOf,
@@ -64,31 +64,31 @@ function placeThreshold(estimate: Estimate, component: number): Estimate {
   const { model, space, series } = estimate;
   const threshold = thresholdOf(model, component);
   if (!threshold) return estimate;
-  const excessAt = (places: readonly number[]): { at: number; excess: number }[] =>
-    prospectsOf(
-      estimate,
-      places.map((at) => withThreshold(model, component, { ...threshold, at })),
-    ).map((each) => ({
-      at: thresholdOf(each.model, component)?.at ?? threshold.at,
-      excess: each.excess,
-    }));
+  const judge = judgeFor(estimate);
+  const excessAt = (at: number): number => judge(withThreshold(model, component, { ...threshold, at })).excess;
   const values = columnOf(space.action, series.layout.actionWidth, component).sort();
   const range = values[values.length - 1] - values[0];
   let best = { at: threshold.at, excess: 0 };
-  for (let stride = range / 80; stride > range * 1e-5; stride /= 4) {
-    const [trial] = excessAt([-2, -1, 1, 2].map((steps) => best.at + steps * stride));
-    if (trial?.excess < best.excess) best = trial;
+  for (let stride = range / 50; stride > range * 1e-5; stride /= 2) {
+    for (const at of [best.at - stride, best.at + stride]) {
+      const excess = excessAt(at);
+      if (excess < best.excess) best = { at, excess };
+    }
   }
   const asWell = best.excess + Math.log(series.frames);
   const round = [1, 10, 100, 1000]
     .map((scale) => Math.round(best.at * scale) / scale + 0)
-    .find((at) => excessAt([at])[0]?.excess < asWell);
+    .find((at) => excessAt(at) < asWell);
   const at = round ?? best.at;
   return at === threshold.at ? estimate : estimate.refit(withThreshold(model, component, { ...threshold, at }));
 }
 
+/** The fits that no such edit improves. */
+const optima = new WeakSet<Estimate>();
+
 /** Changes one delay by a step, or adds or drops one lag, for as long as that helps. */
 export function withEditedInputs(start: Estimate): Estimate {
+  if (optima.has(start)) return start;
   const used = withoutIdleInputs(start.model);
   let estimate = used === start.model ? start : start.refit(used);
   for (let component = 0; component < start.series.layout.actionWidth; component++) {
@@ -101,5 +101,6 @@ export function withEditedInputs(start: Estimate): Estimate {
       }
     }
   }
+  optima.add(estimate);
   return estimate;
 }

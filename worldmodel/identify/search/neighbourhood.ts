@@ -55,6 +55,8 @@ function candidatesFor(estimate: Estimate, library: FeatureLibrary): Term[][] {
   );
 }
 
+const known = new WeakMap<Estimate, Neighbourhood>();
+
 export class Neighbourhood {
   readonly problem: SubsetProblem;
   /** The places of the present parameters among the problem's columns. */
@@ -62,17 +64,19 @@ export class Neighbourhood {
   private readonly estimate: Estimate;
   /** For each column, its term. An inner parameter has none. */
   private readonly terms: readonly (Term | undefined)[];
+  /** The problem's columns, and then its target. */
+  private readonly columns: readonly Float64Array[];
+  private inflated: number[] | undefined;
   private readonly inner: Model["equations"]["inner"];
   /** For each variable: the squares that a distortion of its readings could account for. */
   private readonly distortions: number[] = [];
 
   /**
-   * With `isStrict`, a term's penalty is raised where it and the residuals are both autocorrelated, since the effective sample
-   * size is then smaller. Without `adds`, there are no other terms. `target` may stand in for the innovations.
+   * Without `adds`, there are no other terms. `target` may stand in for the innovations.
    */
   constructor(
     estimate: Estimate,
-    { isStrict = false, adds = true, columns = estimate.jacobian(), target = estimate.kalman.innovations } = {},
+    { adds = true, columns = estimate.jacobian(), target = estimate.kalman.innovations } = {},
   ) {
     const { model, space, series, kalman, parameters } = estimate;
     const { symbols } = space;
@@ -95,9 +99,23 @@ export class Neighbourhood {
     const shortlist = library ? this.shortlist(own, columns, residual, candidatesFor(estimate, library)) : [];
     this.terms = [...own, ...shortlist];
     const all = [...columns, ...this.columnsOf(shortlist)];
-    const plain = this.problemOf(this.terms, innerProducts([...all, residual]));
-    const inflations = isStrict ? this.inflations(plain, all, residual) : [];
-    this.problem = { ...plain, penalties: plain.penalties.map((penalty, j) => penalty * (inflations[j] ?? 1)) };
+    this.problem = this.problemOf(this.terms, innerProducts([...all, residual]));
+    this.columns = [...all, residual];
+  }
+
+  /** That of a fit's own innovations, which is worked out once. */
+  static of(estimate: Estimate): Neighbourhood {
+    if (!known.has(estimate)) known.set(estimate, new Neighbourhood(estimate));
+    return known.get(estimate) as Neighbourhood;
+  }
+
+  /** The problem with each term's penalty raised where it and the residuals are both autocorrelated, since the effective sample size is then smaller. */
+  get strict(): SubsetProblem {
+    const { problem, columns } = this;
+    this.inflated ??= this.inflations(problem, columns.slice(0, -1), columns[columns.length - 1]).map(
+      (factor, j) => factor * problem.penalties[j],
+    );
+    return { ...problem, penalties: this.inflated };
   }
 
   /** The model of one of the problem's subsets. */
@@ -121,9 +139,9 @@ export class Neighbourhood {
     return withScale(withTerms({ ...model, equations: { ...model.equations, inner } }, terms));
   }
 
-  /** By how much the problem's penalties for a subset exceed those that an estimate's score holds. */
-  surcharge(chosen: readonly number[]): number {
-    return chosen.reduce((sum, j) => sum + this.problem.penalties[j] - this.plainPenalty(this.terms[j]), 0);
+  /** By how much `problem`'s penalties for a subset exceed those that an estimate's score holds. */
+  surcharge({ penalties }: SubsetProblem, chosen: readonly number[]): number {
+    return chosen.reduce((sum, j) => sum + penalties[j] - this.plainPenalty(this.terms[j]), 0);
   }
 
   private plainPenalty(term: Term | undefined): number {
@@ -163,18 +181,18 @@ export class Neighbourhood {
     residual: Float64Array,
     lists: readonly Term[][],
   ): Term[] {
-    const known = [...columns, residual];
-    const corner = innerProducts(known);
+    const fixed = [...columns, residual];
+    const corner = innerProducts(fixed);
     const quota = Math.ceil(SEARCH.shortlist / Math.min(lists.length, 4));
     return lists.flatMap((terms) => {
       // One move needs no inner product of two candidates, so their rows can all be the matrix's diagonal.
       const size = own.length + terms.length + 1;
-      const [diagonal, rows] = [new Float64Array(size), known.map(() => new Float64Array(size))];
+      const [diagonal, rows] = [new Float64Array(size), fixed.map(() => new Float64Array(size))];
       for (const [a, row] of corner.entries())
         for (const [b, value] of row.entries()) rows[a][b < own.length ? b : size - 1] = value;
       for (let first = 0; first < terms.length; first += CHUNK) {
         const chunk = this.columnsOf(terms.slice(first, first + CHUNK));
-        for (const [c, products] of innerProducts(chunk, known).entries()) {
+        for (const [c, products] of innerProducts(chunk, fixed).entries()) {
           diagonal[own.length + first + c] = dot(chunk[c], chunk[c]);
           for (const [a, value] of products.entries()) rows[a][own.length + first + c] = value;
         }

@@ -5,6 +5,7 @@
 import { dot, factorise, innerProducts, leastSquares } from "../../../numerics/least-squares.ts";
 import type { Random } from "../../../numerics/random.ts";
 import { Subset } from "../../../numerics/subset-search.ts";
+import { concatenate } from "../../data/transitions.ts";
 import {
   assign,
   type CandidateModels,
@@ -17,7 +18,7 @@ import { FIT } from "../../settings/fit.ts";
 import { SEARCH } from "../../settings/search.ts";
 import { clusterInflation } from "../estimator/diagnostics.ts";
 import type { Estimate } from "../estimator/estimate.ts";
-import { integratorProspects, type Prospect } from "./edits.ts";
+import { integratorProspects, type Prospect, withIntegrator } from "./edits.ts";
 import { Neighbourhood } from "./neighbourhood.ts";
 
 /** A candidate with less weight is dropped. */
@@ -35,12 +36,11 @@ function merged(equations: Equations): Equations {
 }
 
 /**
- * Each candidate's weight is proportional to exp(−Δ / 2), where Δ is its information criterion less the chosen model's. The
- * chosen terms are the best of many, so their lead is flattered. A candidate's terms therefore pay only for being chosen.
+ * Each candidate's weight is proportional to exp(−Δ / 2), where Δ is its information criterion less the chosen model's.
  */
 export function rivalsOf(estimate: Estimate): CandidateModels {
-  const near = new Neighbourhood(estimate, { isStrict: true });
-  const present = new Subset(near.problem, near.present);
+  const near = Neighbourhood.of(estimate);
+  const present = new Subset(near.strict, near.present);
   const edits = present
     .moves(2 * SEARCH.rivals)
     .map((move): Prospect => ({ model: near.modelOf(present.after(move)), excess: move.score - present.score }));
@@ -69,6 +69,22 @@ function influenceOf(estimate: Estimate): Float64Array[] {
     });
 }
 
+/**
+ * For each parameter: how far it would move under finer substeps of Runge-Kutta, unless those fit worse. That error does not
+ * average out over the steps.
+ */
+function integrationErrorOf(estimate: Estimate): Float64Array {
+  const { model, space, kalman, parameters } = estimate;
+  const { method, substeps } = model.equations.integrator;
+  const none = new Float64Array(parameters.size);
+  if (method !== "rk4") return none;
+  const finer = estimate.innovationsUnder(
+    space.forcingUnder(withIntegrator(model, { method, substeps: 4 * substeps })),
+  );
+  const { coefficients, residual } = leastSquares(estimate.jacobian(), finer);
+  return dot(residual, residual) <= dot(kalman.innovations, kalman.innovations) ? coefficients : none;
+}
+
 export interface Posterior {
   /** The fitted equations, and then draws. */
   readonly members: Equations[];
@@ -78,7 +94,8 @@ export interface Posterior {
 /** The draws come in pairs on opposite sides of the fit, and each has the terms of a rival as often as that rival's weight. */
 export function posteriorOf(estimate: Estimate, rivals: CandidateModels, random: Random): Posterior {
   const best = merged(estimate.model.equations);
-  const influence = influenceOf(estimate);
+  const shifts = integrationErrorOf(estimate);
+  const influence = influenceOf(estimate).map((moves, j) => concatenate([moves, [shifts[j]]]));
   const { r: root } = factorise(influence);
   const names = [...parametersOf(best).keys()];
   const members = [best];

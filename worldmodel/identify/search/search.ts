@@ -4,6 +4,7 @@
  * sensor noise. It begins on a sample of the steps, and ends on as many as it can afford.
  */
 import type { Random } from "../../../numerics/random.ts";
+import { parameterName } from "../../model/dynamics/equations.ts";
 import { longestDelay } from "../../model/dynamics/hidden.ts";
 import { METHODS } from "../../model/dynamics/integrator.ts";
 import { Symbols } from "../../model/dynamics/symbols.ts";
@@ -38,6 +39,10 @@ function weakFormsFrom(from: Estimate): (model: Model) => WeakForm {
   return (model) => new WeakForm(series, model, roughStates(series, model, rates), windows);
 }
 
+/** The same for two models that differ only in their parameters' values. */
+const outlineOf = ({ equations, delays, controls }: Model): string =>
+  JSON.stringify([equations.terms.map(parameterName).sort(), equations.integrator.method, delays, controls]);
+
 /** The best fit that grows from new proposals for `model`'s terms, or `rival` if that is better. */
 function proposed(from: Estimate, model: Model, rival?: Estimate, rounds = 3): Estimate {
   const weak = weakFormsFrom(from)(model);
@@ -49,6 +54,7 @@ function proposed(from: Estimate, model: Model, rival?: Estimate, rounds = 3): E
   let best = rival;
   for (const each of proposals.sort((a, b) => (scores.get(a) as number) - (scores.get(b) as number) || 0)) {
     if (best && best !== rival && isExact(best)) break;
+    if (best && outlineOf(each) === outlineOf(best.model)) continue;
     const toBeat = best?.score ?? Infinity;
     const first = trace("  proposal", refitWithLags(from, each, toBeat));
     // A first fit that is far behind a finished one does not catch up.

@@ -9,6 +9,7 @@ import { Program } from "../../../numerics/expression/program.ts";
 import { addScaled } from "../../../numerics/least-squares.ts";
 import { type Equations, parametersOf } from "./equations.ts";
 import { isSingleStage, STAGES, type Stage } from "./integrator.ts";
+import { withSticking } from "./sticking.ts";
 import { type Conditions, primed, type Symbols } from "./symbols.ts";
 import { vectorFieldOf } from "./vector-field.ts";
 
@@ -65,10 +66,12 @@ export class Linearisation {
       moves: moving.map((i) => !stage.only || groups[i] === stage.only),
     }));
     const slopes = moving.map((j) => differentiation(variables[j].name));
+    const { derivatives, mobility } =
+      integrator.method === "rk4" ? withSticking(field.derivatives, field.mobility, symbols, symbols.layout.dt) : field;
     this.expressions = [
-      ...moving.map((i) => field.derivatives[i]),
-      ...moving.flatMap((i) => slopes.map((slope) => slope(field.derivatives[i]))),
-      ...moving.flatMap((i) => moving.map((j) => field.mobility[i][j])),
+      ...moving.map((i) => derivatives[i]),
+      ...moving.flatMap((i) => slopes.map((slope) => slope(derivatives[i]))),
+      ...moving.flatMap((i) => moving.map((j) => mobility[i][j])),
     ];
     this.columns = symbols.columns(rows);
     this.program = new Program(this.expressions, this.columns, rows).assign(parametersOf(equations));

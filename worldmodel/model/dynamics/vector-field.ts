@@ -16,6 +16,7 @@ import {
 import { balancesOf, type Equations } from "./equations.ts";
 import type { Guard } from "./guards.ts";
 import { type Integrator, STAGES } from "./integrator.ts";
+import { withSticking } from "./sticking.ts";
 import { primed, type Symbols } from "./symbols.ts";
 
 /** A guard, in which a compliant stop's numbers may be parameters, so that a fit can vary them. */
@@ -113,13 +114,14 @@ export function vectorFieldOf(
 export function substepOf(derivatives: readonly Expression[], symbols: Symbols, integrator: Integrator): Expression[] {
   const { variables, groups, layout } = symbols;
   const [stages, h] = [STAGES[integrator.method], layout.dt / integrator.substeps];
+  const stepped = integrator.method === "rk4" ? withSticking(derivatives, [], symbols, h).derivatives : derivatives;
   const slopes: Expression[][] = [];
   for (const { only, from } of stages) {
     const moved = variables.map(
       ({ name }, i) => [name, sum(name, ...from.map((share, l) => product(h * share, slopes[l][i])))] as const,
     );
     const there = substitution(new Map(moved));
-    slopes.push(derivatives.map((derivative, i) => (only && groups[i] !== only ? 0 : there(derivative))));
+    slopes.push(stepped.map((derivative, i) => (only && groups[i] !== only ? 0 : there(derivative))));
   }
   return variables.map((_, i) => sum(...stages.map(({ weight }, m) => product(weight, slopes[m][i]))));
 }
