@@ -29,7 +29,7 @@ export const SEARCH = Object.freeze({
   rounds: 8,
   trials: 2,
   /** A window of the weak form is made wide enough to cut sensor noise to this share of the signal, up to so many steps. */
-  window: Object.freeze({ noise: 0.02, widest: 24 }),
+  window: Object.freeze({ noise: 0.01, widest: 24 }),
   /** The longest input delay that is looked for, in steps. */
   longestDelay: 16,
   /** The most components of the action with a threshold. Each triples the regimes of the noise. */

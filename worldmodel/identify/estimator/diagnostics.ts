@@ -1,5 +1,5 @@
 /** What a fit leaves unexplained, as far as it decides where the search goes on. */
-import { deviation } from "../../../numerics/moments.ts";
+import { deviation, median } from "../../../numerics/moments.ts";
 import { ESTIMATOR, SEARCH } from "../../settings/search.ts";
 import type { Estimate } from "./estimate.ts";
 import type { Levels } from "./noise-levels.ts";
@@ -66,21 +66,31 @@ export function persistentVariables({ space, kalman, series }: Estimate): string
     .map(({ name }) => name);
 }
 
+/** The standard deviation of white noise that would explain the usual size of a reading's fourth differences. */
+function roughness({ series, space }: Estimate, component: number): number {
+  let differences = series.changes(space.readingsOf(component) as Float64Array, space.isAngle(component)).map((value, f) => (series.begins[f] ? Number.NaN : value));
+  for (let order = 1; order < 4; order++) differences = differences.map((value, f, all) => value - all[f - 1]);
+  return median(differences.filter(Number.isFinite).map(Math.abs)) / 0.6745 / Math.sqrt(70) || 0;
+}
+
 /** How many steps a window of the weak form needs, for the sensors' noise to be small beside each dynamic state's change. */
 export function windowFor(estimate: Estimate): number {
-  const { space, series, states } = estimate;
-  const { symbols } = space;
+  const { space, series } = estimate;
+  const { symbols, names } = space;
   const { dt } = series.layout;
+  const noiseOf = (name: string): number => Math.sqrt(levelsOf(estimate, name).sensor);
   const widths = symbols.dynamic.map((i) => {
     const { name, of } = symbols.variables[i];
-    const signal = SEARCH.window.noise * dt * usualDerivative(estimate, space.names.indexOf(name), states);
+    const signal = SEARCH.window.noise * dt * usualDerivative(estimate, names.indexOf(name));
+    const position = of && series.isMeasured[symbols.indexOf(of)] ? of : undefined;
     // A window of w steps cuts the noise of a first difference by w^1.5 beside a steady signal, and of a second by w^2.5.
-    if (series.isMeasured[i]) return (Math.sqrt(2 * levelsOf(estimate, name).sensor) / signal) ** (1 / 1.5) || 0;
-    return of && series.isMeasured[symbols.indexOf(of)]
-      ? (Math.sqrt(6 * levelsOf(estimate, of).sensor) / dt / signal) ** (1 / 2.5) || 0
-      : 0;
+    if (!series.isMeasured[i]) return position ? ((Math.sqrt(6) * noiseOf(position)) / dt / signal) ** (1 / 2.5) || 0 : 0;
+    // A poor fit takes a rate's sensor noise for process noise. Its position's shows whatever the fit.
+    const isSuspect = !isSettled(estimate, name) && (position && noiseOf(position) > ESTIMATOR.floor.search * dt * usualDerivative(estimate, names.indexOf(position)));
+    const noise = Math.max(noiseOf(name), isSuspect ? roughness(estimate, names.indexOf(name)) : 0);
+    return ((Math.SQRT2 * noise) / signal) ** (1 / 1.5) || 0;
   });
-  return Math.min(Math.max(Math.round(Math.max(0, ...widths)), 1), SEARCH.window.widest, ESTIMATOR.blockSteps);
+  return Math.min(Math.max(Math.round(Math.max(0, ...widths)), 1), SEARCH.window.widest);
 }
 
 /** The variance of the sum of `scores`, which has one for each innovation, from blocks of steps over that from single steps. At least 1. */

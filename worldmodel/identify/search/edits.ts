@@ -89,6 +89,11 @@ function editTerms(estimate: Estimate, isStrict: boolean): Estimate {
   const subsets = [searchSubsets(problem, near.present)[0], ...singles].filter(
     ({ score }) => score < present.score - 1,
   );
+  // An outlier's weight is set by its present error, which can stand in the way of a change that would remove it.
+  if (estimate.kalman.outliers.includes(1)) {
+    const [calm] = searchSubsets(near.withoutOutliers(problem), near.present);
+    if (calm.key !== present.key) subsets.push(calm);
+  }
   // A term that the others span is needless, whatever the score.
   if (present.chosen.length < near.present.length) subsets.push(present);
   for (const subset of new Map(subsets.map((each) => [each.key, each])).values()) {

@@ -4,6 +4,7 @@
  */
 import { addScaled, dot, innerProducts } from "../../../numerics/least-squares.ts";
 import { Subset, type SubsetProblem, smallSampleFactor } from "../../../numerics/subset-search.ts";
+import { pickRows } from "../../../numerics/rows.ts";
 import { chainOf, forcesOf, parameterName, type Term } from "../../model/dynamics/equations.ts";
 import { primed, type Symbols } from "../../model/dynamics/symbols.ts";
 import { SEARCH } from "../../settings/search.ts";
@@ -116,6 +117,14 @@ export class Neighbourhood {
       (factor, j) => factor * problem.penalties[j],
     );
     return { ...problem, penalties: this.inflated };
+  }
+
+  /** `problem` without the frames that hold outliers. */
+  withoutOutliers(problem: SubsetProblem): SubsetProblem {
+    const { kalman, space } = this.estimate;
+    const frames = Array.from(kalman.outliers.keys()).filter((f) => kalman.outliers[f]);
+    const left = innerProducts(this.columns.map((column) => pickRows(column, space.measured.length, frames)));
+    return { ...problem, gram: problem.gram.map((row, i) => row.map((product, j) => product - left[i][j])) };
   }
 
   /** The model of one of the problem's subsets. */

@@ -18,6 +18,7 @@ import { FIT } from "../../settings/fit.ts";
 import { SEARCH } from "../../settings/search.ts";
 import { clusterInflation } from "../estimator/diagnostics.ts";
 import type { Estimate } from "../estimator/estimate.ts";
+import { withCancellations } from "./cancellations.ts";
 import { integratorProspects, type Prospect, withIntegrator } from "./edits.ts";
 import { Neighbourhood } from "./neighbourhood.ts";
 
@@ -93,9 +94,11 @@ export interface Posterior {
 
 /** The draws come in pairs on opposite sides of the fit, and each has the terms of a rival as often as that rival's weight. */
 export function posteriorOf(estimate: Estimate, rivals: CandidateModels, random: Random): Posterior {
-  const best = merged(estimate.model.equations);
+  
   const shifts = integrationErrorOf(estimate);
-  const influence = influenceOf(estimate).map((moves, j) => concatenate([moves, [shifts[j]]]));
+  const free = influenceOf(estimate).map((moves, j) => concatenate([moves, [shifts[j]]]));
+  const { equations: fitted, influence } = withCancellations(estimate.model.equations, estimate.space.symbols, free);
+  const best = merged(fitted);
   const { r: root } = factorise(influence);
   const names = [...parametersOf(best).keys()];
   const members = [best];

@@ -44,7 +44,7 @@ const outlineOf = ({ equations, delays, controls }: Model): string =>
   JSON.stringify([equations.terms.map(parameterName).sort(), equations.integrator.method, delays, controls]);
 
 /** The best fit that grows from new proposals for `model`'s terms, or `rival` if that is better. */
-function proposed(from: Estimate, model: Model, rival?: Estimate, rounds = 3): Estimate {
+function proposed(from: Estimate, model: Model, rival?: Estimate, rounds = 2): Estimate {
   const weak = weakFormsFrom(from)(model);
   if (weak.rows === 0) return rival ?? from;
   const library = new FeatureLibrary(weak.symbols, weak.columns);
@@ -54,6 +54,8 @@ function proposed(from: Estimate, model: Model, rival?: Estimate, rounds = 3): E
   let best = rival;
   for (const each of proposals.sort((a, b) => (scores.get(a) as number) - (scores.get(b) as number) || 0)) {
     if (best && best !== rival && isExact(best)) break;
+    // The weak form is too rough to settle a close call, but not a clear one.
+    if ((scores.get(each) as number) > Math.min(...scores.values()) + 2 * weak.rows) break;
     if (best && outlineOf(each) === outlineOf(best.model)) continue;
     const toBeat = best?.score ?? Infinity;
     const first = trace("  proposal", refitWithLags(from, each, toBeat));

@@ -29,24 +29,32 @@ export interface Coefficient {
 
 export type Summand = Pick<Coefficient, "factors" | "formula">;
 
+/** Like terms that add up to less than this share of one of them have cancelled. */
+const CANCELLED = 1e-10;
+
 /** Multiplies out Σ weight × expression, and adds up like terms. A factor that holds only inner parameters joins the coefficient. */
 export function collected(
   parts: readonly (readonly [weight: Expression, expression: Expression])[],
-  { inner }: Equations,
+  equations: Equations,
   { order }: Symbols,
 ): Summand[] {
+  const [{ inner }, parameters] = [equations, parametersOf(equations)];
   const isConstant = (factor: Expression): boolean => symbolsIn(factor).every((name) => Object.hasOwn(inner, name));
-  const sums = new Map<string, Summand>();
+  const sums = new Map<string, { factors: Expression; formulas: Expression[] }>();
   for (const [weight, expression] of parts) {
     for (const monomial of expand(expression, order)) {
       const all = factorsOf(monomial.factors);
       const factors = product(...all.filter((each) => !isConstant(each)));
       const formula = product(monomial.coefficient, weight, ...all.filter(isConstant));
       const key = JSON.stringify(factors);
-      sums.set(key, { factors, formula: sum(sums.get(key)?.formula ?? 0, formula) });
+      sums.set(key, { factors, formulas: [...(sums.get(key)?.formulas ?? []), formula] });
     }
   }
-  return [...sums.values()];
+  const cancels = (formulas: readonly Expression[]): boolean => {
+    const values = formulas.map((formula) => evaluate(formula, (symbol) => parameters.get(symbol) as number));
+    return Math.abs(values.reduce((a, b) => a + b)) < CANCELLED * Math.abs(values[0]);
+  };
+  return [...sums.values()].filter(({ formulas }) => !cancels(formulas)).map(({ factors, formulas }) => ({ factors, formula: sum(...formulas) }));
 }
 
 /**
