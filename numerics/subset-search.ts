@@ -189,9 +189,10 @@ export function eliminateBackward(problem: SubsetProblem): number[] {
   const count = penalties.length;
   // The sweep operator: with a set of columns swept, the last row holds their coefficients and the sum of squares.
   const table = gram.map((row, j) => row.with(j, row[j] * (j < count ? 1 + 10 * RESOLUTION : 1)));
-  const sweep = (k: number, sign: number): void => {
+  const sweep = (k: number, sign: number, rows: readonly number[] = [...table.keys()]): void => {
     const pivot = table[k].slice();
-    for (const [i, row] of table.entries()) {
+    for (const i of rows) {
+      const row = table[i];
       if (i !== k) addScaled(row, -pivot[i] / pivot[k], pivot);
       row[k] = table[k][i] = i === k ? -1 / pivot[k] : (sign * pivot[i]) / pivot[k];
     }
@@ -211,8 +212,8 @@ export function eliminateBackward(problem: SubsetProblem): number[] {
       .map((j) => ({ j, score: criterion(squares - table[count][j] ** 2 / table[j][j], -penalties[j], 0) }));
     const [drop] = drops.sort(byScore);
     if (!drop) return best.chosen;
-    sweep(drop.j, -1);
     chosen = chosen.filter((j) => j !== drop.j);
+    sweep(drop.j, -1, [...chosen, count]);
   }
 }
 

@@ -13,7 +13,7 @@ import { Symbols } from "../model/dynamics/symbols.ts";
 import type { SmoothDynamics } from "../model/smooth-dynamics.ts";
 import { FIT, NETWORKS } from "../settings/fit.ts";
 import type { Estimate } from "./estimator/estimate.ts";
-import { finalFit, finestError, materialNoise } from "./estimator/final-fit.ts";
+import { finalFit, materialNoise } from "./estimator/final-fit.ts";
 import type { Model } from "./estimator/model.ts";
 import type { Levels } from "./estimator/noise-levels.ts";
 import type { Recording } from "./estimator/series.ts";
@@ -132,9 +132,10 @@ export function fitSmoothDynamics(recording: Recording, random: Random, options:
         ? materialNoise(estimate, name, "process")
         : deviation(missed[0][i], 0),
   );
-  const inexact = layout.variables.map(
-    ({ name }, i) => errors[i] > 0 && (isSmoothed || errors[i] > finestError(estimate, name)),
-  );
+  // Outliers alone are no noise.
+  const isLoose = (name: string): boolean =>
+    materialNoise(estimate, name, "process") + materialNoise(estimate, name, "sensor") > 0;
+  const inexact = layout.variables.map(({ name }, i) => errors[i] > 0 && (isSmoothed || isLoose(name)));
   // With no equations to fall back on, networks are tried from a step for each fold. They would learn a distortion as a force.
   const fewestRows = bias > 0 ? Infinity : useEquations ? NETWORKS.residual.fewestRows : NETWORKS.folds;
   const { networks, unexplained } = fitResiduals(structure, steps, missed, inexact, random, fewestRows);

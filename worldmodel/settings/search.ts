@@ -25,6 +25,8 @@ export const SEARCH = Object.freeze({
   /** The most candidate terms for one equation, and of those the most that a round of edits weighs against each other. */
   library: 400,
   shortlist: 48,
+  /** While a fit's errors persist from step to step, they count as no more than this many independent ones. */
+  independentSteps: 200,
   /** The most rounds of edits, and the edits or proposals that are tried out in one. */
   rounds: 8,
   trials: 2,
@@ -36,6 +38,8 @@ export const SEARCH = Object.freeze({
   thresholds: 3,
   /** A hidden state is looked for where a variable's successive innovations correlate by more than this. */
   persistence: 0.15,
+  /** A hidden state that the inputs or other variables drive must lower the deviance by this much a step, beside a random one. */
+  drivenGain: 3,
   /** A guard must cut the error in its steps to this share. */
   guardError: 0.3,
   /** The most candidate models that are kept beside the chosen one. */

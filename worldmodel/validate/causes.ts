@@ -3,10 +3,10 @@
  * on the next one, and on earlier residuals. The group that explains most names the cause.
  */
 import type { Variable } from "../../envs/core/description.ts";
-import { mean } from "../../numerics/moments.ts";
+import { byNeighbours } from "../../numerics/neighbours.ts";
 import { stepwise } from "../../numerics/stepwise.ts";
 import type { Steps } from "./one-step.ts";
-import { type LaggedInput, pastResiduals, type Regressors, standardised } from "./regressors.ts";
+import { type LaggedInput, pastResiduals, type Regressors } from "./regressors.ts";
 import { VALIDATION } from "./settings.ts";
 import { rootMeanSquare } from "./statistics.ts";
 
@@ -19,29 +19,6 @@ export type Diagnosis =
  * leaves of that. A hidden state that the actions drive also follows them in part.
  */
 const TIMING = { ofAll: 0.2, ofRest: 0.7 };
-
-/** Nearest-neighbour regression averages this many rows, out of at most so many. Rows closer in time than `APART` do not count. */
-const [NEIGHBOURS, MOST_ROWS, APART] = [4, 3000, 50];
-
-/**
- * For each row, the mean of `values` at the nearest rows in `columns` from another time. It follows a function of them that
- * is too sharp or too wavy for a polynomial.
- */
-function byNeighbours(columns: readonly Float64Array[], values: Float64Array): Float64Array {
-  const scaled = columns.map(standardised);
-  const stride = Math.ceil(values.length / MOST_ROWS);
-  return values.map((_, row) => {
-    const nearest = Array.from({ length: NEIGHBOURS }, () => ({ distance: Infinity, value: 0 }));
-    for (let other = 0; other < values.length; other += stride) {
-      let distance = 0;
-      for (const column of scaled) distance += (column[row] - column[other]) ** 2;
-      if (distance >= nearest[0].distance || Math.abs(other - row) < APART) continue;
-      nearest[0] = { distance, value: values[other] };
-      nearest.sort((a, b) => b.distance - a.distance || 0);
-    }
-    return mean(nearest.map(({ value }) => value));
-  });
-}
 
 /** Whether a variable is a position or an angle that has no declared rate. */
 export function lacksRate(variables: readonly Variable[], index: number): boolean {

@@ -1,4 +1,5 @@
 /** What a fit leaves unexplained, as far as it decides where the search goes on. */
+import { OUTLIER } from "../../../numerics/kalman.ts";
 import { deviation, median } from "../../../numerics/moments.ts";
 import { ESTIMATOR, SEARCH } from "../../settings/search.ts";
 import type { Estimate } from "./estimate.ts";
@@ -68,7 +69,9 @@ export function persistentVariables({ space, kalman, series }: Estimate): string
 
 /** The standard deviation of white noise that would explain the usual size of a reading's fourth differences. */
 function roughness({ series, space }: Estimate, component: number): number {
-  let differences = series.changes(space.readingsOf(component) as Float64Array, space.isAngle(component)).map((value, f) => (series.begins[f] ? Number.NaN : value));
+  let differences = series
+    .changes(space.readingsOf(component) as Float64Array, space.isAngle(component))
+    .map((value, f) => (series.begins[f] ? Number.NaN : value));
   for (let order = 1; order < 4; order++) differences = differences.map((value, f, all) => value - all[f - 1]);
   return median(differences.filter(Number.isFinite).map(Math.abs)) / 0.6745 / Math.sqrt(70) || 0;
 }
@@ -84,9 +87,13 @@ export function windowFor(estimate: Estimate): number {
     const signal = SEARCH.window.noise * dt * usualDerivative(estimate, names.indexOf(name));
     const position = of && series.isMeasured[symbols.indexOf(of)] ? of : undefined;
     // A window of w steps cuts the noise of a first difference by w^1.5 beside a steady signal, and of a second by w^2.5.
-    if (!series.isMeasured[i]) return position ? ((Math.sqrt(6) * noiseOf(position)) / dt / signal) ** (1 / 2.5) || 0 : 0;
+    if (!series.isMeasured[i])
+      return position ? ((Math.sqrt(6) * noiseOf(position)) / dt / signal) ** (1 / 2.5) || 0 : 0;
     // A poor fit takes a rate's sensor noise for process noise. Its position's shows whatever the fit.
-    const isSuspect = !isSettled(estimate, name) && (position && noiseOf(position) > ESTIMATOR.floor.search * dt * usualDerivative(estimate, names.indexOf(position)));
+    const isSuspect =
+      !isSettled(estimate, name) &&
+      position &&
+      noiseOf(position) > ESTIMATOR.floor.search * dt * usualDerivative(estimate, names.indexOf(position));
     const noise = Math.max(noiseOf(name), isSuspect ? roughness(estimate, names.indexOf(name)) : 0);
     return ((Math.SQRT2 * noise) / signal) ** (1 / 1.5) || 0;
   });
@@ -106,4 +113,23 @@ export function clusterInflation({ series, space }: Estimate, scores: Float64Arr
     if ((f + 1) % length === 0 || f === series.frames - 1) [blocks, block] = [blocks + block ** 2, 0];
   }
   return Math.max(blocks / singles || 1, 1);
+}
+
+/**
+ * For each frame: 1 if its step is of no use to a regression on smooth terms. That is an outlier, or one in which a rate stays
+ * at rest, where dry friction may be holding it with any force.
+ */
+export function skippedFrames(estimate: Estimate): Uint8Array {
+  const { kalman, space, states, series } = estimate;
+  const skipped = kalman.outliers.slice();
+  for (const { name } of space.symbols.variables.filter(({ of }) => of)) {
+    const [values, still] = [states.get(name) as Float64Array, OUTLIER * Math.sqrt(levelsOf(estimate, name).sensor)];
+    const resting = Array.from(values.keys()).filter(
+      (f) => Math.abs(values[f]) < still && Math.abs(values[f - 1]) < still,
+    );
+    // A rate that hardly ever moves, or is mostly noise, says nothing of when the others do.
+    if (still < deviation(values, 0) / 10 && resting.length < 0.8 * series.frames)
+      for (const f of resting) skipped[f] = 1;
+  }
+  return skipped;
 }

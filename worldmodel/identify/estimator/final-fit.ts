@@ -34,7 +34,7 @@ export function finalFit(searched: Estimate): Estimate {
 }
 
 /** The least error in a variable's derivative that counts: the search's floor, and what float32's rounding would give. */
-export function finestError(estimate: Estimate, name: string): number {
+function finestError(estimate: Estimate, name: string): number {
   const { space, series } = estimate;
   const k = space.names.indexOf(name);
   const motion = usualDerivative(estimate, k);

@@ -8,6 +8,8 @@ import type { Integrator } from "../../model/dynamics/integrator.ts";
 import { type Form, Symbols } from "../../model/dynamics/symbols.ts";
 import { controlsFor } from "../../model/equations/controls.ts";
 
+import { SEARCH } from "../../settings/search.ts";
+
 export interface Model extends Form {
   readonly delays: readonly Delay[];
   readonly equations: Equations;
@@ -58,6 +60,9 @@ export function choicePenalty(term: Term, symbols: Symbols): number {
   // Where a force could be written as an energy, the energy is preferred.
   return 2 * Math.log(choices) * (complexityOf(term.basis, symbols) - (term.kind === "force" ? 0 : 0.01));
 }
+
+/** The factor on penalties where the errors of so many rows persist. */
+export const inflationFor = (rows: number): number => Math.max(rows / SEARCH.independentSteps, 1);
 
 /** Real systems move in continuous time, so a simulator's integrator is taken only where the data speak for it. */
 export const integratorPenalty = ({ method, substeps }: Integrator): number =>

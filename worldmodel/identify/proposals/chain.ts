@@ -2,16 +2,23 @@
  * Proposes equations in mechanical form. Lagrange's equations are linear in the coefficients of the mass matrix, the potential
  * and the forces. So with one coefficient set to 1, the others follow by regression in weak form, and backward elimination.
  */
-import { addScaled, dot, innerProducts } from "../../../numerics/least-squares.ts";
-import { ebic, eliminateBackward, searchSubsets } from "../../../numerics/subset-search.ts";
+import { dot, innerProducts } from "../../../numerics/least-squares.ts";
+import { ebic, eliminateBackward, Subset, type SubsetProblem, searchSubsets } from "../../../numerics/subset-search.ts";
 import { forcesOf, parameterName, type Term } from "../../model/dynamics/equations.ts";
-import { choicePenalty, type Model, withTerms } from "../estimator/model.ts";
+import { SEARCH } from "../../settings/search.ts";
+import { type Model, withTerms } from "../estimator/model.ts";
 import type { FeatureLibrary } from "../library/feature-library.ts";
 import { coordinatesOf, isMass, mechanicalTerms, withScale } from "../library/mechanical.ts";
 import type { WeakForm } from "./weak-form.ts";
 
-/** The equations' weights follow from the masses, so the regression is repeated. */
-const PASSES = 2;
+/** The places of some terms, and of the one whose value is 1. The equations' weights follow from the `values` of an earlier pass. */
+interface Regression {
+  readonly pool: readonly number[];
+  readonly unit: number;
+  readonly values?: ReadonlyMap<number, number>;
+}
+
+type Solved = Regression & { readonly model: Model | undefined; readonly score: number };
 
 /** For each coordinate: the inner products of what `terms` add to its equation. */
 function gramsOf(weak: WeakForm, terms: readonly Term[], chain: readonly number[]): Float64Array[][] {
@@ -32,9 +39,9 @@ export function proposeChains(weak: WeakForm, library: FeatureLibrary, sparse: M
   const chain = coordinatesOf(symbols);
   // A declared body is rigid, and has no links.
   if (chain.length === 0 || symbols.form.structure.body) return [];
-  const all = mechanicalTerms(library, chain, false);
+  const general = mechanicalTerms(library, chain, false);
   const planar = mechanicalTerms(library, chain, true);
-  const terms = all.length > 0 ? all : planar;
+  const terms = general.length > 0 ? general : planar;
   if (terms.every((term) => term.kind !== "inertia" || isMass(term))) return [];
   const grams = gramsOf(weak, terms, chain);
   const targets = chain.map((i) => weak.target(i));
@@ -42,47 +49,71 @@ export function proposeChains(weak: WeakForm, library: FeatureLibrary, sparse: M
   const masses = [...terms.keys()].filter((j) => isMass(terms[j]));
   const drives = [...terms.keys()].filter((j) => terms[j].basis === library.inputs[0]);
   const planarNames = planar.map(parameterName);
-  const pools = [[...terms.keys()].filter((j) => planarNames.includes(parameterName(terms[j]))), [...terms.keys()]];
+  const all = [...terms.keys()];
+  const planarPool = all.filter((j) => planarNames.includes(parameterName(terms[j])));
 
-  /** The terms' values with term `unit` at 1. Each equation's error is weighed against its own inertial force. */
-  function regress(pool: readonly number[], unit: number): Map<number, number> {
+  /** The regression of term `unit` on the others in `pool`. Each equation's error is weighed against its own inertial force. */
+  function problemOf({ pool, unit, values }: Regression): SubsetProblem & { columns: number[] } {
     const columns = [...pool.filter((j) => j !== unit), unit];
-    const penalties = columns.slice(0, -1).map((j) => Math.log(rows) + choicePenalty(terms[j], symbols));
-    const forced = masses.filter((j) => j !== unit).map((j) => columns.indexOf(j));
-    let [weights, values] = [sizes.map(() => 1), new Map<number, number>()];
-    for (let pass = 0; pass < PASSES; pass++) {
-      const whole = terms.map(() => new Float64Array(terms.length));
-      for (const [k, own] of grams.entries()) for (const j of columns) addScaled(whole[j], weights[k] ** 2, own[j]);
-      const gram = columns.map((a) => Float64Array.from(columns, (b) => whole[a][b]));
-      const count = rows * chain.length;
-      const floor = (targets[0].floor / sizes[0]) * Math.sqrt(whole[unit][unit] / count);
-      const problem = { gram, penalties, forced, criterion: ebic(count, floor) };
-      const [{ chosen, coefficients }] = searchSubsets(problem, eliminateBackward(problem));
-      values = new Map([[unit, 1], ...chosen.map((c, k) => [columns[c], -coefficients[k]] as const)]);
-      const inertias = chain.map((_, k) => Math.abs(values.get(masses[k]) ?? 0) * sizes[k]);
-      weights = inertias.map((each) => 1 / Math.max(each, 1e-3 * Math.max(...inertias)));
+    const inertias = chain.map((_, k) => (values ? Math.abs(values.get(masses[k]) ?? 0) * sizes[k] : 1));
+    const gram = columns.map(() => new Float64Array(columns.length));
+    for (const [k, own] of grams.entries()) {
+      const weight = Math.max(inertias[k], 1e-3 * Math.max(...inertias)) ** -2;
+      for (const [a, row] of gram.entries())
+        for (let b = 0; b < row.length; b++) row[b] += weight * own[columns[a]][columns[b]];
     }
-    return values;
+    const [count, last] = [rows * chain.length, columns.length - 1];
+    return {
+      columns,
+      gram,
+      penalties: columns.slice(0, -1).map((j) => weak.penalty(terms[j])),
+      forced: masses.filter((j) => j !== unit).map((j) => columns.indexOf(j)),
+      criterion: ebic(count, (targets[0].floor / sizes[0]) * Math.sqrt(gram[last][last] / count)),
+    };
   }
 
-  function modelOf(values: ReadonlyMap<number, number>): Model[] {
+  /** One more pass: by backward elimination, or by a local search from the last pass's terms. */
+  function solved(last: Regression, method: "backward" | "local"): Solved {
+    const problem = problemOf(last);
+    const start = [...(last.values?.keys() ?? [])]
+      .filter((j) => j !== last.unit)
+      .map((j) => problem.columns.indexOf(j));
+    const { chosen, coefficients } =
+      method === "local" ? searchSubsets(problem, start)[0] : new Subset(problem, eliminateBackward(problem));
+    const values = new Map([[last.unit, 1], ...chosen.map((c, k) => [problem.columns[c], -coefficients[k]] as const)]);
+    const model = modelOf(values);
+    return { ...last, values, model, score: model ? weak.score(model) : Infinity };
+  }
+
+  function modelOf(values: ReadonlyMap<number, number>): Model | undefined {
     const found = [...values].sort(([a], [b]) => a - b).map(([j, value]): Term => ({ ...terms[j], value }));
     const placesOf = (term: Term): number[] => forcesOf(term, symbols).map(([i]) => i);
     const linked = found.filter((term) => term.kind === "inertia" && !isMass(term)).flatMap(placesOf);
     const own = found.filter((term) => placesOf(term).every((i) => linked.includes(i)));
-    if (linked.length === 0 || !own.every((term) => !isMass(term) || term.value !== 0)) return [];
-    if (new Set(linked).size !== own.filter(isMass).length) return [];
+    if (linked.length === 0 || new Set(linked).size !== own.filter((term) => isMass(term) && term.value !== 0).length)
+      return undefined;
     const others = sparse.equations.terms.filter((term) => !linked.includes(placesOf(term)[0]));
-    return [withScale(withTerms(sparse, [...others, ...own]))];
+    return withScale(withTerms(sparse, [...others, ...own]));
   }
 
-  const models = pools
-    .filter((pool, p) => p === 0 || pool.length > pools[0].length)
-    .flatMap((pool) => [...drives, ...masses].flatMap((unit) => modelOf(regress(pool, unit))));
-  const distinct = new Map(models.map((model) => [`${model.equations.terms.map(parameterName)}`, model]));
-  return [...distinct.values()]
-    .map((model) => ({ model, score: weak.score(model) }))
-    .filter(({ score }) => score < Infinity)
-    .sort((a, b) => a.score - b.score)
-    .map(({ model }) => model);
+  // Where one coordinate alone is driven, the others' motion must come through the mass matrix, which small angles hardly show.
+  const alone = drives.map((unit) => ({ unit, pool: planarPool.filter((j) => j === unit || !drives.includes(j)) }));
+  const starts: Regression[] = [
+    ...alone,
+    ...[...drives.slice(0, 1), ...masses].map((unit) => ({ unit, pool: planarPool })),
+  ];
+  const byScore = (a: Solved, b: Solved): number => a.score - b.score || 0;
+  const rough = starts.map((start) => solved(solved(start, "backward"), "backward")).sort(byScore);
+  const refined = rough
+    .slice(0, SEARCH.trials)
+    .map((each) => solved(each, "local"))
+    .sort(byScore);
+  const wider =
+    all.length > planarPool.length
+      ? (["backward", "local"] as const).map((method) => solved({ ...refined[0], pool: all }, method))
+      : [];
+  const models = [...rough, ...refined, ...wider]
+    .sort(byScore)
+    .flatMap(({ model, score }) => (model && score < Infinity ? [model] : []));
+  return [...new Map(models.map((model) => [`${model.equations.terms.map(parameterName)}`, model])).values()];
 }

@@ -3,7 +3,7 @@ import { apply, type Expression, product, substitution, symbolsIn } from "../../
 import { innerProducts } from "../../../numerics/least-squares.ts";
 import { ebic, Subset, searchSubsets } from "../../../numerics/subset-search.ts";
 import type { Equations, Term } from "../../model/dynamics/equations.ts";
-import { choicePenalty, type Model, withTerms } from "../estimator/model.ts";
+import { type Model, withTerms } from "../estimator/model.ts";
 import { type FeatureLibrary, waves } from "../library/feature-library.ts";
 import type { WeakForm } from "./weak-form.ts";
 
@@ -85,7 +85,7 @@ function equationFor(
   variable: number,
   inner: Inner,
 ): { terms: Term[]; inner: Inner } {
-  const { rows, symbols } = weak;
+  const { rows } = weak;
   const { column: target, floor } = weak.target(variable);
   const select = (
     terms: readonly Term[],
@@ -96,7 +96,7 @@ function equationFor(
       terms.map(({ basis }) => basis),
       new Map(Object.entries(values)),
     );
-    const penalties = terms.map((term) => Math.log(rows) + choicePenalty(term, symbols));
+    const penalties = terms.map((term) => weak.penalty(term));
     return {
       best: searchSubsets(
         { gram: innerProducts([...columns, target]), penalties, criterion: ebic(rows, floor) },

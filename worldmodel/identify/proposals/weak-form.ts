@@ -6,12 +6,12 @@
 import type { Expression } from "../../../numerics/expression/expression.ts";
 import { Program } from "../../../numerics/expression/program.ts";
 import { dot } from "../../../numerics/least-squares.ts";
-import { parametersOf } from "../../model/dynamics/equations.ts";
+import { parametersOf, type Term } from "../../model/dynamics/equations.ts";
 import { type Integrator, isSingleStage } from "../../model/dynamics/integrator.ts";
 import { primed, Symbols } from "../../model/dynamics/symbols.ts";
 import { vectorFieldOf } from "../../model/dynamics/vector-field.ts";
 import { ESTIMATOR } from "../../settings/search.ts";
-import { type Model, penaltyOf } from "../estimator/model.ts";
+import { choicePenalty, inflationFor, type Model, penaltyOf } from "../estimator/model.ts";
 import type { Series } from "../estimator/series.ts";
 import type { Trajectory } from "../estimator/state-space.ts";
 
@@ -96,6 +96,11 @@ export class WeakForm {
     return { column, floor: share * Math.sqrt(dot(column, column) / this.rows) };
   }
 
+  /** A term's penalty. A proposal's errors are seldom independent, so it is raised as if there were few rows. */
+  penalty(term: Term): number {
+    return inflationFor(this.rows) * (Math.log(this.rows) + choicePenalty(term, this.symbols));
+  }
+
   /** The information criterion of `model`, once its equations are solved for the derivatives. */
   score(model: Model): number {
     const { symbols, rows } = this;
@@ -115,7 +120,7 @@ export class WeakForm {
             : rows * Math.log(Math.max(dot(residual, residual) / rows, floor ** 2, 1e-300)))
         );
       },
-      penaltyOf(model, symbols, rows),
+      inflationFor(rows) * penaltyOf(model, symbols, rows),
     );
     return Number.isNaN(score) ? Infinity : score;
   }

@@ -24,7 +24,11 @@ function combinationsOf({ terms }: Equations, symbols: Symbols): [place: number,
 }
 
 /** `free` has a column for each parameter, and their inner products are the covariance. Both come back conditioned on the constraints. */
-export function withCancellations(start: Equations, symbols: Symbols, free: readonly Float64Array[]): { equations: Equations; influence: Float64Array[] } {
+export function withCancellations(
+  start: Equations,
+  symbols: Symbols,
+  free: readonly Float64Array[],
+): { equations: Equations; influence: Float64Array[] } {
   const [names, values] = [[...parametersOf(start).keys()], [...parametersOf(start).values()]];
   const influence = free.map((column) => column.slice());
   for (const combination of combinationsOf(start, symbols).filter(({ length }) => length > 1)) {
@@ -32,7 +36,9 @@ export function withCancellations(start: Equations, symbols: Symbols, free: read
     for (const [place, weight] of combination) addScaled(moves, weight, influence[place]);
     const parts = combination.map(([place, weight]) => weight * values[place]);
     const [left, variance, size] = [parts.reduce((a, b) => a + b), dot(moves, moves), Math.max(...parts.map(Math.abs))];
-    const isNoise = Math.abs(left) < Math.min(OUTLIER * Math.sqrt(variance), size / 2) || Math.abs(left) < ESTIMATOR.floor.search * size;
+    const isNoise =
+      Math.abs(left) < Math.min(OUTLIER * Math.sqrt(variance), size / 2) ||
+      Math.abs(left) < ESTIMATOR.floor.search * size;
     // One that an earlier constraint has settled has no variance left.
     if (!isNoise || !(Math.sqrt(variance) > 1e-13 * size)) continue;
     for (const [j, column] of influence.entries()) {

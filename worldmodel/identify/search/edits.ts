@@ -1,10 +1,13 @@
 /** Local search on a fitted model's terms and integrator. The linearised problem suggests each edit, and a new fit decides. */
+
+import { apply, symbolsIn } from "../../../numerics/expression/expression.ts";
 import { Subset, searchSubsets } from "../../../numerics/subset-search.ts";
+import { parameterName, type Term } from "../../model/dynamics/equations.ts";
 import { type Integrator, METHODS } from "../../model/dynamics/integrator.ts";
 import { SEARCH } from "../../settings/search.ts";
-import { isExact } from "../estimator/diagnostics.ts";
-import type { Estimate } from "../estimator/estimate.ts";
-import { integratorPenalty, type Model } from "../estimator/model.ts";
+import { persistentVariables } from "../estimator/diagnostics.ts";
+import { bestOf, type Estimate } from "../estimator/estimate.ts";
+import { inflationFor, integratorPenalty, type Model, withTerms } from "../estimator/model.ts";
 import { Neighbourhood } from "./neighbourhood.ts";
 
 /** The numbers of substeps that are tried. */
@@ -30,12 +33,16 @@ export function judgeFor(estimate: Estimate): (variation: Model) => Prospect {
   const judged = (target: Float64Array, model: Model): Prospect => {
     columns ??= estimate.jacobian();
     const near = new Neighbourhood(estimate, { adds: false, columns, target });
-    const [best] = searchSubsets(near.problem, near.present);
+    const [best] = searchSubsets(near.withoutOutliers(near.problem), near.present);
+    // An outlier's cost grows only with the logarithm of its size.
+    const [{ outliers }, m] = [estimate.kalman, estimate.space.measured.length];
+    const sizeAt = (f: number): number => 1 + Math.hypot(...target.subarray(f * m, (f + 1) * m)) ** 2;
+    const tails = outliers.reduce((sum, isOutlier, f) => (isOutlier ? sum + 2 * Math.log(sizeAt(f)) : sum), 0);
     const { equations } = near.modelOf(best);
     const { integrator } = model.equations;
     return {
       model: { ...model, equations: { ...equations, integrator } },
-      excess: best.score + integratorPenalty(integrator),
+      excess: best.score + tails + integratorPenalty(integrator),
     };
   };
   return (variation) => {
@@ -47,19 +54,19 @@ export function judgeFor(estimate: Estimate): (variation: Model) => Prospect {
 
 const knownProspects = new WeakMap<Estimate, Prospect[]>();
 
-/** The other integrators. A method gets more substeps for as long as that does better, and none once the fit is exact. */
+/** The other integrators. A method gets more substeps for as long as that does better. */
 export function integratorProspects(estimate: Estimate): Prospect[] {
   const { model } = estimate;
   const own = model.equations.integrator;
-  const most = isExact(estimate) ? own.substeps : Infinity;
+
   const judge = judgeFor(estimate);
   const prospectsFor = (method: Integrator["method"]): Prospect[] => {
     const all: Prospect[] = [];
-    for (const substeps of SUBSTEPS.filter((each) => each <= most)) {
+    for (const substeps of SUBSTEPS) {
       const prospect = judge(withIntegrator(model, { method, substeps }));
       const last = all.at(-1)?.excess ?? Infinity;
 
-      if (!(prospect.excess < last)) break;
+      if (!(prospect.excess < last) && (method !== own.method || substeps > own.substeps)) break;
       all.push(prospect);
     }
     return all.filter(({ model }) => method !== own.method || model.equations.integrator.substeps !== own.substeps);
@@ -80,9 +87,30 @@ function editIntegrator(estimate: Estimate): Estimate {
   return estimate;
 }
 
+/** A steep tanh is nearly a sign, but only that lets friction stick, which no linearisation shows. */
+function editSteepTerms(estimate: Estimate): Estimate {
+  const { model } = estimate;
+  const sharpened = model.equations.terms.map((term): Term => {
+    const [variable, ...others] = symbolsIn(term.basis).filter((name) => !Object.hasOwn(model.equations.inner, name));
+    const isSteep = typeof term.basis === "object" && term.basis[0] === "tanh" && others.length === 0;
+    return isSteep ? { ...term, basis: apply("sign", variable) } : term;
+  });
+  if (sharpened.every((term, j) => term === model.equations.terms[j])) return estimate;
+  const merged = new Map<string, Term>();
+  for (const term of sharpened) {
+    const key = `${parameterName(term)} ${term.fixed}`;
+    merged.set(key, { ...term, value: term.value + (merged.get(key)?.value ?? 0) });
+  }
+  return bestOf(estimate, estimate.refit(withTerms(model, [...merged.values()])));
+}
+
 function editTerms(estimate: Estimate, isStrict: boolean): Estimate {
   const near = Neighbourhood.of(estimate);
-  const problem = isStrict ? near.strict : near.problem;
+  // Terms that only approximate what the library lacks would come without end.
+  const factor = persistentVariables(estimate).length > 0 ? inflationFor(estimate.series.rows.length) : 1;
+  const problem = isStrict
+    ? near.strict
+    : { ...near.problem, penalties: near.problem.penalties.map((each) => factor * each) };
   const present = new Subset(problem, near.present);
   // Where the linearisation misleads about many changes at once, it may still be right about one.
   const singles = present.moves(SEARCH.trials).map((move) => present.after(move));
@@ -116,11 +144,12 @@ export function edited(
   for (let round = 0; round < rounds && estimate.kalman.deviance < Infinity; round++) {
     if (optima.has(estimate) && !isStrict) break;
     const before = estimate;
-    if (round === 0) estimate = editIntegrator(estimate);
+    if (round === 0) estimate = editIntegrator(editSteepTerms(estimate));
     const withTerms = editTerms(estimate, isStrict);
     estimate = withTerms === estimate && round > 0 ? editIntegrator(estimate) : withTerms;
     if (estimate === before && !isStrict) optima.add(estimate);
-    if (estimate === before || (round > 0 && estimate.score - 4 * (before.score - estimate.score) > toBeat)) break;
+    const gain = before.score - estimate.score;
+    if (estimate === before || (round > 0 && estimate.score - 4 * gain > toBeat)) break;
   }
   return estimate;
 }

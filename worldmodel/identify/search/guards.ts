@@ -17,6 +17,7 @@ import { usualDerivative } from "../estimator/diagnostics.ts";
 import type { Estimate } from "../estimator/estimate.ts";
 import type { Model } from "../estimator/model.ts";
 import { roughStates } from "../estimator/rough-states.ts";
+import type { Series } from "../estimator/series.ts";
 import { withIntegrator } from "./edits.ts";
 
 /** Differential evolution's population and generations, and the most steps that it is scored on. */
@@ -41,7 +42,8 @@ class OneStep {
   readonly predicted: Float64Array[];
   private readonly estimate: Estimate;
 
-  constructor(estimate: Estimate) {
+  /** The steps into `apart` do not count towards the usual errors. */
+  constructor(estimate: Estimate, apart: ReadonlySet<number> = new Set()) {
     const { series, model, space } = estimate;
     const smoothed = estimate.states;
     const states = roughStates(series, model, new Map([...smoothed].filter((_, k) => !space.readingsOf(k))));
@@ -53,7 +55,9 @@ class OneStep {
     const derivatives = new Motion(space.symbols, model.equations, series.frames).step(this.conditions);
     this.predicted = space.symbols.moving.map((i) => derivatives[i]);
     this.scales = this.observed.map((own, k) => {
-      const errors = own.map((value, f) => Math.abs(value - this.predicted[k][f])).filter((_, f) => !series.begins[f]);
+      const errors = own
+        .map((value, f) => Math.abs(value - this.predicted[k][f]))
+        .filter((_, f) => !series.begins[f] && !apart.has(f));
       return Math.max(1.5 * median(errors), 1e-3 * usualDerivative(estimate, k, smoothed), Number.MIN_VALUE);
     });
   }
@@ -80,6 +84,25 @@ class OneStep {
     );
     return { reach, recorded };
   }
+}
+
+/** The edges at which the readings pile up: a variable that varies arrives at exactly its extreme, from several other values. */
+export function piledEdges(series: Series): Edge[] {
+  const { readings, begins, layout } = series;
+  return layout.variables.flatMap(({ name: variable, kind }, i) =>
+    (kind === "flag" ? [] : ([1, -1] as const)).flatMap((side) => {
+      const own = readings[i].map((value) => side * value);
+      const [extreme, runnerUp] = [...new Set(own.filter(Number.isFinite).sort().reverse())];
+      const arrivalsAt = (value: number): number[] =>
+        Array.from(own.keys()).filter((f) => !begins[f] && own[f] === value);
+      const [origins, usual] = [extreme, runnerUp].map(
+        (value) => new Set(arrivalsAt(value).map((f) => own[f - 1])).size,
+      );
+      // Rounded readings reach every value more than once.
+      const isPiled = runnerUp !== undefined && origins >= 3 * Math.max(usual, 1);
+      return isPiled ? [{ variable, side, from: extreme, extreme, frames: arrivalsAt(extreme) }] : [];
+    }),
+  );
 }
 
 /** The edge with the clearest step up in the errors, if there is one that has no guard yet. */
@@ -178,7 +201,7 @@ function guardLoss(
  */
 export function withGuard(whole: Estimate, edge: Edge, random: Random): Model | undefined {
   const { model, space } = whole;
-  const steps = new OneStep(whole);
+  const steps = new OneStep(whole, new Set(edge.frames));
   const frames = random.shuffle([...edge.frames]).slice(0, EVOLUTION.steps);
   const conditions = Object.fromEntries(
     Object.entries(steps.conditions).map(([name, rows]) => [

@@ -1,13 +1,17 @@
 /** Adds hidden states to a fitted model whose innovations persist: the rates of what was recorded, or a state that adds to a derivative. */
 import { deviation, mean } from "../../../numerics/moments.ts";
+import { byNeighbours } from "../../../numerics/neighbours.ts";
 import type { Term } from "../../model/dynamics/equations.ts";
 import type { Hidden } from "../../model/dynamics/hidden.ts";
 import { derivativeUnit, divideUnits } from "../../model/equations/units.ts";
-import { isSettled, persistentVariables } from "../estimator/diagnostics.ts";
-import type { Estimate } from "../estimator/estimate.ts";
+import { SEARCH } from "../../settings/search.ts";
+import { VALIDATION } from "../../validate/settings.ts";
+import { isAdequate, persistentVariables } from "../estimator/diagnostics.ts";
+import { bestOf, type Estimate } from "../estimator/estimate.ts";
 import { materialNoise } from "../estimator/final-fit.ts";
 import { force, type Model, withTerms } from "../estimator/model.ts";
 import type { Levels } from "../estimator/noise-levels.ts";
+import { FeatureLibrary } from "../library/feature-library.ts";
 import { edited } from "./edits.ts";
 import { hiddenVariable } from "./inputs.ts";
 
@@ -55,10 +59,10 @@ function disturbanceOf(estimate: Estimate, name: string): Float64Array {
 }
 
 /** A fit with a state that adds to the derivative of `name`, and decays. */
-function withAddedState(estimate: Estimate, name: string): Estimate {
+function withAddedState(estimate: Estimate, name: string, role: "disturbance" | "state"): Estimate {
   const { model, series, noise } = estimate;
   const { dt } = series.layout;
-  const state = hiddenVariable(model, "disturbance", name, "disturbance", unitOfDerivative(model, name));
+  const state = hiddenVariable(model, role, name, role === "state" ? "hidden" : role, unitOfDerivative(model, name));
   const terms = [
     ...model.equations.terms,
     link(name, state.name),
@@ -92,7 +96,49 @@ function withSecondOrder(estimate: Estimate, name: string): Estimate {
   });
 }
 
-/** Gives each dynamic state whose innovations persist a hidden state of the first or second order, where that lowers the score. */
+/** The share of a trajectory's variance that the declared variables and the inputs predict, from steps at other times. */
+function predictableShare({ space, model }: Estimate, name: string, values: Float64Array): number {
+  const { symbols, columns } = space;
+  const library = new FeatureLibrary(symbols, columns);
+  const felt = [...library.values, ...library.angles].filter(
+    (each) => !model.hidden.some(({ name, role }) => name === each && role !== "rate"),
+  );
+  const own = felt.filter((each) => each === name || each === symbols.variables[symbols.indexOf(name)].of);
+  const columnsOf = (names: readonly string[]): Float64Array[] =>
+    names.flatMap((each) => {
+      const column = columns.get(each) as Float64Array;
+      return library.angles.includes(each) ? [column.map(Math.sin), column.map(Math.cos)] : [column];
+    });
+  const shares = [own, felt, [...felt, ...library.inputs]].map((names) => {
+    const predicted = byNeighbours(columnsOf(names), values);
+    return 1 - (deviation(values.map((value, f) => value - predicted[f])) / deviation(values)) ** 2;
+  });
+  return Math.max(...shares);
+}
+
+/** `first` with its added state `name` of the first or second order, whichever scores better once its terms are edited. */
+function ofBestOrder(first: Estimate, name: string): Estimate {
+  const estimate = edited(first, { rounds: 2 });
+  if (isAdequate(estimate)) return estimate;
+  return bestOf(estimate, edited(withSecondOrder(estimate, name), { rounds: 3, toBeat: estimate.score }));
+}
+
+/** The best fit with a hidden state on the derivative of `name`, if the data call for one. */
+function withHiddenState(estimate: Estimate, name: string): Estimate {
+  const first = withAddedState(estimate, name, "disturbance");
+  if (!(first.score < estimate.score)) return estimate;
+  const addedTo = ({ model }: Estimate): string => model.hidden[model.hidden.length - 1].name;
+  // A hidden state can follow a missing term too. A true one is no function of what is measured, or leaves next to nothing.
+  const values = first.states.get(addedTo(first)) as Float64Array;
+  const random = ofBestOrder(first, addedTo(first));
+  const driven = withAddedState(estimate, name, "state");
+  const state = ofBestOrder(driven, addedTo(driven));
+  const lead = isAdequate(state) ? 0 : SEARCH.drivenGain * estimate.series.rows.length;
+  if (state.score < random.score - lead) return state;
+  return predictableShare(estimate, name, values) > VALIDATION.predictableDisturbance ? estimate : random;
+}
+
+/** Tries a hidden state for each dynamic state whose innovations persist. */
 export function withHiddenStates(start: Estimate): Estimate {
   let estimate = start;
   const tried = new Set<string>();
@@ -104,13 +150,7 @@ export function withHiddenStates(start: Estimate): Estimate {
   };
   for (let name = next(); name; name = next()) {
     tried.add(name);
-    const first = withAddedState(estimate, name);
-    if (!(first.score < estimate.score)) continue;
-    const { name: added } = first.model.hidden[first.model.hidden.length - 1];
-    estimate = edited(first, { rounds: 2 });
-    if (isSettled(estimate, added) && !persistentVariables(estimate).includes(name)) continue;
-    const second = edited(withSecondOrder(estimate, added), { rounds: 3, toBeat: estimate.score });
-    if (second.score < estimate.score) estimate = second;
+    estimate = withHiddenState(estimate, name);
   }
   return estimate;
 }
@@ -128,7 +168,7 @@ export function withHiddenStatistics(estimate: Estimate): Model {
     const isRandom = [each.name, rate].some((name) => name && materialNoise(estimate, name, "process") > 0);
     return {
       ...each,
-      role: each.role === "disturbance" || each.role === "state" ? (isRandom ? "disturbance" : "state") : each.role,
+      role: each.role === "state" && isRandom ? "disturbance" : each.role,
       noise: materialNoise(estimate, each.name, "process"),
       start: normalOf(starts.length > 1 ? starts : values),
       overall: normalOf(values),

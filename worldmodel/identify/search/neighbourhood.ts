@@ -2,10 +2,13 @@
  * The models that differ from a fitted one by a few terms, as one linear regression: the innovations on their sensitivities to
  * the present parameters and to a shortlist of other terms.
  */
+
+import type { Expression } from "../../../numerics/expression/expression.ts";
 import { addScaled, dot, innerProducts } from "../../../numerics/least-squares.ts";
-import { Subset, type SubsetProblem, smallSampleFactor } from "../../../numerics/subset-search.ts";
 import { pickRows } from "../../../numerics/rows.ts";
+import { Subset, type SubsetProblem, smallSampleFactor } from "../../../numerics/subset-search.ts";
 import { chainOf, forcesOf, parameterName, type Term } from "../../model/dynamics/equations.ts";
+import type { Hidden } from "../../model/dynamics/hidden.ts";
 import { primed, type Symbols } from "../../model/dynamics/symbols.ts";
 import { SEARCH } from "../../settings/search.ts";
 import { clusterInflation, isExact, isSettled } from "../estimator/diagnostics.ts";
@@ -30,18 +33,28 @@ function candidatesFor(estimate: Estimate, library: FeatureLibrary): Term[][] {
   const { variables, groups, rates, moving } = symbols;
   const chain = chainOf(model.equations, symbols);
   const added = model.hidden.filter(({ name }) => isAdded(name, symbols)).map(({ name }) => name);
+  const states = model.hidden.filter(({ role }) => role === "state").map(({ name }) => name);
   const isOpen = (i: number): boolean => {
     const { name, of = name } = variables[i];
     if (groups[i] === "kinematic") return series.isMeasured[rates[i]] && !isSettled(estimate, name);
     return groups[i] === "dynamic" && !(series.isMeasured[i] && isExact(estimate, name) && isExact(estimate, of));
   };
   // A state that was added to explain the residuals enters linearly, and is driven linearly.
-  const plain = library.bases.filter((basis) => typeof basis === "string" || !holds({ basis }, added));
+  const plain = library.bases.filter((basis) => !holds({ basis }, added) || states.includes(basis as string));
   const simple = plain.filter((basis) => complexityOf(basis, symbols) <= 2);
+  // Nothing drives a disturbance.
+  const driversOf = (name: string): Expression[] => {
+    const { of, role } = model.hidden.find((each) => each.name === name) as Hidden;
+    const own = role === "rate" ? [of, name] : [name];
+    return model.hidden.find((each) => each.name === own[0])?.role === "state" ? library.linear : own;
+  };
   const lists = moving
     .filter(isOpen)
     .map((i) =>
-      library.termsFor(i, added.includes(variables[i].name) ? library.linear : chain.includes(i) ? simple : plain),
+      library.termsFor(
+        i,
+        added.includes(variables[i].name) ? driversOf(variables[i].name) : chain.includes(i) ? simple : plain,
+      ),
     );
   if (chain.some(isOpen)) {
     const all = mechanicalTerms(library, chain, false);
@@ -178,7 +191,9 @@ export class Neighbourhood {
       gram,
       penalties: terms.map((term) => this.plainPenalty(term) + distortion(term)),
       criterion: (squares, penalty, size) => squares + penalty * smallSampleFactor(values, size),
-      forced: this.present.filter((j) => !terms[j] || isMass(terms[j])),
+      forced: this.present.filter(
+        (j) => !terms[j] || isMass(terms[j]) || space.symbols.groups[forcesOf(terms[j], space.symbols)[0][0]] === "lag",
+      ),
       origin: [...parameters.values()].map((value, j) => (terms[j] ? value : 0)),
     };
   }

@@ -42,16 +42,23 @@ function merged(equations: Equations): Equations {
 export function rivalsOf(estimate: Estimate): CandidateModels {
   const near = Neighbourhood.of(estimate);
   const present = new Subset(near.strict, near.present);
-  const edits = present
-    .moves(2 * SEARCH.rivals)
-    .map((move): Prospect => ({ model: near.modelOf(present.after(move)), excess: move.score - present.score }));
-  const kept = [...edits, ...integratorProspects(estimate)]
-    .filter(
-      ({ excess, model }) =>
-        excess < -2 * Math.log(NEGLIGIBLE) && [...parametersOf(model.equations).values()].every(Number.isFinite),
-    )
-    .sort((a, b) => a.excess - b.excess)
-    .slice(0, SEARCH.rivals);
+  const isPlausible = ({ excess }: Pick<Prospect, "excess">): boolean => excess < -2 * Math.log(NEGLIGIBLE);
+  const moves = present.moves(SEARCH.rivals).map((move) => ({ move, excess: move.score - present.score }));
+  let refits = 0;
+  const edits = moves.filter(isPlausible).map(({ move, excess }): Prospect => {
+    const subset = present.after(move);
+    const model = near.modelOf(subset);
+    // A chain's parameters can move too far for the linearisation, so each candidate's fit is checked.
+    const innovations = estimate.innovationsUnder(estimate.space.forcingUnder(model));
+    const shortfall = Math.max(dot(innovations, innovations) - subset.squares, 0);
+    if (shortfall < 1 || refits++ >= SEARCH.trials)
+      return { model, excess: shortfall < 1 ? excess + shortfall : Infinity };
+    const fit = estimate.refit(model);
+    return { model: fit.model, excess: Math.max(excess, fit.score - estimate.score) };
+  });
+  const { method } = estimate.model.equations.integrator;
+  const methods = integratorProspects(estimate).filter(({ model }) => model.equations.integrator.method !== method);
+  const kept = [...edits, ...methods].filter(isPlausible).sort((a, b) => a.excess - b.excess);
   const odds = (excess: number): number => Math.exp(-Math.max(excess, 0) / 2);
   const total = kept.reduce((sum, { excess }) => sum + odds(excess), 1);
   return kept.map(({ model, excess }) => ({ weight: odds(excess) / total, equations: merged(model.equations) }));
@@ -94,7 +101,6 @@ export interface Posterior {
 
 /** The draws come in pairs on opposite sides of the fit, and each has the terms of a rival as often as that rival's weight. */
 export function posteriorOf(estimate: Estimate, rivals: CandidateModels, random: Random): Posterior {
-  
   const shifts = integrationErrorOf(estimate);
   const free = influenceOf(estimate).map((moves, j) => concatenate([moves, [shifts[j]]]));
   const { equations: fitted, influence } = withCancellations(estimate.model.equations, estimate.space.symbols, free);

@@ -9,7 +9,7 @@ import { longestDelay } from "../../model/dynamics/hidden.ts";
 import { METHODS } from "../../model/dynamics/integrator.ts";
 import { Symbols } from "../../model/dynamics/symbols.ts";
 import { SEARCH } from "../../settings/search.ts";
-import { isAdequate, isExact, windowFor } from "../estimator/diagnostics.ts";
+import { isAdequate, isExact, skippedFrames, windowFor } from "../estimator/diagnostics.ts";
 import { bestOf, Estimate } from "../estimator/estimate.ts";
 import { bareModel, type Model } from "../estimator/model.ts";
 import { roughStates } from "../estimator/rough-states.ts";
@@ -20,7 +20,7 @@ import { proposeInputs } from "../proposals/inputs.ts";
 import { proposeSparse } from "../proposals/sparse.ts";
 import { WeakForm, windowsOf } from "../proposals/weak-form.ts";
 import { edited, withIntegrator } from "./edits.ts";
-import { type Edge, guardedFrames, suspectedEdge, withGuard } from "./guards.ts";
+import { type Edge, guardedFrames, piledEdges, suspectedEdge, withGuard } from "./guards.ts";
 import { variablesLackingRates, withHiddenStates, withHiddenStatistics, withRates } from "./hidden-states.ts";
 import { refitWithLags, withEditedInputs } from "./input-edits.ts";
 import { withoutIdleInputs } from "./inputs.ts";
@@ -32,8 +32,8 @@ export const trace = (what: string, e: Estimate): Estimate => {
 
 /** A function that gives the weak form of any model, on `from`'s series without its outliers. Unmeasured rates are `from`'s. */
 function weakFormsFrom(from: Estimate): (model: Model) => WeakForm {
-  const { series, kalman, space } = from;
-  const windows = windowsOf(series, windowFor(from), kalman.outliers);
+  const { series, space } = from;
+  const windows = windowsOf(series, windowFor(from), skippedFrames(from));
   const isRate = (name: string): boolean => !!space.symbols.variables[space.symbols.indexOf(name)].of;
   const rates = new Map([...from.states].filter(([name], k) => !space.readingsOf(k) && isRate(name)));
   return (model) => new WeakForm(series, model, roughStates(series, model, rates), windows);
@@ -107,8 +107,7 @@ const fittedOf = (estimate: Estimate): Fitted => ({ model: withHiddenStatistics(
 function transferred({ model, noise }: Fitted, to: Series): Estimate {
   const { elapsed } = to.recording.steps;
   const known = to.without((f) => elapsed[to.rowOf[f]] < longestDelay(model.delays));
-  const filtered = (series: Series): Estimate =>
-    new Estimate(series, model, { noise, iterations: 2, keeps: "parameters" });
+  const filtered = (series: Series): Estimate => new Estimate(series, model, { noise, iterations: 2, keeps: "all" });
   const first = filtered(known);
   const smooth = known.without(guardedFrames(first));
   return (smooth === known ? first : filtered(smooth)).refit(model);
@@ -142,6 +141,18 @@ function withGuards(start: Estimate, random: Random): Estimate {
   return estimate;
 }
 
+/** `smooth`, which was fitted without the steps of `series` that pile up at a limit, with the guards that explain those. */
+function withPiledGuards(smooth: Estimate, series: Series, random: Random): Estimate {
+  const { noise } = smooth;
+  let model = withHiddenStatistics(smooth);
+  for (const edge of piledEdges(series)) {
+    const isGuarded = model.guards.some((each) => each.variable === edge.variable && each.side === edge.side);
+    if (!isGuarded)
+      model = withGuard(new Estimate(series, model, { noise, iterations: 2, keeps: "all" }), edge, random) ?? model;
+  }
+  return transferred({ model, noise }, series);
+}
+
 /** Edits of every kind, on a fit whose structure is about right. */
 function refined(start: Estimate, random: Random): Estimate {
   const guarded = withGuards(start, random);
@@ -173,13 +184,27 @@ export class Search {
   run(onProgress: (done: number) => void): Estimate {
     const { start, random } = this;
     const sample = (width: number): Series => this.sample(SEARCH.steps.terms, SEARCH.steps.first * width);
-    let best = structureFor(start, sample);
+    // Steps that pile up at a limit may be most of them, which would be too many to take for outliers.
+    const unpiled = new Map<Series, Series>();
+    const smooth = (width: number): Series => {
+      const series = sample(width);
+      const piled = new Set(piledEdges(series).flatMap(({ frames }) => frames));
+      if (!unpiled.has(series))
+        unpiled.set(
+          series,
+          series.without((f) => piled.has(f)),
+        );
+      return unpiled.get(series) as Series;
+    };
+    let best = structureFor(start, smooth);
     const lacking = variablesLackingRates(best);
     if (lacking.length > 0) {
-      const other = structureFor(withRates(start, lacking), sample);
+      const other = structureFor(withRates(start, lacking), smooth);
       if (other.score < (other.series === best.series ? best : transferred(fittedOf(best), other.series)).score)
         best = other;
     }
+    const [whole] = [...unpiled].find(([, own]) => own === best.series) as [Series, Series];
+    if (whole !== best.series) best = withPiledGuards(edited(best), whole, random);
     onProgress(0.5);
     best = trace("refined", refined(best, random));
     const larger = this.sample(SEARCH.steps.terms);

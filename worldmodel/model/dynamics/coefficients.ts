@@ -54,7 +54,9 @@ export function collected(
     const values = formulas.map((formula) => evaluate(formula, (symbol) => parameters.get(symbol) as number));
     return Math.abs(values.reduce((a, b) => a + b)) < CANCELLED * Math.abs(values[0]);
   };
-  return [...sums.values()].filter(({ formulas }) => !cancels(formulas)).map(({ factors, formulas }) => ({ factors, formula: sum(...formulas) }));
+  return [...sums.values()]
+    .filter(({ formulas }) => !cancels(formulas))
+    .map(({ factors, formulas }) => ({ factors, formula: sum(...formulas) }));
 }
 
 /**
