@@ -55,7 +55,7 @@ function sharpened(estimate: Estimate): { states: Trajectory; variances: Float64
     const kalman = new Kalman(stated ? { ...system, outlier: Infinity } : system, noises, { forcing, readings });
     const isLast = pass === ESTIMATOR.impulses.passes || (!stated && uncovered.length === 0);
     const { states: deviations, score, expected } = kalman.smooth(isLast ? variances : undefined);
-    const states = space.moved(() => deviations);
+    const states = space.moved(deviations);
     if (isLast) return { states, variances };
     for (const k of accelerations) {
       for (const f of uncovered) {

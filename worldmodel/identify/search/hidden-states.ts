@@ -2,7 +2,7 @@
 import { deviation, mean } from "../../../numerics/moments.ts";
 import { byNeighbours } from "../../../numerics/neighbours.ts";
 import type { Term } from "../../model/dynamics/equations.ts";
-import type { Hidden } from "../../model/dynamics/hidden.ts";
+import { type Hidden, longestDelay } from "../../model/dynamics/hidden.ts";
 import { derivativeUnit, divideUnits } from "../../model/equations/units.ts";
 import { SEARCH } from "../../settings/search.ts";
 import { VALIDATION } from "../../validate/settings.ts";
@@ -163,7 +163,9 @@ export function withHiddenStatistics(estimate: Estimate): Model {
   const normalOf = (values: Float64Array): Hidden["start"] => [mean(values), deviation(values)];
   const hidden = model.hidden.map((each): Hidden => {
     const values = estimate.states.get(each.name) as Float64Array;
-    const starts = values.filter((_, f) => series.begins[f] === 1 && elapsed[series.rowOf[f]] === 0);
+    const starts = values.filter(
+      (_, f) => series.begins[f] === 1 && elapsed[series.rowOf[f]] <= longestDelay(model.delays),
+    );
     const rate = symbols.variables[symbols.rates[symbols.indexOf(each.name)]]?.name;
     const isRandom = [each.name, rate].some((name) => name && materialNoise(estimate, name, "process") > 0);
     return {

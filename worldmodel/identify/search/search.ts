@@ -44,7 +44,7 @@ const outlineOf = ({ equations, delays, controls }: Model): string =>
   JSON.stringify([equations.terms.map(parameterName).sort(), equations.integrator.method, delays, controls]);
 
 /** The best fit that grows from new proposals for `model`'s terms, or `rival` if that is better. */
-function proposed(from: Estimate, model: Model, rival?: Estimate, rounds = 2): Estimate {
+function proposed(from: Estimate, model: Model, rival?: Estimate): Estimate {
   const weak = weakFormsFrom(from)(model);
   if (weak.rows === 0) return rival ?? from;
   const library = new FeatureLibrary(weak.symbols, weak.columns);
@@ -53,7 +53,8 @@ function proposed(from: Estimate, model: Model, rival?: Estimate, rounds = 2): E
   const scores = new Map(proposals.map((each) => [each, weak.score(each)]));
   let best = rival;
   for (const each of proposals.sort((a, b) => (scores.get(a) as number) - (scores.get(b) as number) || 0)) {
-    if (best && best !== rival && isExact(best)) break;
+    // A first fit that leaves much has likely missed how the inputs act, which is looked into before the other proposals.
+    if (best && best !== rival && (isExact(best) || (!rival && !isAdequate(best)))) break;
     // The weak form is too rough to settle a close call, but not a clear one.
     if ((scores.get(each) as number) > Math.min(...scores.values()) + 2 * weak.rows) break;
     if (best && outlineOf(each) === outlineOf(best.model)) continue;
@@ -61,7 +62,7 @@ function proposed(from: Estimate, model: Model, rival?: Estimate, rounds = 2): E
     const first = trace("  proposal", refitWithLags(from, each, toBeat));
     // A first fit that is far behind a finished one does not catch up.
     if (best && isAdequate(best) && first.score > toBeat + first.series.frames) continue;
-    const found = trace("  edited", edited(first, { rounds, toBeat }));
+    const found = trace("  edited", edited(first, { rounds: rival || isAdequate(first) ? SEARCH.trials : 1, toBeat }));
     best = best ? bestOf(best, found) : found;
   }
   return best ?? from;
