@@ -21,7 +21,7 @@ export const SEARCH = Object.freeze({
    * Structures are first compared on `first` steps, times the width of the weak form's windows. The terms are settled, and then
    * the parameters fitted, on as many steps as these numbers divided by the square of the number of variables.
    */
-  steps: Object.freeze({ first: 600, terms: 150_000, parameters: 800_000, most: 20_000 }),
+  steps: Object.freeze({ first: 600, terms: 110_000, parameters: 800_000, most: 20_000 }),
   /** The most candidate terms for one equation, and of those the most that a round of edits weighs against each other. */
   library: 400,
   shortlist: 48,
@@ -32,6 +32,8 @@ export const SEARCH = Object.freeze({
   trials: 2,
   /** A window of the weak form is made wide enough to cut sensor noise to this share of the signal, up to so many steps. */
   window: Object.freeze({ noise: 0.01, widest: 24 }),
+  /** A position's equation need not be finer than this share of what the noise on its rate does to it in a step. */
+  ofRateNoise: 0.1,
   /** The longest input delay that is looked for, in steps. */
   longestDelay: 16,
   /** The most components of the action with a threshold. Each triples the regimes of the noise. */

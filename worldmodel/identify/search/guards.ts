@@ -23,6 +23,9 @@ import { withIntegrator } from "./edits.ts";
 /** Differential evolution's population and generations, and the most steps that it is scored on. */
 const EVOLUTION = { population: 20, generations: 50, steps: 150 };
 
+/** A guard can be fitted to any one or two steps, so it takes more to show one. */
+const FEWEST_HITS = 3;
+
 /** One end of a variable's range, and the frames whose steps come near it. */
 export interface Edge {
   readonly variable: string;
@@ -86,10 +89,10 @@ class OneStep {
   }
 }
 
-/** The edges at which the readings pile up: a variable that varies arrives at exactly its extreme, from several other values. */
+/** The edges at which the readings pile up: a variable that varies arrives at exactly its extreme, from several other values or at the bound of its space. */
 export function piledEdges(series: Series): Edge[] {
   const { readings, begins, layout } = series;
-  return layout.variables.flatMap(({ name: variable, kind }, i) =>
+  return layout.variables.flatMap(({ name: variable, kind, scale = 1, observedAs }, i) =>
     (kind === "flag" ? [] : ([1, -1] as const)).flatMap((side) => {
       const own = readings[i].map((value) => side * value);
       const [extreme, runnerUp] = [...new Set(own.filter(Number.isFinite).sort().reverse())];
@@ -98,8 +101,12 @@ export function piledEdges(series: Series): Edge[] {
       const [origins, usual] = [extreme, runnerUp].map(
         (value) => new Set(arrivalsAt(value).map((f) => own[f - 1])).size,
       );
+      const { low, high } = series.recording.structure.observationSpace;
+      const isBound =
+        Math.fround((side * extreme) / scale) === Math.fround((side > 0 ? high : low)[layout.slots[i]]) && !observedAs;
       // Rounded readings reach every value more than once.
-      const isPiled = runnerUp !== undefined && origins >= 3 * Math.max(usual, 1);
+      const isPiled =
+        runnerUp !== undefined && (origins >= FEWEST_HITS * Math.max(usual, 1) || (origins > 0 && isBound));
       return isPiled ? [{ variable, side, from: extreme, extreme, frames: arrivalsAt(extreme) }] : [];
     }),
   );
@@ -129,7 +136,7 @@ export function suspectedEdge(
         total += losses[order[count - 1]];
         const rise = ((total / count - overall) * order.length) / (order.length - count);
         const gain = (rise ** 2 * count * (order.length - count)) / order.length;
-        if (rise > Math.log(OUTLIER ** 2) && gain > (best?.gain ?? 2 * Math.log(order.length)))
+        if (count >= FEWEST_HITS && rise > Math.log(OUTLIER ** 2) && gain > (best?.gain ?? 2 * Math.log(order.length)))
           best = {
             variable,
             side,

@@ -1,4 +1,5 @@
 /** Adds hidden states to a fitted model whose innovations persist: the rates of what was recorded, or a state that adds to a derivative. */
+import { substitution } from "../../../numerics/expression/expression.ts";
 import { deviation, mean } from "../../../numerics/moments.ts";
 import { byNeighbours } from "../../../numerics/neighbours.ts";
 import type { Term } from "../../model/dynamics/equations.ts";
@@ -59,10 +60,10 @@ function disturbanceOf(estimate: Estimate, name: string): Float64Array {
 }
 
 /** A fit with a state that adds to the derivative of `name`, and decays. */
-function withAddedState(estimate: Estimate, name: string, role: "disturbance" | "state"): Estimate {
+function withDisturbance(estimate: Estimate, name: string): Estimate {
   const { model, series, noise } = estimate;
   const { dt } = series.layout;
-  const state = hiddenVariable(model, role, name, role === "state" ? "hidden" : role, unitOfDerivative(model, name));
+  const state = hiddenVariable(model, "disturbance", name, "disturbance", unitOfDerivative(model, name));
   const terms = [
     ...model.equations.terms,
     link(name, state.name),
@@ -116,25 +117,57 @@ function predictableShare({ space, model }: Estimate, name: string, values: Floa
   return Math.max(...shares);
 }
 
-/** `first` with its added state `name` of the first or second order, whichever scores better once its terms are edited. */
-function ofBestOrder(first: Estimate, name: string): Estimate {
-  const estimate = edited(first, { rounds: 2 });
-  if (isAdequate(estimate)) return estimate;
-  return bestOf(estimate, edited(withSecondOrder(estimate, name), { rounds: 3, toBeat: estimate.score }));
+/** `estimate` with its disturbance `name` as an unmeasured state, which the inputs and other variables may drive. */
+function asDriven(estimate: Estimate, name: string): Estimate {
+  const { model, space, noise } = estimate;
+  const { of } = model.hidden.find((each) => each.name === name) as Hidden;
+  const state = hiddenVariable(model, "state", of, "hidden", "").name;
+  const rate = model.hidden.find((each) => each.of === name);
+  const names = new Map([
+    [name, state],
+    ...(rate ? [[rate.name, hiddenVariable(model, "rate", state, "dot", "").name] as const] : []),
+  ]);
+  const renamed = (old: string): string => names.get(old) ?? old;
+  const hidden = model.hidden.map(
+    (each): Hidden => ({
+      ...each,
+      name: renamed(each.name),
+      of: renamed(each.of),
+      role: each.name === name ? "state" : each.role,
+    }),
+  );
+  const terms = model.equations.terms.map((term) => ({
+    ...term,
+    basis: substitution(names)(term.basis),
+    ...(term.kind === "force" && { variable: renamed(term.variable) }),
+  }));
+  const moved = <T>(all: ReadonlyMap<string, T>): Map<string, T> =>
+    new Map([...all].map(([old, value]) => [renamed(old), value]));
+  return estimate.refit(withTerms({ ...model, hidden }, terms), {
+    states: moved(space.reference),
+    noise: moved(noise),
+    iterations: 0,
+  });
 }
 
 /** The best fit with a hidden state on the derivative of `name`, if the data call for one. */
 function withHiddenState(estimate: Estimate, name: string): Estimate {
-  const first = withAddedState(estimate, name, "disturbance");
+  const first = withDisturbance(estimate, name);
   if (!(first.score < estimate.score)) return estimate;
-  const addedTo = ({ model }: Estimate): string => model.hidden[model.hidden.length - 1].name;
-  // A hidden state can follow a missing term too. A true one is no function of what is measured, or leaves next to nothing.
-  const values = first.states.get(addedTo(first)) as Float64Array;
-  const random = ofBestOrder(first, addedTo(first));
-  const driven = withAddedState(estimate, name, "state");
-  const state = ofBestOrder(driven, addedTo(driven));
-  const lead = isAdequate(state) ? 0 : SEARCH.drivenGain * estimate.series.rows.length;
-  if (state.score < random.score - lead) return state;
+  const { name: added } = first.model.hidden[first.model.hidden.length - 1];
+  const orders = [...new Set([first, bestOf(first, withSecondOrder(first, added))])];
+  const random = edited(orders[orders.length - 1], { rounds: 1 });
+  // A hidden state can follow a missing term too. A true one leaves next to nothing, or is no function of what is measured.
+  const lead = SEARCH.drivenGain * estimate.series.rows.length;
+  let state: Estimate | undefined;
+  for (const start of orders) {
+    if (state && isAdequate(state)) break;
+    const driven = edited(asDriven(start, added), { rounds: 1 });
+    const isPromising = driven.score < start.score - lead / 10 || isAdequate(driven);
+    if (isPromising) state = bestOf(edited(driven), state);
+  }
+  if (state && state.score < random.score - (isAdequate(state) ? 0 : lead)) return state;
+  const values = first.states.get(added) as Float64Array;
   return predictableShare(estimate, name, values) > VALIDATION.predictableDisturbance ? estimate : random;
 }
 

@@ -11,8 +11,9 @@ import { chainOf, forcesOf, parameterName, type Term } from "../../model/dynamic
 import type { Hidden } from "../../model/dynamics/hidden.ts";
 import { primed, type Symbols } from "../../model/dynamics/symbols.ts";
 import { SEARCH } from "../../settings/search.ts";
-import { clusterInflation, isExact, isSettled } from "../estimator/diagnostics.ts";
+import { clusterInflation, isExact, isSettled, usualDerivative } from "../estimator/diagnostics.ts";
 import type { Estimate } from "../estimator/estimate.ts";
+import { materialNoise } from "../estimator/final-fit.ts";
 import { choicePenalty, complexityOf, type Model, withTerms } from "../estimator/model.ts";
 import { FeatureLibrary } from "../library/feature-library.ts";
 import { holds, isMass, mechanicalTerms, withScale } from "../library/mechanical.ts";
@@ -69,6 +70,35 @@ function candidatesFor(estimate: Estimate, library: FeatureLibrary): Term[][] {
   );
 }
 
+const knownTolerances = new WeakMap<Estimate, number[]>();
+
+/**
+ * For each variable: the sum of squared innovations that no term need explain. That is what a distortion of the readings could
+ * account for and, for a position, a small share of what the noise on its rate does to it in a step.
+ */
+function toleratedSquares(estimate: Estimate): number[] {
+  if (knownTolerances.has(estimate)) return knownTolerances.get(estimate) as number[];
+  const { space, series, kalman, parameters } = estimate;
+  const { moving, variables, rates } = space.symbols;
+  const { bias = 0 } = series.recording;
+  const shares = moving.map((i, k) => {
+    const noise =
+      rates[i] >= 0 && !isSettled(estimate, variables[i].name)
+        ? materialNoise(estimate, variables[rates[i]].name, "process")
+        : 0;
+    return Math.max(bias, noise && (SEARCH.ofRateNoise * series.layout.dt * noise) / usualDerivative(estimate, k));
+  });
+  const tolerant = moving.filter((_, k) => shares[k] > 0);
+  const motions = space.sensitivities(tolerant.map((i) => [[i, primed(variables[i].name)] as const]))(
+    kalman,
+    parameters,
+  );
+  const squares: number[] = [];
+  for (const [j, i] of tolerant.entries()) squares[i] = shares[moving.indexOf(i)] ** 2 * dot(motions[j], motions[j]);
+  knownTolerances.set(estimate, squares);
+  return squares;
+}
+
 const known = new WeakMap<Estimate, Neighbourhood>();
 
 export class Neighbourhood {
@@ -82,8 +112,7 @@ export class Neighbourhood {
   private readonly columns: readonly Float64Array[];
   private inflated: number[] | undefined;
   private readonly inner: Model["equations"]["inner"];
-  /** For each variable: the squares that a distortion of its readings could account for. */
-  private readonly distortions: number[] = [];
+  private readonly tolerated: readonly number[];
 
   /**
    * Without `adds`, there are no other terms. `target` may stand in for the innovations.
@@ -92,16 +121,11 @@ export class Neighbourhood {
     estimate: Estimate,
     { adds = true, columns = estimate.jacobian(), target = estimate.kalman.innovations } = {},
   ) {
-    const { model, space, series, kalman, parameters } = estimate;
+    const { model, space } = estimate;
     const { symbols } = space;
-    const { bias = 0 } = series.recording;
     this.estimate = estimate;
     this.present = [...columns.keys()];
-    if (bias > 0) {
-      const motions = symbols.moving.map((i) => [[i, primed(symbols.variables[i].name)] as const]);
-      for (const [k, column] of space.sensitivities(motions)(kalman, parameters).entries())
-        this.distortions[symbols.moving[k]] = bias ** 2 * dot(column, column);
-    }
+    this.tolerated = toleratedSquares(estimate);
 
     const own = [
       ...model.equations.terms.filter(({ fixed }) => !fixed),
@@ -183,13 +207,13 @@ export class Neighbourhood {
   private problemOf(terms: readonly (Term | undefined)[], gram: readonly Float64Array[]): SubsetProblem {
     const { series, space, parameters } = this.estimate;
     const values = series.rows.length * space.symbols.dynamic.length;
-    const distortion = (term: Term | undefined): number =>
-      term && this.distortions.length > 0
-        ? Math.min(...forcesOf(term, space.symbols).map(([i]) => this.distortions[i]))
+    const tolerated = (term: Term | undefined): number =>
+      term && this.tolerated.length > 0
+        ? Math.min(...forcesOf(term, space.symbols).map(([i]) => this.tolerated[i] ?? 0))
         : 0;
     return {
       gram,
-      penalties: terms.map((term) => this.plainPenalty(term) + distortion(term)),
+      penalties: terms.map((term) => this.plainPenalty(term) + tolerated(term)),
       criterion: (squares, penalty, size) => squares + penalty * smallSampleFactor(values, size),
       forced: this.present.filter(
         (j) => !terms[j] || isMass(terms[j]) || space.symbols.groups[forcesOf(terms[j], space.symbols)[0][0]] === "lag",

@@ -89,8 +89,11 @@ function integrationErrorOf(estimate: Estimate): Float64Array {
   const finer = estimate.innovationsUnder(
     space.forcingUnder(withIntegrator(model, { method, substeps: 4 * substeps })),
   );
-  const { coefficients, residual } = leastSquares(estimate.jacobian(), finer);
-  return dot(residual, residual) <= dot(kalman.innovations, kalman.innovations) ? coefficients : none;
+  const calm = (column: Float64Array): Float64Array =>
+    column.map((value, at) => (kalman.outliers[Math.floor(at / space.measured.length)] ? 0 : value));
+  const { coefficients, residual } = leastSquares(estimate.jacobian().map(calm), calm(finer));
+  const own = calm(kalman.innovations);
+  return dot(residual, residual) <= dot(own, own) + Math.log(own.length) ? coefficients : none;
 }
 
 export interface Posterior {

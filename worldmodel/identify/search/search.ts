@@ -9,7 +9,7 @@ import { longestDelay } from "../../model/dynamics/hidden.ts";
 import { METHODS } from "../../model/dynamics/integrator.ts";
 import { Symbols } from "../../model/dynamics/symbols.ts";
 import { SEARCH } from "../../settings/search.ts";
-import { isAdequate, isExact, skippedFrames, windowFor } from "../estimator/diagnostics.ts";
+import { isAdequate, isExact, persistentVariables, skippedFrames, windowFor } from "../estimator/diagnostics.ts";
 import { bestOf, Estimate } from "../estimator/estimate.ts";
 import { bareModel, type Model } from "../estimator/model.ts";
 import { roughStates } from "../estimator/rough-states.ts";
@@ -125,12 +125,18 @@ function withGuards(start: Estimate, random: Random): Estimate {
   ) {
     const { series } = estimate;
     const near = new Set(edge.frames);
-    let smooth = transferred(
-      fittedOf(estimate),
-      series.without((f) => near.has(f)),
-    );
-    const hasOnlyRates = smooth.model.hidden.every(({ role }) => role === "rate" || role === "lag");
-    smooth = isAdequate(smooth) || !hasOnlyRates ? edited(smooth) : proposed(smooth, smooth.model, edited(smooth));
+    let smooth = estimate;
+    // Steps that were taken for outliers have hardly moved the fit.
+    if (!isAdequate(estimate) && edge.frames.length > series.frames / 100) {
+      smooth = edited(
+        transferred(
+          fittedOf(estimate),
+          series.without((f) => near.has(f)),
+        ),
+      );
+      const hasOnlyRates = smooth.model.hidden.every(({ role }) => role === "rate" || role === "lag");
+      if (!isAdequate(smooth) && hasOnlyRates) smooth = proposed(smooth, smooth.model, smooth);
+    }
     const onAll = (model: Model): Estimate =>
       new Estimate(series, model, { noise: smooth.noise, iterations: 3, keeps: "parameters" });
     const model = withGuard(onAll(withHiddenStatistics(smooth)), edge, random);
@@ -212,7 +218,12 @@ export class Search {
     if (larger.rows.length > best.series.rows.length)
       best = trace("larger", refined(transferred(fittedOf(best), larger), random));
     onProgress(0.8);
-    if (!isAdequate(best)) best = trace("hidden", withHiddenStates(best));
+    if (isAdequate(best) || persistentVariables(best).length === 0) return settled(best);
+    // Hidden states make the filter far dearer, so they are looked for on fewer steps.
+    const fewer = this.sample(SEARCH.steps.terms / 3);
+    const plain = fewer === larger ? best : transferred(fittedOf(best), fewer);
+    const withHidden = trace("hidden", withHiddenStates(plain));
+    if (withHidden !== plain) best = fewer === larger ? withHidden : transferred(fittedOf(withHidden), larger);
     return settled(best);
   }
 
