@@ -6,6 +6,9 @@
 /** An innovation beyond this many standard deviations is an outlier: something has happened that the model does not cover. */
 export const OUTLIER = 4;
 
+/** The degrees of freedom of the Student's t whose tail the outliers follow. With fewer, a noisy quarter of the steps could pass for outliers. */
+const TAIL = 3;
+
 /** M ← L M Lᵀ, for a symmetric M of size n. L is the matrix at `from[at]`, read with these strides. */
 function sandwich(
   M: Float64Array,
@@ -143,7 +146,7 @@ export class Kalman {
   readonly states: Float64Array;
   /** For each frame: 1 if it holds an outlier. */
   readonly outliers: Uint8Array;
-  /** Minus twice the log likelihood, but for a constant. Beyond `OUTLIER`, the density falls as Cauchy's does. */
+  /** Minus twice the log likelihood, but for a constant. Beyond `OUTLIER`, the density falls as that of Student's t does. */
   readonly deviance: number;
   /** [frames, measured]: the inverse of each innovation's standard deviation. */
   readonly weights: Float64Array;
@@ -184,7 +187,9 @@ export class Kalman {
         for (let i = 0; i < n; i++) gains[at * n + i] = gain[i];
         this.weights[at] = 1 / Math.sqrt(belief.variance);
         this.innovations[at] = innovation * this.weights[at];
-        deviance += Math.log(belief.variance * belief.inflation) + this.innovations[at] ** 2;
+        deviance +=
+          Math.log(belief.inflation > 1 ? belief.variance * belief.inflation ** TAIL : belief.variance) +
+          this.innovations[at] ** 2;
         if (belief.inflation > 1) this.outliers[f] = 1;
       }
       states.set(mean, f * n);

@@ -20,7 +20,7 @@ import type { Recording } from "./estimator/series.ts";
 import { type KnownSteps, type Smoother, smoothedSteps } from "./estimator/smoothed-steps.ts";
 import { fitNoise } from "./fit-noise.ts";
 import { fitResiduals } from "./fit-residual.ts";
-import { withHiddenStatistics } from "./search/hidden-states.ts";
+import { withBoundedDisturbances, withHiddenStatistics } from "./search/hidden-states.ts";
 import { posteriorOf, rivalsOf } from "./search/posterior.ts";
 import { Search } from "./search/search.ts";
 
@@ -105,9 +105,10 @@ export function fitSmoothDynamics(recording: Recording, random: Random, options:
       : search.run((done) => onProgress?.(0.8 * done));
   const rivals = useEquations ? rivalsOf(chosen) : [];
   const estimate = finalFit(useEquations ? search.onMostSteps(chosen) : chosen);
-  const { members, covariance } = posteriorOf(estimate, rivals, random);
+  const { members: drawn, covariance } = posteriorOf(estimate, rivals, random);
   const sensors = useEquations ? sensorsOf(estimate) : undefined;
   const model = withHiddenStatistics(estimate);
+  const members = drawn.map((member) => withBoundedDisturbances(member, model));
   const isNoisy =
     !!sensors || layout.variables.some((_, i) => !estimate.series.isMeasured[i] && estimate.space.symbols.groups[i]);
   const smoother = { model, noise: estimate.noise, isNoisy };

@@ -5,7 +5,7 @@ import { Subset, searchSubsets } from "../../../numerics/subset-search.ts";
 import { parameterName, type Term } from "../../model/dynamics/equations.ts";
 import { type Integrator, METHODS } from "../../model/dynamics/integrator.ts";
 import { SEARCH } from "../../settings/search.ts";
-import { persistentVariables } from "../estimator/diagnostics.ts";
+import { isAdequate, persistentVariables } from "../estimator/diagnostics.ts";
 import { bestOf, type Estimate } from "../estimator/estimate.ts";
 import { inflationFor, integratorPenalty, type Model, withTerms } from "../estimator/model.ts";
 import { Neighbourhood } from "./neighbourhood.ts";
@@ -84,7 +84,13 @@ function editIntegrator(estimate: Estimate): Estimate {
     const trial = excess < -1 ? estimate.refit(model, { toBeat: estimate.score }) : estimate;
     if (trial.score < estimate.score) return trial;
   }
-  return estimate;
+  // At a jump in the forces, other substeps move which steps are outliers, and only a new fit shows what that is worth.
+  const { method, substeps } = estimate.model.equations.integrator;
+  const finer = SUBSTEPS.find((each) => each > 2 * substeps);
+  const hasJumps = estimate.model.equations.terms.some(({ basis }) => typeof basis === "object" && basis[0] === "sign");
+  if (method !== "rk4" || !finer || !hasJumps || isAdequate(estimate)) return estimate;
+  const trial = estimate.refit(withIntegrator(estimate.model, { method, substeps: finer }), { toBeat: estimate.score });
+  return trial.score < estimate.score ? editIntegrator(trial) : estimate;
 }
 
 /** A steep tanh is nearly a sign, but only that lets friction stick, which no linearisation shows. */

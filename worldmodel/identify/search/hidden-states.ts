@@ -2,7 +2,7 @@
 import { substitution } from "../../../numerics/expression/expression.ts";
 import { deviation, mean } from "../../../numerics/moments.ts";
 import { byNeighbours } from "../../../numerics/neighbours.ts";
-import type { Term } from "../../model/dynamics/equations.ts";
+import { assign, type Equations, parameterName, parametersOf, type Term } from "../../model/dynamics/equations.ts";
 import { type Hidden, longestDelay } from "../../model/dynamics/hidden.ts";
 import { derivativeUnit, divideUnits } from "../../model/equations/units.ts";
 import { SEARCH } from "../../settings/search.ts";
@@ -210,4 +210,26 @@ export function withHiddenStatistics(estimate: Estimate): Model {
     };
   });
   return { ...model, hidden };
+}
+
+/**
+ * `equations`, with each disturbance damped and drawn back enough to keep about its recorded size. Short episodes hardly show
+ * either, and a dream's long ones would let it grow without bound.
+ */
+export function withBoundedDisturbances(equations: Equations, { hidden, structure }: Model): Equations {
+  const squareOf = ({ overall: [centre, spread] }: Hidden): number => centre ** 2 + spread ** 2;
+  const most = new Map<string, number>();
+  for (const own of hidden.filter(({ role }) => role === "disturbance")) {
+    const last = hidden.find(({ of }) => of === own.name) ?? own;
+    // These values would give exactly the recorded variances.
+    most.set(
+      parameterName(force(last.name, last.name)),
+      (-(last.noise ** 2) * (structure.dt ?? 1)) / (2 * squareOf(last)),
+    );
+    if (last !== own) most.set(parameterName(force(last.name, own.name)), -squareOf(last) / squareOf(own));
+  }
+  const bounded = [...parametersOf(equations)].map(
+    ([name, value]) => [name, value > (most.get(name) ?? Infinity) / 2 ? (most.get(name) as number) : value] as const,
+  );
+  return assign(equations, new Map(bounded));
 }

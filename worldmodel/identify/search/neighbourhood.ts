@@ -3,12 +3,11 @@
  * the present parameters and to a shortlist of other terms.
  */
 
-import type { Expression } from "../../../numerics/expression/expression.ts";
 import { addScaled, dot, innerProducts } from "../../../numerics/least-squares.ts";
 import { pickRows } from "../../../numerics/rows.ts";
 import { Subset, type SubsetProblem, smallSampleFactor } from "../../../numerics/subset-search.ts";
 import { chainOf, forcesOf, parameterName, type Term } from "../../model/dynamics/equations.ts";
-import type { Hidden } from "../../model/dynamics/hidden.ts";
+
 import { primed, type Symbols } from "../../model/dynamics/symbols.ts";
 import { SEARCH } from "../../settings/search.ts";
 import { clusterInflation, isExact, isSettled, usualDerivative } from "../estimator/diagnostics.ts";
@@ -27,6 +26,15 @@ function isAdded(name: string, symbols: Symbols): boolean {
   return !!own && own.role !== "lag" && (own.role !== "rate" || isAdded(own.of, symbols));
 }
 
+/** A chain needs its masses, a lag its rate, and a disturbance what holds it within bounds. */
+function isNeeded(term: Term, symbols: Symbols): boolean {
+  const roleOf = (name: string): string | undefined => {
+    const own = symbols.form.hidden.find((each) => each.name === name);
+    return own?.role === "rate" ? roleOf(own.of) : own?.role;
+  };
+  return term.kind === "force" ? ["lag", "disturbance"].includes(roleOf(term.variable) ?? "") : isMass(term);
+}
+
 /** The terms that could be added, in a list for each equation that is not exact, and one for a chain's energies. */
 function candidatesFor(estimate: Estimate, library: FeatureLibrary): Term[][] {
   const { model, space, series } = estimate;
@@ -38,24 +46,17 @@ function candidatesFor(estimate: Estimate, library: FeatureLibrary): Term[][] {
   const isOpen = (i: number): boolean => {
     const { name, of = name } = variables[i];
     if (groups[i] === "kinematic") return series.isMeasured[rates[i]] && !isSettled(estimate, name);
+    // Nothing drives a disturbance.
+    if (added.includes(name) && !states.includes(name) && !states.includes(of)) return false;
     return groups[i] === "dynamic" && !(series.isMeasured[i] && isExact(estimate, name) && isExact(estimate, of));
   };
   // A state that was added to explain the residuals enters linearly, and is driven linearly.
   const plain = library.bases.filter((basis) => !holds({ basis }, added) || states.includes(basis as string));
   const simple = plain.filter((basis) => complexityOf(basis, symbols) <= 2);
-  // Nothing drives a disturbance.
-  const driversOf = (name: string): Expression[] => {
-    const { of, role } = model.hidden.find((each) => each.name === name) as Hidden;
-    const own = role === "rate" ? [of, name] : [name];
-    return model.hidden.find((each) => each.name === own[0])?.role === "state" ? library.linear : own;
-  };
   const lists = moving
     .filter(isOpen)
     .map((i) =>
-      library.termsFor(
-        i,
-        added.includes(variables[i].name) ? driversOf(variables[i].name) : chain.includes(i) ? simple : plain,
-      ),
+      library.termsFor(i, added.includes(variables[i].name) ? library.linear : chain.includes(i) ? simple : plain),
     );
   if (chain.some(isOpen)) {
     const all = mechanicalTerms(library, chain, false);
@@ -215,9 +216,7 @@ export class Neighbourhood {
       gram,
       penalties: terms.map((term) => this.plainPenalty(term) + tolerated(term)),
       criterion: (squares, penalty, size) => squares + penalty * smallSampleFactor(values, size),
-      forced: this.present.filter(
-        (j) => !terms[j] || isMass(terms[j]) || space.symbols.groups[forcesOf(terms[j], space.symbols)[0][0]] === "lag",
-      ),
+      forced: this.present.filter((j) => !terms[j] || isNeeded(terms[j], space.symbols)),
       origin: [...parameters.values()].map((value, j) => (terms[j] ? value : 0)),
     };
   }
