@@ -7,7 +7,7 @@ import { ESTIMATOR } from "../../settings/search.ts";
 import type { StateSpace } from "./state-space.ts";
 
 /**
- * One variable's variances. `process` is that of the noise on its derivative, times a factor for each regime of the action. A
+ * One variable's variances. `process` is that of the noise on its derivative, times a factor for each regime of the action, with a mean of 1. A
  * reading has the variance `sensor`, plus `relative` times its square over the mean square.
  */
 export type Levels = Readonly<Record<Source, number>> & { readonly regimes?: readonly number[] };
@@ -106,7 +106,7 @@ export class NoiseModel {
         this.fitted.some((each) => each.name === name && each.source === source)
           ? Math.max(guess[source] || 0, floors[source])
           : floors[source];
-      const regimes = guess.regimes?.length === this.regimeCounts.length ? guess.regimes : undefined;
+      const regimes = guess.regimes?.length === this.regimeCounts.length && clipped("process") > floors.process ? guess.regimes : undefined;
       return [name, { process: clipped("process"), sensor: clipped("sensor"), relative: clipped("relative"), regimes }];
     });
     return new Map(levels);
@@ -172,11 +172,9 @@ export class NoiseModel {
           return (own.regimes?.[r] ?? 1) * ratio ** share;
         });
         const least = Math.max(quietest ** 2 * Math.max(...factors), floor / value);
-        next.set(name, {
-          ...own,
-          process: value,
-          regimes: value > floor ? factors.map((each) => Math.max(each, least)) : undefined,
-        });
+        const raised = factors.map((each) => Math.max(each, least));
+        const usual = raised.reduce((sum, each, r) => sum + each * this.regimeCounts[r], 0) / frames;
+        next.set(name, { ...own, process: value * usual, regimes: raised.map((each) => each / usual) });
       }
       return next;
     };
