@@ -8,7 +8,7 @@ import { bestOf, type Estimate } from "../estimator/estimate.ts";
 import type { Model } from "../estimator/model.ts";
 import { roughStates } from "../estimator/rough-states.ts";
 import { holds } from "../library/mechanical.ts";
-import { judgeFor } from "./edits.ts";
+import { judgeFor, withIntegrator } from "./edits.ts";
 import {
   asTank,
   controlsOf,
@@ -86,6 +86,24 @@ function placeThreshold(estimate: Estimate, component: number): Estimate {
 /** The fits that no such edit improves. */
 const optima = new WeakSet<Estimate>();
 
+/**
+ * Where no rate is measured, explicit Euler gives the same positions as semi-implicit Euler does with inputs that are a step
+ * later, or two through a lag. The shorter delays are taken if they fit about as well.
+ */
+function withShorterDelays(estimate: Estimate): Estimate {
+  const { model, space, series } = estimate;
+  const { method, substeps } = model.equations.integrator;
+  const { kinematic, rates } = space.symbols;
+  if (method !== "semi-implicit" || model.delays.length === 0 || kinematic.some((i) => series.isMeasured[rates[i]]))
+    return estimate;
+  const shorter = model.delays.reduce(
+    (from, { component, steps }) => withDelay(from, component, steps - (lagsOf(model, component).length > 0 ? 2 : 1)),
+    withIntegrator(model, { method: "euler", substeps }),
+  );
+  const trial = refitWithLags(estimate, shorter, Infinity);
+  return trial.score < estimate.score + Math.log(series.rows.length) ? trial : estimate;
+}
+
 /** Changes one delay by a step, or adds or drops one lag, for as long as that helps. */
 export function withEditedInputs(start: Estimate): Estimate {
   if (optima.has(start)) return start;
@@ -102,5 +120,5 @@ export function withEditedInputs(start: Estimate): Estimate {
     }
   }
   optima.add(estimate);
-  return estimate;
+  return withShorterDelays(estimate);
 }

@@ -227,6 +227,12 @@ export class Search {
     return settled(best);
   }
 
+  /** The first proposal alone, for a caller that wants smoothed states and no final equations. */
+  rough(): Fitted {
+    const [bare] = bareFits(this.start, this.sample(SEARCH.steps.terms / 2));
+    return fittedOf(proposed(bare, bare.model));
+  }
+
   /** The terms of a fit to other steps, edited to suit these. */
   resume(from: Fitted): Estimate {
     return settled(transferred(from, this.sample(SEARCH.steps.terms)));

@@ -7,7 +7,7 @@ import type { Structure } from "../../../envs/core/description.ts";
 import type { Random } from "../../../numerics/random.ts";
 import type { Camera } from "../camera.ts";
 import { type Clip, isExact } from "../clips.ts";
-import { dynamicsFromPoses } from "../tracks/dynamics-from-poses.ts";
+import { smoothUnderDynamics } from "../tracks/dynamics-from-poses.ts";
 import { Trajectories } from "../tracks/trajectories.ts";
 import { hiddenVariable } from "../visibility.ts";
 import { type Branch, type EncoderTrainer, type Estimates, readClip, type Training } from "./branch.ts";
@@ -56,7 +56,7 @@ export function trainEncoder(
     const readings = clips.map((clip) => readClip(branches, clip));
     if (!weakSupervision) return readings;
     const paths = new Trajectories(camera, clips, readings, true);
-    if (stage >= FIRST_WITH_DYNAMICS && !hiddenVariable(camera)) dynamicsFromPoses(structure, paths, random);
+    if (stage >= FIRST_WITH_DYNAMICS && !hiddenVariable(camera)) smoothUnderDynamics(structure, paths, random);
     return clips.map((_, i) => paths.pseudoLabelsOf(i));
   };
   for (const [stage, end] of STAGE_ENDS.entries()) {
