@@ -9,9 +9,10 @@ import { Random } from "../../../numerics/random.ts";
 import { Camera } from "../../../worldmodel/perception/camera.ts";
 import { dynamicsFromPoses } from "../../../worldmodel/perception/tracks/dynamics-from-poses.ts";
 import { smoothnessPrior, smoothTrack } from "../../../worldmodel/perception/tracks/track.ts";
-import { Trajectories } from "../../../worldmodel/perception/tracks/trajectories.ts";
 import { hiddenVariable } from "../../../worldmodel/perception/visibility.ts";
+import { recordSpring, springPlugin } from "../../support/hidden-systems.ts";
 import { largestGap, randomPlay } from "../../support/models.ts";
+import { pathsOf } from "../../support/poses.ts";
 
 const tracks = fc
   .record({
@@ -131,19 +132,8 @@ describe("free motion from noisy poses", () => {
   /** Unlabelled clips, with a noisy reading of the height in each frame where `isSeen`. */
   function readingsOf(plugin, isSeen) {
     const [structure, episodes, random] = [structureOf(describePlugin(plugin)), randomPlay(plugin, 800), new Random(1)];
-    const clips = episodes.map((episode) => {
-      const { length } = episode.observations;
-      const [labels, within] = [new Float64Array(length).fill(Number.NaN), new Float64Array(length)];
-      return { episode: { ...episode, observations: undefined }, first: 0, length: length / 2, labels, within };
-    });
-    const readings = episodes.map(({ observations }) => {
-      const isRead = (at) => at % 2 === 0 && isSeen(at / 2);
-      return {
-        value: Float64Array.from(observations, (y, at) => (isRead(at) ? y + NOISE * random.gaussian() : Number.NaN)),
-        variance: Float64Array.from(observations, (_, at) => (isRead(at) ? NOISE ** 2 : Infinity)),
-      };
-    });
-    return { structure, episodes, paths: new Trajectories(new Camera(structure), clips, readings, false) };
+    const read = (y, t) => (isSeen(t) ? y + NOISE * random.gaussian() : Number.NaN);
+    return { structure, episodes, paths: pathsOf(structure, episodes, read, NOISE ** 2) };
   }
 
   for (const lead of [0, 1]) {
@@ -180,4 +170,30 @@ describe("free motion from noisy poses", () => {
     };
     expect(hiddenVariable(new Camera(withFuel))).to.equal("fuel");
   });
+});
+
+describe("a spring whose readings are smoothly distorted", () => {
+  const view = { left: -2, bottom: -1.3, width: 4, parts: [{ name: "mass", x: "x" }] };
+  const fitted = (changes) => {
+    const [structure, random] = [structureOf({ ...describePlugin(springPlugin(changes)), view }), new Random(3)];
+    const read = (x) => x + 0.004 * Math.sin(4 * x + 1) + 0.0005 * random.gaussian();
+    const paths = pathsOf(structure, recordSpring(changes, { steps: 750 }), read, 1e-5);
+    return dynamicsFromPoses(structure, paths, random).smoothDynamics;
+  };
+
+  for (const [name, changes, expected] of [
+    ["no hidden state or delay", {}, { hidden: [], delays: [] }],
+    ["its delay", { delay: 2 }, { hidden: [], delays: [2] }],
+    ["its lag", { lag: 6 }, { hidden: ["u_lagged"], delays: [] }],
+  ]) {
+    it(`gets its own terms and ${name}, and nothing for the distortion`, () => {
+      const { members, hidden, delays, guards, controls, residuals, errors } = fitted(changes);
+      expect({ hidden: hidden.map((each) => each.name), delays: delays.map(({ steps }) => steps) }).to.eql(expected);
+      const own = members[0].terms.filter(({ variable }) => variable === "v");
+      const truth = { x: -4, v: -1.5, [changes.lag ? "u_lagged" : "u"]: 3 };
+      expect(own.map(({ basis }) => basis)).to.have.members(Object.keys(truth));
+      for (const { basis, value } of own) expect(value / truth[basis], basis).to.be.closeTo(1, 0.02);
+      expect([guards, controls.length, residuals[0], errors[0]]).to.eql([[], 1, undefined, 0]);
+    });
+  }
 });

@@ -40,7 +40,12 @@ export function withTerms(model: Model, terms: readonly Term[], inner: Equations
 
 /** About how many choices among the symbols it takes to write an expression. A sine or cosine is how an angle is seen, and is free. */
 export function complexityOf(expression: Expression, symbols: Symbols): number {
-  if (typeof expression !== "object") return +(typeof expression === "string");
+  if (typeof expression === "number") return 0;
+  if (typeof expression === "string") {
+    // These are sums of a threshold's other symbols, and could stand in for one of those by all but cancelling.
+    const control = symbols.form.controls.find(({ name }) => name === expression);
+    return control && "form" in control && (control.form === "clipped" || control.form === "excess") ? 1.25 : 1;
+  }
   const operands = operandsOf(expression);
   if (expression[0] === "*") return operands.reduce<number>((sum, each) => sum + complexityOf(each, symbols), 0);
   const held = symbolsIn(expression);

@@ -74,20 +74,19 @@ function candidatesFor(estimate: Estimate, library: FeatureLibrary): Term[][] {
 const knownTolerances = new WeakMap<Estimate, number[]>();
 
 /**
- * For each variable: the sum of squared innovations that no term need explain. That is what a distortion of the readings could
- * account for and, for a position, a small share of what the noise on its rate does to it in a step.
+ * For each variable: the sum of squared innovations that no term need explain. For a position, that is a small share of
+ * what the noise on its rate does to it in a step.
  */
 function toleratedSquares(estimate: Estimate): number[] {
   if (knownTolerances.has(estimate)) return knownTolerances.get(estimate) as number[];
   const { space, series, kalman, parameters } = estimate;
   const { moving, variables, rates } = space.symbols;
-  const { bias = 0 } = series.recording;
   const shares = moving.map((i, k) => {
     const noise =
       rates[i] >= 0 && !isSettled(estimate, variables[i].name)
         ? materialNoise(estimate, variables[rates[i]].name, "process")
         : 0;
-    return Math.max(bias, noise && (SEARCH.ofRateNoise * series.layout.dt * noise) / usualDerivative(estimate, k));
+    return noise && (SEARCH.ofRateNoise * series.layout.dt * noise) / usualDerivative(estimate, k);
   });
   const tolerant = moving.filter((_, k) => shares[k] > 0);
   const motions = space.sensitivities(tolerant.map((i) => [[i, primed(variables[i].name)] as const]))(
@@ -98,6 +97,25 @@ function toleratedSquares(estimate: Estimate): number[] {
   for (const [j, i] of tolerant.entries()) squares[i] = shares[moving.indexOf(i)] ** 2 * dot(motions[j], motions[j]);
   knownTolerances.set(estimate, squares);
   return squares;
+}
+
+/**
+ * For each column of sensitivities: the most that it could lower the squared innovations by, if all that it fitted were a
+ * distortion of the readings, which changes each step's accelerations by up to the share `bias`.
+ */
+function distortionsOf({ series, space, kalman, parameters }: Estimate, columns: readonly Float64Array[]): number[] {
+  const { bias = 0 } = series.recording;
+  if (bias === 0) return columns.map(() => 0);
+  const { dynamic, variables } = space.symbols;
+  const [motion] = space.sensitivities([dynamic.map((i) => [i, primed(variables[i].name)] as const)])(
+    kalman,
+    parameters,
+  );
+  return columns.map((column) => {
+    let overlap = 0;
+    for (let at = 0; at < column.length; at++) overlap += Math.abs(column[at] * motion[at]);
+    return (bias * overlap) ** 2 / dot(column, column) || 0;
+  });
 }
 
 const known = new WeakMap<Estimate, Neighbourhood>();
@@ -138,7 +156,13 @@ export class Neighbourhood {
     const shortlist = library ? this.shortlist(own, columns, residual, candidatesFor(estimate, library)) : [];
     this.terms = [...own, ...shortlist];
     const all = [...columns, ...this.columnsOf(shortlist)];
-    this.problem = this.problemOf(this.terms, innerProducts([...all, residual]));
+    const plain = this.problemOf(this.terms, innerProducts([...all, residual]));
+    const distortions = distortionsOf(estimate, all);
+    // Like a term's other penalty, this grows with its complexity, or a distortion would decide between similar terms.
+    const penalties = this.terms.map(
+      (term, j) => plain.penalties[j] + (term ? distortions[j] * Math.max(complexityOf(term.basis, symbols), 1) : 0),
+    );
+    this.problem = { ...plain, penalties };
     this.columns = [...all, residual];
   }
 
@@ -152,7 +176,7 @@ export class Neighbourhood {
   get strict(): SubsetProblem {
     const { problem, columns } = this;
     this.inflated ??= this.inflations(problem, columns.slice(0, -1), columns[columns.length - 1]).map(
-      (factor, j) => factor * problem.penalties[j],
+      (factor, j) => problem.penalties[j] + (factor - 1) * this.plainPenalty(this.terms[j]),
     );
     return { ...problem, penalties: this.inflated };
   }

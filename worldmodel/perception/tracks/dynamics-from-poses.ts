@@ -9,7 +9,8 @@ import type { Trajectories } from "./trajectories.ts";
 /** Smooths `paths` under a quick first fit, if enough of the motion is in view. That is enough for pseudo-labels. */
 export function smoothUnderDynamics(structure: Structure, paths: Trajectories, random: Random): void {
   const poses = new PoseRecording(structure, paths);
-  if (poses.recording.rows.length > 0) poses.smoothUnder({ ...new Search(poses.recording, random).rough(), isNoisy: true });
+  if (poses.recording.rows.length > 0)
+    poses.smoothUnder({ ...new Search(poses.recording, random).rough(), isNoisy: true });
 }
 
 /** It leaves `paths` smoothed under the equations. Undefined if too little of the motion is in view. */

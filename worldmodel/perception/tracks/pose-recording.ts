@@ -8,7 +8,7 @@ import { Geometry } from "../../model/contact/geometry.ts";
 import type { Trajectories } from "./trajectories.ts";
 
 /** The encoder's error is partly a smooth function of the pose, which can distort the motion by this share. */
-const BIAS = 0.015;
+const BIAS = 0.03;
 /** The fewest steps in a run of free motion in view. Two frames go to finding its start. */
 const SHORTEST = 4;
 
