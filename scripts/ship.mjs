@@ -1,5 +1,6 @@
 // Makes the shipped models and agents anew: `npm run ship`, or `npm run ship -- ID` for one of them.
 // With --keep-dynamics, the dynamics and the agent stay as they are, and with --keep-perception too, so does perception.
+// With --refit-equations too, the free motion is fitted anew to the steps that perception has learned from.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -10,7 +11,7 @@ import { loadPlugins } from "../dist/cli/plugins.js";
 import { describe } from "../dist/envs/core/real.js";
 import { Random } from "../dist/numerics/random.js";
 import { countSteps } from "../dist/worldmodel/data/dataset.js";
-import { addPerception } from "../dist/worldmodel/identify/fit.js";
+import { addPerception, withRefittedMotion } from "../dist/worldmodel/identify/fit.js";
 import { loadModel, saveModel } from "../dist/worldmodel/model/model-file.js";
 import { CALIBRATION, FORECAST } from "../dist/worldmodel/settings/forecast.js";
 import { calibrate } from "../dist/worldmodel/validate/calibrate.js";
@@ -39,20 +40,24 @@ function learnInto(shipped, id) {
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { "keep-dynamics": { type: "boolean" }, "keep-perception": { type: "boolean" } },
+  options: {
+    "keep-dynamics": { type: "boolean" },
+    "keep-perception": { type: "boolean" },
+    "refit-equations": { type: "boolean" },
+  },
 });
 const plugins = await loadPlugins();
 for (const id of positionals.length > 0 ? positionals : Object.keys(STEPS)) {
   if (!STEPS[id]) throw new Error(`${id} is not shipped: choose from ${Object.keys(STEPS).join(", ")}`);
   const [shipped, plugin] = [join("worldmodel", "shipped", id), plugins.get(id)];
   if (!values["keep-dynamics"]) learnInto(shipped, id);
-  const [model, description] = [await loadModel(shipped), describe(plugin)];
+  const [stored, description] = [await loadModel(shipped), describe(plugin)];
   const { frames, heldOut } = STEPS[id];
+  const played = await mixedPlay(plugin, frames, { state: 1 }, 0);
+  const model = values["refit-equations"] ? withRefittedMotion(stored, description, played, 0) : stored;
   // The agent that collects is the model's own, so the steps behind it are counted already.
   const options = { seed: 0, agentSteps: 0, training: { steps: 9000 } };
-  const withPerception = values["keep-perception"]
-    ? model
-    : addPerception(model, description, await mixedPlay(plugin, frames, { state: 1 }, 0), options);
+  const withPerception = values["keep-perception"] ? model : addPerception(model, description, played, options);
   // An episode has only one first step, so short ones make up the numbers.
   const [episodes, short] = [
     await mixedPlay(plugin, heldOut, undefined, 1),

@@ -19,6 +19,7 @@ import { Regimes } from "../model/equations/regimes.ts";
 import { type Dynamics, MOST_DIGESTS, type WorldModel } from "../model/model.ts";
 import { fitPerception, type PerceptionOptions } from "../perception/fit-perception.ts";
 import { STARTS } from "../settings/fit.ts";
+import { ESTIMATOR, SEARCH } from "../settings/search.ts";
 import { calibrate } from "../validate/calibrate.ts";
 import { type HoldOutFit, splitBlocks, validationOf } from "../validate/hold-out.ts";
 import { fitContact } from "./contact/fit-contact.ts";
@@ -252,5 +253,33 @@ export function addPerception(
     ...model,
     structure,
     perception: { ...perception, taughtDynamics, ownSteps: countSteps(episodes) + options.agentSteps },
+  };
+}
+
+/** `model` with its smooth dynamics fitted anew to `episodes`, which hold every state and whose steps it counts already. */
+export function withRefittedMotion(
+  model: WorldModel,
+  description: Description,
+  episodes: readonly Episode[],
+  seed: number,
+): WorldModel {
+  const prepared = prepareSteps(description, episodes);
+  const { smoothDynamics } = fitSmoothDynamics(
+    recordingOf(model.structure, prepared),
+    new Random(deriveSeed(seed, "fit")),
+  );
+  const regimes = new Regimes(model.structure.actionSpace, smoothDynamics.controls);
+  const { actions } = fitExperience(model.structure, regimes, prepared.mirrored, prepared.around);
+  const origin = {
+    ...model.origin,
+    hyperparameters: { ...model.origin.hyperparameters, estimator: ESTIMATOR, search: SEARCH },
+  };
+  return {
+    ...model,
+    origin,
+    rivals: undefined,
+    sensors: undefined,
+    ...smoothDynamics,
+    experience: { ...model.experience, actions },
   };
 }

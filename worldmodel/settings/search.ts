@@ -42,6 +42,8 @@ export const SEARCH = Object.freeze({
   persistence: 0.15,
   /** A hidden state that the inputs or other variables drive must lower the deviance by this much a step, beside a random one. */
   drivenGain: 3,
+  /** What an equation misses is a term, and no disturbance, if the state and the inputs predict this share of it. */
+  predictable: 0.6,
   /** A guard must cut the error in its steps to this share. */
   guardError: 0.3,
   /** The most candidate models that are kept beside the chosen one. */

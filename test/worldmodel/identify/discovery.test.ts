@@ -112,12 +112,12 @@ describe("discovering equations", () => {
   });
 
   it("finds a pendulum's sine, torque and integrator through the wrap of its angle", async () => {
-    const { theta, omega } = coefficientsOf(fitDream(pendulum, 300, { settings: { gravity: 4 } }));
+    const dream = fitDream(pendulum, 300, { settings: { gravity: 4 } });
+    const { theta, omega } = coefficientsOf(dream);
     expect(omega).to.have.keys("torque", "sin(theta)");
-    expect(theta).to.have.keys("omega", "omega'");
-    expect(largestGap([omega.torque, omega["sin(theta)"], theta.omega, theta["omega'"]], [3, 6, 1, 0.05])).to.be.below(
-      1e-4,
-    );
+    expect(theta).to.deep.equal({ omega: 1 });
+    expect(dream.model.members[0].integrator).to.deep.equal({ method: "semi-implicit", substeps: 1 });
+    expect(largestGap([omega.torque, omega["sin(theta)"]], [3, 6])).to.be.below(1e-4);
   });
 
   it("gives standard errors of the right size under noise", async () => {

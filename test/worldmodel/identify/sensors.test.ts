@@ -56,7 +56,7 @@ describe("sensor noise", () => {
     expect(fitted(pendulum, episodes).model.sensors).to.equal(undefined);
   });
 
-  it("is said to stay in the dream where there are too many variables to filter", () => {
+  it("is left out of the dream however many variables there are", () => {
     const bounds = new Array(11).fill(9);
     const { actionSpace } = describePlugin(cartPole);
     const wide = {
@@ -71,7 +71,9 @@ describe("sensor noise", () => {
       const observations = Float32Array.from({ length: 11 * 10 }, (_, at) => levels[at % 11]);
       return { observations, actions: new Float64Array(9), rewards: new Float64Array(9), scene: new Float64Array(0) };
     });
-    expect(fitted(cartPole, episodes, noiseOf(0.01), wide).warnings.join()).to.contain("at most 10 variables");
+    const { model } = fitted(cartPole, episodes, noiseOf(0.01), wide);
+    for (const error of model.sensors.errors) expect(error).to.be.closeTo(0.01, 0.002);
+    expect(isSilent(model.noise)).to.equal(true);
   });
 
   it("is not found in exact readings, which leave no candidate models either", () => {
@@ -110,7 +112,9 @@ describe("data that cannot identify a term", () => {
     expect(unlinked).not.to.have.length(0);
     for (const { constants, warnings } of unlinked) {
       expect(constants).not.to.have.property("force_over_total_mass");
-      expect(warnings.join()).to.contain("force_over_total_mass is not identified: it hinges on a term");
+      expect(warnings.join()).to.match(
+        /force_over_total_mass is not identified: (it hinges on a term|the data show no term)/,
+      );
     }
   });
 

@@ -106,7 +106,10 @@ export class NoiseModel {
         this.fitted.some((each) => each.name === name && each.source === source)
           ? Math.max(guess[source] || 0, floors[source])
           : floors[source];
-      const regimes = guess.regimes?.length === this.regimeCounts.length && clipped("process") > floors.process ? guess.regimes : undefined;
+      const regimes =
+        guess.regimes?.length === this.regimeCounts.length && clipped("process") > floors.process
+          ? guess.regimes
+          : undefined;
       return [name, { process: clipped("process"), sensor: clipped("sensor"), relative: clipped("relative"), regimes }];
     });
     return new Map(levels);

@@ -7,6 +7,7 @@ import {
   type Expression,
   power,
   product,
+  substitution,
   sum,
   symbolsIn,
 } from "../../../numerics/expression/expression.ts";
@@ -17,6 +18,9 @@ import type { Equations, Term } from "../../model/dynamics/equations.ts";
 import type { Symbols } from "../../model/dynamics/symbols.ts";
 import { SEARCH } from "../../settings/search.ts";
 import { complexityOf, force } from "../estimator/model.ts";
+
+/** A value stays far from zero if it is this many times its half-range away. */
+const FAR = 1000;
 
 /** Every way to take one of each. */
 export const products = (...lists: readonly (readonly Expression[])[]): Expression[] =>
@@ -39,6 +43,8 @@ export class FeatureLibrary {
   readonly values: readonly string[];
   /** The starting values of the inner parameters in declared terms. */
   readonly inner: Equations["inner"];
+  /** Measures each value that stays far from zero from its own middle. Its terms could not be told from a constant otherwise. */
+  readonly centred: (basis: Expression) => Expression;
   private readonly declared: readonly Expression[];
   private readonly columns: ReadonlyMap<string, Float64Array>;
   private readonly ranges = new Map<string, [low: number, high: number]>();
@@ -59,6 +65,15 @@ export class FeatureLibrary {
     const scene = symbols.layout.scene.filter(({ name }) => !unfelt.includes(name) && !isGround(structure, name));
     this.angles = felt.filter(({ kind }) => kind === "angle").map(({ name }) => name);
     this.values = [...scene, ...felt.filter(({ kind }) => kind !== "angle")].map(({ name }) => name);
+    const origins = this.values.flatMap((name) => {
+      const [low, high] = this.rangeOf(name);
+      if (!(high > low && Math.abs(low + high) > FAR * (high - low))) return [];
+      const unit = 10 ** Math.floor(Math.log10(high - low));
+      const middle = Math.round((low + high) / 2 / unit) * unit;
+      this.ranges.set(name, [low - middle, high - middle]);
+      return [[name, difference(name, middle)] as const];
+    });
+    this.centred = substitution(new Map(origins));
     const declared = declaredTerms(symbols);
     this.declared = declared.map(({ basis }) => basis);
     this.inner = Object.assign({}, ...declared.map(({ inner }) => inner));
@@ -74,7 +89,7 @@ export class FeatureLibrary {
 
   /** The constant, and each symbol alone. */
   get linear(): Expression[] {
-    return [1, ...this.inputs, ...this.values, ...waves(this.angles)];
+    return [1, ...this.inputs, ...this.values, ...waves(this.angles)].map(this.centred);
   }
 
   /** Every basis, the commonest first. With many variables the later families are left out, so that the search stays quick. */
@@ -83,7 +98,7 @@ export class FeatureLibrary {
     const all = new Map<string, Expression>();
     const limit = SEARCH.library * (this.symbols.form.structure.symmetries?.mirror ? 2 : 1);
     for (const [i, family] of this.families().entries()) {
-      const members = family();
+      const members = i === 0 ? family() : family().map(this.centred);
       if (i > 0 && all.size + members.length > limit) continue;
       for (const basis of members.map((each) => this.ordered(each))) all.set(JSON.stringify(basis), basis);
     }

@@ -24,7 +24,11 @@ function familiesOf(library: FeatureLibrary): Family[] {
     const [low, high] = library.rangeOf(name);
     const family = (kind: string, basesOf: (scaled: Expression) => Expression[], grid: number[]): Family => {
       const parameter = `${kind}[${name}]`;
-      return { parameter, bases: basesOf(product(parameter, name)), grid: grid.map((each) => each / (high - low)) };
+      return {
+        parameter,
+        bases: basesOf(product(parameter, library.centred(name))),
+        grid: grid.map((each) => each / (high - low)),
+      };
     };
     if (!(high > low)) return [];
     return [

@@ -9,11 +9,11 @@ import { assign, type Equations, forcesOf, parametersOf } from "../../model/dyna
 import type { Symbols } from "../../model/dynamics/symbols.ts";
 import { ESTIMATOR } from "../../settings/search.ts";
 
-/** For each plain term of each equation: its coefficient as a combination of the fitted terms' values, by their places. */
+/** For each plain term of each equation: its coefficient as a combination of the fitted inertias, by their places. */
 function combinationsOf({ terms }: Equations, symbols: Symbols): [place: number, weight: number][][] {
   const all = new Map<string, [number, number][]>();
   for (const [place, term] of terms.filter(({ fixed }) => !fixed).entries()) {
-    for (const [variable, force] of forcesOf(term, symbols)) {
+    for (const [variable, force] of term.kind === "inertia" ? forcesOf(term, symbols) : []) {
       for (const { factors, coefficient } of expand(force, symbols.order)) {
         const key = JSON.stringify([variable, factors]);
         all.set(key, [...(all.get(key) ?? []), [place, coefficient]]);

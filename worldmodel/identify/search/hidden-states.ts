@@ -6,7 +6,7 @@ import { assign, type Equations, parameterName, parametersOf, type Term } from "
 import { type Hidden, longestDelay } from "../../model/dynamics/hidden.ts";
 import { derivativeUnit, divideUnits } from "../../model/equations/units.ts";
 import { SEARCH } from "../../settings/search.ts";
-import { VALIDATION } from "../../validate/settings.ts";
+
 import { isAdequate, persistentVariables } from "../estimator/diagnostics.ts";
 import { bestOf, type Estimate } from "../estimator/estimate.ts";
 import { materialNoise } from "../estimator/final-fit.ts";
@@ -48,15 +48,12 @@ export function variablesLackingRates(estimate: Estimate): string[] {
     .map(({ name }) => name);
 }
 
-/** What the smoother puts down to process noise on a variable's derivative, in the step out of each frame. */
+/** What the smoother puts down to process noise on a variable's derivative, in the step into each frame. */
 function disturbanceOf(estimate: Estimate, name: string): Float64Array {
   const { space, series, smoothed, noise, noiseModel } = estimate;
-  const { frames, begins } = series;
+  const { frames } = series;
   const [first, { process }] = [space.names.indexOf(name) * frames, noiseModel.variances(noise)];
-  return new Float64Array(frames).map((_, f) => {
-    const at = first + f + (begins[f + 1] === 0 ? 1 : 0);
-    return process[at] * smoothed.score.process[at];
-  });
+  return new Float64Array(frames).map((_, f) => process[first + f] * smoothed.score.process[first + f]);
 }
 
 /** A fit with a state that adds to the derivative of `name`, and decays. */
@@ -72,7 +69,7 @@ function withDisturbance(estimate: Estimate, name: string): Estimate {
   const [values, own] = [disturbanceOf(estimate, name), noise.get(name) as Levels];
   const process = (2 * deviation(values, 0) ** 2) / FIRST_MEMORY / dt ** 2;
   return estimate.refit(withTerms({ ...model, hidden: [...model.hidden, state] }, terms), {
-    states: new Map([[state.name, values]]),
+    states: new Map([[state.name, values.map((value, f) => (series.begins[f + 1] === 0 ? values[f + 1] : value))]]),
     noise: new Map([
       [name, { ...own, process: own.process / 4 }],
       [state.name, { process, sensor: 0, relative: 0 }],
@@ -97,8 +94,9 @@ function withSecondOrder(estimate: Estimate, name: string): Estimate {
   });
 }
 
-/** The share of a trajectory's variance that the declared variables and the inputs predict, from steps at other times. */
-function predictableShare({ space, model }: Estimate, name: string, values: Float64Array): number {
+/** The share of the variance of a variable's process noise that the declared variables and the inputs predict, from steps at other times. */
+function predictableShare(estimate: Estimate, name: string): number {
+  const [{ space, model }, values] = [estimate, disturbanceOf(estimate, name)];
   const { symbols, columns } = space;
   const library = new FeatureLibrary(symbols, columns);
   const felt = [...library.values, ...library.angles].filter(
@@ -167,8 +165,7 @@ function withHiddenState(estimate: Estimate, name: string): Estimate {
     if (isPromising) state = bestOf(edited(driven), state);
   }
   if (state && state.score < random.score - (isAdequate(state) ? 0 : lead)) return state;
-  const values = first.states.get(added) as Float64Array;
-  return predictableShare(estimate, name, values) > VALIDATION.predictableDisturbance ? estimate : random;
+  return predictableShare(estimate, name) > SEARCH.predictable ? estimate : random;
 }
 
 /** Tries a hidden state for each dynamic state whose innovations persist. */

@@ -10,7 +10,7 @@ import { chainOf, forcesOf, parameterName, type Term } from "../../model/dynamic
 
 import { primed, type Symbols } from "../../model/dynamics/symbols.ts";
 import { SEARCH } from "../../settings/search.ts";
-import { clusterInflation, isExact, isSettled, usualDerivative } from "../estimator/diagnostics.ts";
+import { clusterInflation, isSettled, usualDerivative } from "../estimator/diagnostics.ts";
 import type { Estimate } from "../estimator/estimate.ts";
 import { materialNoise } from "../estimator/final-fit.ts";
 import { choicePenalty, complexityOf, type Model, withTerms } from "../estimator/model.ts";
@@ -35,7 +35,7 @@ function isNeeded(term: Term, symbols: Symbols): boolean {
   return term.kind === "force" ? ["lag", "disturbance"].includes(roleOf(term.variable) ?? "") : isMass(term);
 }
 
-/** The terms that could be added, in a list for each equation that is not exact, and one for a chain's energies. */
+/** The terms that could be added, in a list for each equation, and one for a chain's energies. */
 function candidatesFor(estimate: Estimate, library: FeatureLibrary): Term[][] {
   const { model, space, series } = estimate;
   const { symbols } = space;
@@ -48,7 +48,7 @@ function candidatesFor(estimate: Estimate, library: FeatureLibrary): Term[][] {
     if (groups[i] === "kinematic") return series.isMeasured[rates[i]] && !isSettled(estimate, name);
     // Nothing drives a disturbance.
     if (added.includes(name) && !states.includes(name) && !states.includes(of)) return false;
-    return groups[i] === "dynamic" && !(series.isMeasured[i] && isExact(estimate, name) && isExact(estimate, of));
+    return groups[i] === "dynamic";
   };
   // A state that was added to explain the residuals enters linearly, and is driven linearly.
   const plain = library.bases.filter((basis) => !holds({ basis }, added) || states.includes(basis as string));

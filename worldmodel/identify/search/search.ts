@@ -25,11 +25,6 @@ import { variablesLackingRates, withHiddenStates, withHiddenStatistics, withRate
 import { refitWithLags, withEditedInputs } from "./input-edits.ts";
 import { withoutIdleInputs } from "./inputs.ts";
 
-export const trace = (what: string, e: Estimate): Estimate => {
-  (globalThis as any).TRACE?.(what, e);
-  return e;
-};
-
 /** A function that gives the weak form of any model, on `from`'s series without its outliers. Unmeasured rates are `from`'s. */
 function weakFormsFrom(from: Estimate): (model: Model) => WeakForm {
   const { series, space } = from;
@@ -59,10 +54,10 @@ function proposed(from: Estimate, model: Model, rival?: Estimate): Estimate {
     if ((scores.get(each) as number) > Math.min(...scores.values()) + 2 * weak.rows) break;
     if (best && outlineOf(each) === outlineOf(best.model)) continue;
     const toBeat = best?.score ?? Infinity;
-    const first = trace("  proposal", refitWithLags(from, each, toBeat));
+    const first = refitWithLags(from, each, toBeat);
     // A first fit that is far behind a finished one does not catch up.
     if (best && isAdequate(best) && first.score > toBeat + first.series.frames) continue;
-    const found = trace("  edited", edited(first, { rounds: rival || isAdequate(first) ? SEARCH.trials : 1, toBeat }));
+    const found = edited(first, { rounds: rival || isAdequate(first) ? SEARCH.trials : 1, toBeat });
     best = best ? bestOf(best, found) : found;
   }
   return best ?? from;
@@ -79,25 +74,24 @@ function structureFor(start: Model, sample: (width: number) => Series): Estimate
   let bare = bareFits(start, sample(1));
   const wider = sample(windowFor(bare[0]));
   if (wider.rows.length > bare[0].series.rows.length) bare = bareFits(start, wider);
-  trace("bare", bare[0]);
 
-  let best = trace("first", proposed(bare[0], bare[0].model));
+  let best = proposed(bare[0], bare[0].model);
   const withInputs = (): void => {
     if (isAdequate(best)) return;
     for (const model of proposeInputs(best.model, best.series, weakFormsFrom(best))) {
-      if (!isAdequate(best)) best = trace("inputs", proposed(best, model, best));
+      if (!isAdequate(best)) best = proposed(best, model, best);
     }
-    best = trace("input edits", withEditedInputs(best));
+    best = withEditedInputs(best);
   };
   withInputs();
   // The positions alone often rule an integrator out.
   const tried = bare[0].model.equations.integrator;
   for (const { score, model, series } of bare.slice(1)) {
     if (isAdequate(best) || score > bare[0].score + series.frames) break;
-    best = trace("integrator", proposed(best, withIntegrator(best.model, model.equations.integrator), best));
+    best = proposed(best, withIntegrator(best.model, model.equations.integrator), best);
   }
   if (best.model.equations.integrator.method !== tried.method) withInputs();
-  return isAdequate(best) ? best : trace("again", proposed(best, best.model, best));
+  return isAdequate(best) ? best : proposed(best, best.model, best);
 }
 
 type Fitted = Pick<Estimate, "model" | "noise">;
@@ -140,8 +134,7 @@ function withGuards(start: Estimate, random: Random): Estimate {
     const onAll = (model: Model): Estimate =>
       new Estimate(series, model, { noise: smooth.noise, iterations: 3, keeps: "parameters" });
     const model = withGuard(onAll(withHiddenStatistics(smooth)), edge, random);
-    trace(`edge ${edge.variable} ${edge.side} ${edge.frames.length}`, smooth);
-    const guarded = model && trace("guard", onAll(model));
+    const guarded = model && onAll(model);
     if (guarded && guarded.score < estimate.score) estimate = transferred(fittedOf(guarded), series);
     else passed.push(edge);
   }
@@ -170,7 +163,7 @@ function refined(start: Estimate, random: Random): Estimate {
 
 /** The last edits, in which no term stays that autocorrelated residuals could account for. */
 function settled(estimate: Estimate): Estimate {
-  const strict = trace("strict", edited(estimate, { isStrict: !isExact(estimate) }));
+  const strict = edited(estimate, { isStrict: !isExact(estimate) });
   const used = withoutIdleInputs(strict.model);
   return used === strict.model ? strict : strict.refit(used);
 }
@@ -213,16 +206,15 @@ export class Search {
     const [whole] = [...unpiled].find(([, own]) => own === best.series) as [Series, Series];
     if (whole !== best.series) best = withPiledGuards(edited(best), whole, random);
     onProgress(0.5);
-    best = trace("refined", refined(best, random));
+    best = refined(best, random);
     const larger = this.sample(SEARCH.steps.terms);
-    if (larger.rows.length > best.series.rows.length)
-      best = trace("larger", refined(transferred(fittedOf(best), larger), random));
+    if (larger.rows.length > best.series.rows.length) best = refined(transferred(fittedOf(best), larger), random);
     onProgress(0.8);
     if (isAdequate(best) || persistentVariables(best).length === 0) return settled(best);
     // Hidden states make the filter far dearer, so they are looked for on fewer steps.
     const fewer = this.sample(SEARCH.steps.terms / 3);
     const plain = fewer === larger ? best : transferred(fittedOf(best), fewer);
-    const withHidden = trace("hidden", withHiddenStates(plain));
+    const withHidden = withHiddenStates(plain);
     if (withHidden !== plain) best = fewer === larger ? withHidden : transferred(fittedOf(withHidden), larger);
     return settled(best);
   }
