@@ -86,10 +86,9 @@ describe("the CartPole dream", () => {
       [0, 0, 0.05, 0],
       [0, 5, 1.5, 8],
     ];
-    const scarce = await uncertainty(8, near);
-    // A standard error falls with the root of the steps, which is 5 times here.
-    expect(await uncertainty(200, near)).to.be.below(Math.min(1e-6, scarce / 3));
-    expect(await uncertainty(8, far)).to.be.above(10 * scarce);
+    const scarce = await uncertainty(4, near);
+    expect(await uncertainty(200, near)).to.be.below(Math.min(1e-6, scarce / 100));
+    expect(await uncertainty(4, far)).to.be.above(10 * scarce);
   });
 
   it("flags a step beyond its experience", () => {
