@@ -11,7 +11,9 @@ import { Linearisation } from "../model/dynamics/linearise.ts";
 import { Symbols } from "../model/dynamics/symbols.ts";
 import type { Dynamics } from "../model/model.ts";
 import { Mixer } from "../model/noise.ts";
+import { FIT } from "../settings/fit.ts";
 import { FILTER } from "../settings/forecast.ts";
+import { ESTIMATOR } from "../settings/search.ts";
 import { priorOf } from "./hidden-estimate.ts";
 import { Predictor } from "./predictor.ts";
 
@@ -115,10 +117,13 @@ class Filter {
       ...this.declared.map((i) => (dt * model.limits[i]) ** 2 + this.sensorVariance(i, 0)),
       ...model.hidden.map(({ start, overall }) => Math.max(start[1], overall[1]) ** 2),
     ];
-    // A position with a recorded rate is never quite the integral of that, and the gap says nothing of a hidden force.
-    this.misfits = this.declared.map((i) =>
-      this.declared.includes(symbols.rates[i]) && !model.sensors?.errors[i] ? model.errors[i] ** 2 : 0,
-    );
+    this.misfits = this.declared.map((i) => {
+      if (symbols.rates[i] >= stateWidth) return 0;
+      // A position with a recorded rate is never quite the integral of that, and the gap says nothing of a hidden force.
+      const gap = symbols.rates[i] >= 0 && !model.sensors?.errors[i] ? model.errors[i] : 0;
+      // The fit reports no noise below its floor. A filter that took that for none would stop heeding the readings.
+      return Math.max(gap, ESTIMATOR.floor.search * this.largestDerivative(i)) ** 2;
+    });
     this.direction = new Float64Array(symbols.moving.length);
     const geometry = model.contact && Geometry.of(model.structure);
     const near = geometry?.nearness();
@@ -165,8 +170,12 @@ class Filter {
     }
   }
 
+  private largestDerivative(i: number): number {
+    return this.model.limits[i] / FIT.derivativeHeadroom;
+  }
+
   private sensorVariance(i: number, reading: number): number {
-    const size = Math.abs(reading) + this.symbols.layout.dt * this.model.limits[i] || 1;
+    const size = Math.abs(reading) + this.symbols.layout.dt * this.largestDerivative(i) || 1;
     return (this.model.sensors?.errors[i] ?? 0) ** 2 + (ROUNDING * size) ** 2;
   }
 
