@@ -1,7 +1,8 @@
 /** How often the validation calls a wrong model faithful, and a right one not. Each pair goes to stderr, and the totals to stdout. */
 import { parseArgs } from "node:util";
+import { FAULTS } from "./faults.ts";
 import { judgePair, type Pair } from "./pair.ts";
-import { FAULTS, setupOf } from "./recording.ts";
+import { setupOf } from "./recording.ts";
 
 const { values } = parseArgs({
   options: { from: { type: "string", default: "2000" }, pairs: { type: "string", default: "300" } },
@@ -19,7 +20,9 @@ const totals = (["fit", "compare"] as const).flatMap((command) =>
       verdict && pair.truth === truth ? [{ fault, ...verdict }] : [],
     );
     const count = (status: string): [string, number] => [status, own.filter((each) => each.status === status).length];
-    const faulty = own.flatMap(({ fault, cause }) => (fault ? [FAULTS[fault].some((each) => each === cause)] : []));
+    const faulty = own.flatMap(({ fault, cause }) =>
+      fault && truth !== "right" ? [FAULTS[fault].causes.some((each) => each === cause)] : [],
+    );
     return {
       command,
       truth,

@@ -12,10 +12,13 @@ import { compareRecorded } from "../../worldmodel/validate/compare/compare.ts";
 import { freeMoments, stepsOf } from "../../worldmodel/validate/one-step.ts";
 import { rootMeanSquare } from "../../worldmodel/validate/statistics.ts";
 import { sourceOf, trajectoryOf, withEstimates } from "../../worldmodel/validate/trajectories.ts";
+import { isExpressible } from "./faults.ts";
 import { descriptionOf, record, type Setup } from "./recording.ts";
 
-/** A model is right if its system has no fault and its true error is at most the first, and wrong from the second on. */
+/** A model is right if the fit can express its system and its true error is at most the first, and wrong from the second on. */
 const [RIGHT, WRONG] = [0.02, 0.05];
+/** The true error is measured on at least so many episodes. */
+const FEWEST_STARTS = 4;
 
 export interface Pair {
   readonly setup: Setup;
@@ -28,22 +31,29 @@ export interface Pair {
 /**
  * The worst variable's one-step error on steps without noise, as a share of its change. The validation's tests play no part in
  * it. A model with a disturbance is scored in calm and with that switched off, so that it cannot make up for the equations.
+ * Steps that the dream marks as outside its experience do not count, since no verdict speaks for those.
  */
 function trueErrorOf(fitted: WorldModel, description: Description, setup: Setup): number {
   const off: Partial<Hidden> = { noise: 0, start: [0, 0], overall: [0, 0] };
   const hidden = fitted.hidden.map((each) => (isDisturbance(each, fitted.hidden) ? { ...each, ...off } : each));
-  const model = { ...fitted, hidden };
-  const episodes = record(
-    setup,
-    "truth",
-    hidden.some(({ role }) => role === "disturbance"),
-  );
+  // A filter that distrusted these exact readings would let its errors add up over many steps.
+  const model = { ...fitted, hidden, sensors: undefined };
+  const isCalm = hidden.some(({ role }) => role === "disturbance");
+  const times = Math.ceil(FEWEST_STARTS / setup.episodes);
+  const episodes = record({ ...setup, episodes: times * setup.episodes, steps: times * setup.steps }, "truth", isCalm);
   const trajectories = episodes.map((episode, i) => trajectoryOf(sourceOf(episode, i), model, description));
-  const { channels } = stepsOf(
+  const { channels, outcomes, history } = stepsOf(
     { model, task: description.task },
     freeMoments(withEstimates(model, trajectories), setup.steps),
   );
-  return Math.max(...channels.slice(0, -1).map(({ error, real }) => rootMeanSquare(error) / rootMeanSquare(real)));
+  const sizeOf = (values: Float64Array): number =>
+    rootMeanSquare(values.filter((_, row) => history[row] > 0 && !outcomes[row].isUnfamiliar));
+  const shares = channels.slice(0, -1).map(({ error, real, filtering }) => {
+    // With a hidden rate, what the equations predict is the second difference.
+    const change = filtering?.rate ? real.map((value, row) => value - real[row - 1]) : real;
+    return sizeOf(error) / sizeOf(change);
+  });
+  return Math.max(...shares);
 }
 
 export function judgePair(setup: Setup): Pair {
@@ -59,7 +69,7 @@ export function judgePair(setup: Setup): Pair {
   return {
     setup,
     trueError,
-    truth: trueError >= WRONG ? "wrong" : trueError <= RIGHT && !fault ? "right" : "neither",
+    truth: trueError >= WRONG ? "wrong" : trueError <= RIGHT && isExpressible(fault) ? "right" : "neither",
     verdicts: { fit: fault === "changed gain" ? undefined : model.validation?.verdict, compare: verdict },
   };
 }

@@ -1,27 +1,11 @@
-/** A generated system as a user would log it, with or without something that the fit cannot express. */
+/** A generated system as a user would log it, with or without a fault. */
 import type { Description } from "../../envs/core/description.ts";
 import { deviation } from "../../numerics/moments.ts";
 import { Random } from "../../numerics/random.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
-import type { Cause } from "../../protocol/explanation.ts";
 import type { Episode } from "../../worldmodel/data/dataset.ts";
+import { FAULTS, type Fault } from "./faults.ts";
 import { SYSTEMS, type System } from "./systems.ts";
-
-/** Each fault, with the causes that are true of it. With `changed gain`, the system changes after the fit. */
-export const FAULTS = {
-  "hidden variable": ["hidden state"],
-  disturbance: ["hidden state"],
-  delay: ["delay"],
-  lag: ["delay", "hidden state"],
-  "shifted actions": ["shifted actions"],
-  "dry friction": ["missing term"],
-  ripple: ["missing term"],
-  "cubic spring": ["missing term"],
-  saturation: ["missing term"],
-  "changed gain": ["missing term"],
-} as const satisfies Record<string, readonly Cause[]>;
-
-export type Fault = keyof typeof FAULTS;
 
 export interface Setup {
   readonly seed: number;
@@ -46,16 +30,17 @@ export function setupOf(seed: number): Setup {
   const pick = <T>(all: readonly T[]): T => all[random.integer(0, all.length)];
   const faults = Object.keys(FAULTS) as Fault[];
   const noise = pick(["none", "none", "sensor", "sensor", "process"]);
+  const fault = seed % 2 === 0 ? undefined : faults[(seed >> 1) % faults.length];
   return {
     seed,
     name: pick(Object.keys(SYSTEMS)),
-    fault: seed % 2 === 0 ? undefined : faults[(seed >> 1) % faults.length],
+    fault,
     integrator: pick(["Euler", "semi-implicit Euler", "RK4"] as const),
     dt: pick([0.01, 0.02, 0.05]),
     hold: pick([1, 1, 5, 20]),
     sensorNoise: noise === "sensor" ? pick([0.001, 0.003, 0.01]) : 0,
     processNoise: noise === "process" ? pick([0.05, 0.2, 0.5]) : 0,
-    episodes: pick([1, 4, 12, 30]),
+    episodes: pick([fault === "gain by episode" ? 8 : 1, 4, 12, 30]),
     steps: pick([900, 1500, 3000]),
     strength: random.random(),
   };
@@ -111,32 +96,17 @@ export function record(setup: Setup, use: "fit" | "test" | "truth", isCalm = fal
   const gain = system.gain * (fault === "changed gain" && use !== "fit" ? 1.2 + strength : 1);
   const random = new Random(deriveSeed(setup.seed, use));
   const [steps, width] = [Math.floor(setup.steps / setup.episodes), loggedOf(setup).length];
-  const [delay, timeConstant] = [1 + Math.floor(6 * strength), 2 + 20 * strength];
 
   const runs = Array.from({ length: setup.episodes }, () => {
     const inputs: number[] = [];
     for (let t = 0; t < steps; t++) inputs.push(t % hold === 0 ? random.uniform(-1, 1) : inputs[t - 1]);
     const states = [system.start(random)];
-    let [lagged, disturbance] = [0, random.gaussian()];
+    const actuator = fault && FAULTS[fault].actuator?.({ inputs, strength, dynamic, random, isCalm });
     for (const [t, u] of inputs.entries()) {
-      lagged += (u - lagged) / timeConstant;
-      disturbance = 0.97 * disturbance + 0.24 * random.gaussian();
+      const forceIn = actuator?.(t, states[t]) ?? (() => u);
       const jitter = use === "truth" ? 0 : setup.processNoise * random.gaussian();
-      const forceIn = (state: readonly number[]): number => {
-        const size = 0.15 + 0.5 * strength;
-        const forces: Partial<Record<Fault, number>> = {
-          disturbance: isCalm ? u : u + size * disturbance,
-          delay: inputs[t - delay] ?? 0,
-          lag: lagged,
-          "dry friction": u - size * Math.tanh(20 * state[dynamic]),
-          "cubic spring": u - 3 * size * Math.min(Math.max(state[0], -2), 2) ** 3,
-          ripple: u + size * Math.sin(7 * state[0]),
-          saturation: u * Math.min(1, (0.3 + 2 * strength) / (0.1 + Math.abs(state[dynamic])) ** 2),
-        };
-        return gain * ((fault && forces[fault]) ?? u) + gain * jitter;
-      };
       const f = (state: readonly number[]): number[] =>
-        system.drift(state).map((rate, i) => (i === dynamic ? rate + forceIn(state) : rate));
+        system.drift(state).map((rate, i) => (i === dynamic ? rate + gain * (forceIn(state) + jitter) : rate));
       states.push(integrate(setup, system, f, states[t]));
     }
     return { states, actions: fault === "shifted actions" ? [0, ...inputs.slice(0, -1)] : inputs };

@@ -92,11 +92,18 @@ function* forecastFailures(
 
 /** What the residual test does not see, since it clips the largest errors: rare events, and sparse rewards. */
 function* rareEventFailures({ residuals }: Validation, model: Dynamics): Generator<FailedCheck> {
-  const [worst] = residuals.variables.slice(0, -1).sort((a, b) => b.outliers - a.outliers);
-  if (worst?.outliers) {
+  const [worst] = residuals.variables
+    .slice(0, -1)
+    .filter(({ outliers }) => outliers.gross > 0 || outliers.share > VALIDATION.residuals.undetectable)
+    .sort((a, b) => b.outliers.share - a.outliers.share);
+  if (worst) {
+    const { gross, share, count: all } = worst.outliers;
+    const size = gross
+      ? "more than a usual step's whole change"
+      : `far more than in the others. Spread over all steps, that is ${percent(share)} of the usual change`;
     yield {
       summary: `it misses ${worst.variable} grossly in a few steps, as at an impact, a wall that the fit did not find, or a glitch in the log`,
-      reason: `In ${count(worst.outliers)} of ${steps(residuals.steps)}, it misses ${worst.variable} by more than a usual step's whole change.`,
+      reason: `In ${count(gross || all)} of ${steps(residuals.steps)}, it misses ${worst.variable} by ${size}.`,
       advice:
         "If those rows are glitches, end the episode before each. If they are real, the dream lacks that event, so keep an agent away from it.",
     };

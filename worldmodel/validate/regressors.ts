@@ -7,7 +7,7 @@ import type { Hidden } from "../model/dynamics/hidden.ts";
 import type { Dynamics } from "../model/model.ts";
 import { isDisturbance } from "../runtime/hidden-rows.ts";
 import type { Steps } from "./one-step.ts";
-import { actionAt, hiddenColumn, type Trajectory, type TrajectoryStep } from "./trajectories.ts";
+import { actionAt, effectiveActionAt, hiddenColumn, type Trajectory, type TrajectoryStep } from "./trajectories.ts";
 
 /** Each of the last few actions is a regressor. Of older ones, up to the longest delay, only those that correlate best are. */
 const DELAYS = { every: 12, longest: 200 };
@@ -72,10 +72,8 @@ export function hiddenColumns(
 function delayedColumns({ structure, delays }: Dynamics, moments: readonly TrajectoryStep[]): Float64Array[] {
   const { actionWidth: width } = new Layout(structure);
   const isDelayed = (i: number): boolean => delays.some(({ component }) => width === 1 || component === i);
-  const effective = ({ trajectory: { filtered, episode }, first }: TrajectoryStep): Float64Array =>
-    (filtered?.effective ?? episode.actions).subarray(first * width, (first + 1) * width);
   return inputsOf(structure).flatMap(({ of }, i) =>
-    isDelayed(i) ? [Float64Array.from(moments, (moment) => of(effective(moment)))] : [],
+    isDelayed(i) ? [Float64Array.from(moments, (moment) => of(effectiveActionAt(moment)))] : [],
   );
 }
 

@@ -10,12 +10,13 @@ import { pickRows } from "../../numerics/rows.ts";
 import { project, type Stepwise, stepwise } from "../../numerics/stepwise.ts";
 import type { Quantity } from "../../protocol/spec.ts";
 import { derivativeUnit } from "../model/equations/units.ts";
+import type { Dynamics } from "../model/model.ts";
 import { type Condition, conditionsOf } from "./conditions.ts";
 import type { Steps } from "./one-step.ts";
+import { type Outliers, outliersOf, regimesOf } from "./outliers.ts";
 import { autocovariance, pastResiduals, type Regressors, standardised } from "./regressors.ts";
 import { type StateSource, VALIDATION } from "./settings.ts";
 import { rootMeanSquare } from "./statistics.ts";
-import { isFree, type TrajectoryStep } from "./trajectories.ts";
 
 const REWARD = "reward";
 
@@ -47,8 +48,7 @@ export interface ResidualTest extends Bias {
   /** The whole error, with nothing clipped, and the standard deviation of the real values. */
   readonly error: number;
   readonly spread: number;
-  /** The steps that it misses by more than the usual change, and by far more than the noise. */
-  readonly outliers: number;
+  readonly outliers: Outliers;
   /** How large a steady error could have gone unseen. */
   readonly detectable: number;
   readonly allowance: number;
@@ -95,16 +95,6 @@ function byNextInput(
   const effect = new Float64Array(residual.length);
   for (const [i, column] of nextInputs.entries()) addScaled(effect, gains[i], column);
   return dot(effect, residual) < 0 ? stepwise([effect], residual, standardErrors) : undefined;
-}
-
-/**
- * Two kinds of step are no outliers. A body's parts spring back for a few steps after it leaves the ground, which is part of
- * the contact. And nothing follows from the state in which an episode terminates, as in a crash.
- */
-function canBeOutlier({ trajectory, first }: TrajectoryStep): boolean {
-  if (trajectory.episode.ending !== undefined && first === trajectory.steps - 1) return false;
-  const from = Math.max(first - VALIDATION.residuals.settling, 0);
-  return isFree({ trajectory, first: from }, first - from);
 }
 
 /** A residual, split into what is predictable and what is noise. The sizes are root mean squares, in one step. */
@@ -168,13 +158,15 @@ function unitOf(structure: Structure, variable: string, rate?: Quantity): string
 
 /** `resolutions` are the steps between the values that the recording can hold, by variable. */
 export function testResiduals(
-  structure: Structure,
+  model: Dynamics,
   steps: Steps,
   regressors: Regressors,
   resolutions: readonly number[],
   source: StateSource,
 ): { tests: ResidualTest[]; noise: NoiseLevels } {
-  const { standardErrors, ofNoise, mostOfChange, outlier } = VALIDATION.residuals;
+  const { standardErrors, ofNoise, mostOfChange } = VALIDATION.residuals;
+  const { structure } = model;
+  const regimes = regimesOf(model, steps.moments);
   const { variables, dt } = new Layout(structure);
   const conditions = conditionsOf(steps.moments, structure).filter(({ rows }) => rows.length >= VALIDATION.fewestSteps);
   const parts = steps.channels.map((_, i) =>
@@ -202,7 +194,7 @@ export function testResiduals(
     );
     // Sensor noise cancels along a run, so this is far smaller than the noise of one step suggests.
     const detectable = standardErrors * project(remainder, regressors.linear[0]).stderr;
-    const gross = Math.max(usual, outlier * Math.max(rootMeanSquare(residual), resolutions[index] ?? 0));
+    const readingError = Math.max(Math.sqrt(2 * sensorVariance), resolutions[index] ?? 0);
     const { bias, stderr, ...condition } = clearestBias(residual, conditions);
     const perTime = variable ? gain / dt : 1;
     return [
@@ -219,7 +211,7 @@ export function testResiduals(
         processShare,
         error: rootMeanSquare(error) * perTime,
         spread: deviation(real) * perTime,
-        outliers: error.filter((value, row) => Math.abs(value) > gross && canBeOutlier(steps.moments[row])).length,
+        outliers: outliersOf(steps, index, regimes, { change: Math.min(usual, moved), readingError }),
         detectable: detectable * perTime,
         allowance: allowance * perTime,
         score: Math.min(predictable / allowance, 1e9),

@@ -13,11 +13,11 @@ export const VALIDATION = Object.freeze({
     /** The predictable part may be this share of the noise, but no more than `mostOfChange` of the usual change. */
     ofNoise: 0.25,
     mostOfChange: 0.02,
-    /** A step is an outlier if it is missed by more than the usual change, and by this many usual residuals. */
+    /** A step is an outlier if it is missed by this many standard deviations of the other steps' errors. */
     outlier: 10,
     /** For so many steps after a body leaves the ground, none is an outlier. */
     settling: 10,
-    /** Where a misfit of this share of the usual change could hide in the noise, there is no verdict. */
+    /** Where a misfit of this share of the usual change could hide in the noise, there is no verdict. In outliers, it is a doubt. */
     undetectable: 0.05,
   }),
   /** The share of the usual change that is always allowed, by what is tested and where the states come from. */

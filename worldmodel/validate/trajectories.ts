@@ -161,6 +161,12 @@ export function actionAt({ trajectory, first }: TrajectoryStep, later = 0): Floa
   return trajectory.episode.actions.subarray(step * width, (step + 1) * width);
 }
 
+/** The action that takes effect at the moment, after any delay that the model has. */
+export function effectiveActionAt({ trajectory: { filtered, episode, steps }, first }: TrajectoryStep): Float64Array {
+  const width = episode.actions.length / steps;
+  return (filtered?.effective ?? episode.actions).subarray(first * width, (first + 1) * width);
+}
+
 /** The mode of so many steps from the moment. They are flight or rest only if every one of them is. */
 export function modeOf({ trajectory, first }: TrajectoryStep, steps: number): Mode | undefined {
   const modes = trajectory.modes?.slice(first, first + steps);

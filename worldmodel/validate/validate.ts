@@ -107,7 +107,7 @@ export function validate(
     trajectories.map(({ episode }) => episode),
     layout,
   );
-  const { tests, noise } = testResiduals(structure, steps, regressors, resolutions, source);
+  const { tests, noise } = testResiduals(model, steps, regressors, resolutions, source);
   const linear = new LinearModel(structure, moments);
 
   const alone: Steps = model.residuals[0] ? stepsOf({ task, model: { ...model, residuals: [] } }, moments) : steps;
