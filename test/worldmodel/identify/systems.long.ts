@@ -14,11 +14,11 @@ function identify({ description, episodes }, terms) {
   return { model, equations, verdict, printed, ...matchTerms(model, equations, terms) };
 }
 
-function expectTrueTerms({ found, missing, verdict, printed }) {
+function expectTrueTerms({ found, missing, verdict, printed }, status = "faithful") {
   expect(missing, printed).to.deep.equal([]);
   for (const { variable, term, value, estimate } of found)
     expect(estimate, `${term} in ${variable}'`).to.be.closeTo(value, Math.abs(value) / 100);
-  expect(verdict.status, printed).to.equal("faithful");
+  expect(verdict.status, printed).to.equal(status);
 }
 
 describe("identification", () => {
@@ -27,7 +27,8 @@ describe("identification", () => {
       const system = record();
       const result = identify(system, system.terms);
       const { model, extra, printed } = result;
-      expectTrueTerms(result);
+      // A glitch in a log cannot be told from a real event that the dream lacks.
+      expectTrueTerms(result, name === "outliers" ? "doubtful" : "faithful");
       if (system.hasMoreTerms) expect(model.hidden, printed).to.have.length(system.hidden.length);
       else {
         expect(extra, printed).to.deep.equal([]);

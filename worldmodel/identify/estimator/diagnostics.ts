@@ -46,7 +46,7 @@ export function isAdequate(estimate: Estimate): boolean {
   );
 }
 
-/** The measured variables whose innovations persist from one step to the next, the most persistent first. */
+/** The measured variables whose innovations persist from one step to the next, the most persistent first. A position whose rate is measured is left to that. */
 export function persistentVariables({ space, kalman, series }: Estimate): string[] {
   const { innovations } = kalman;
   const m = space.measured.length;
@@ -62,7 +62,10 @@ export function persistentVariables({ space, kalman, series }: Estimate): string
   });
   const least = Math.max(SEARCH.persistence, 4 / Math.sqrt(series.frames));
   return correlations
-    .filter(({ correlation }) => correlation > least)
+    .filter(
+      ({ name, correlation }) =>
+        correlation > least && !series.isMeasured[space.symbols.rates[space.symbols.indexOf(name)]],
+    )
     .sort((a, b) => b.correlation - a.correlation)
     .map(({ name }) => name);
 }

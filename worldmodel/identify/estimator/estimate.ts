@@ -71,9 +71,13 @@ export class Estimate {
       const before = this.kalman.deviance;
       if (!options.keeps) forcing = this.stepParameters(forcing);
       if (options.keeps !== "all") this.stepNoise(forcing);
-      space.linearise(this.nextReference(), this.parameters);
-      forcing = space.forcing(this.parameters);
-      this.kalman = this.filter(forcing, this.noise);
+      // A filter that has diverged gives no trajectory to linearise about, so then the last one stays.
+      for (const reference of [this.nextReference(), space.reference]) {
+        space.linearise(reference, this.parameters);
+        forcing = space.forcing(this.parameters);
+        this.kalman = this.filter(forcing, this.noise);
+        if (this.kalman.deviance < Infinity) break;
+      }
       this.smoothing = undefined;
       const gain = Math.abs(before - this.kalman.deviance);
       const isHopeless = iteration > 1 && this.kalman.deviance + penalty - 4 * gain > toBeat;

@@ -48,11 +48,14 @@ function finestError(estimate: Estimate, name: string): number {
 export function materialNoise(estimate: Estimate, name: string, source: Exclude<Source, "relative">): number {
   const { space, series, noise, noiseModel } = estimate;
   const [k, own, finest] = [space.names.indexOf(name), noise.get(name) as Levels, finestError(estimate, name)];
+  const floors = noiseModel.floors.get(name) as Levels;
   if (source === "sensor") {
     const size = Math.sqrt(own.sensor + own.relative);
-    return space.readingsOf(k) && size > finest * series.layout.dt ? size : 0;
+    return space.readingsOf(k) && own.sensor + own.relative > 2 * floors.sensor && size > finest * series.layout.dt
+      ? size
+      : 0;
   }
   const variances = noiseModel.variances(noise).process.subarray(k * series.frames, (k + 1) * series.frames);
   const size = deviation(variances.map(Math.sqrt), 0);
-  return own.process > (noiseModel.floors.get(name) as Levels).process && size > finest ? size : 0;
+  return own.process > floors.process && size > finest ? size : 0;
 }

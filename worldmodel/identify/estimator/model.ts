@@ -2,7 +2,7 @@
 import type { Structure } from "../../../envs/core/description.ts";
 import { type Expression, operandsOf, symbolsIn } from "../../../numerics/expression/expression.ts";
 import { smallSampleFactor } from "../../../numerics/subset-search.ts";
-import { type Equations, forcesOf, type Term } from "../../model/dynamics/equations.ts";
+import { type Equations, forcesOf, parameterName, type Term } from "../../model/dynamics/equations.ts";
 import type { Delay } from "../../model/dynamics/hidden.ts";
 import type { Integrator } from "../../model/dynamics/integrator.ts";
 import { type Form, Symbols } from "../../model/dynamics/symbols.ts";
@@ -36,6 +36,16 @@ export function withTerms(model: Model, terms: readonly Term[], inner: Equations
   const held = symbolsIn(...terms.map(({ basis }) => basis));
   const kept = Object.entries({ ...inner, ...model.equations.inner }).filter(([name]) => held.includes(name));
   return { ...model, equations: { ...model.equations, terms: [...terms], inner: Object.fromEntries(kept) } };
+}
+
+/** `terms` with those that are alike added up. */
+export function added(terms: readonly Term[]): Term[] {
+  const sums = new Map<string, Term>();
+  for (const term of terms) {
+    const key = `${parameterName(term)} ${term.fixed}`;
+    sums.set(key, { ...term, value: term.value + (sums.get(key)?.value ?? 0) });
+  }
+  return [...sums.values()];
 }
 
 /** About how many choices among the symbols it takes to write an expression. A sine or cosine is how an angle is seen, and is free. */

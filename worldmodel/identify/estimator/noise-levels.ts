@@ -55,8 +55,12 @@ export class NoiseModel {
     for (const regime of this.regimeOf) this.regimeCounts[regime]++;
     const floors = names.map((_, k): Levels => {
       const values = space.readingsOf(k) ?? space.referenceOf(k);
-      const change = deviation(series.changes(values, space.isAngle(k)).filter(Number.isFinite), 0) || 1e-12;
-      const rounding = (series.resolutions[symbols.moving[k]] || 0) ** 2 / 12;
+      // A variable that never changes has no scale of its own.
+      const change =
+        deviation(series.changes(values, space.isAngle(k)).filter(Number.isFinite), 0) ||
+        floor * (deviation(values.filter(Number.isFinite), 0) || 1);
+      // Values can be round by nature, so the final fit finds for itself whether they have been rounded.
+      const rounding = floor > ESTIMATOR.floor.final ? (series.resolutions[symbols.moving[k]] || 0) ** 2 / 12 : 0;
       const least = (ESTIMATOR.floor.final * change) ** 2;
       const process = (measured.includes(k) ? (floor * change) ** 2 : least) / series.layout.dt ** 2;
       return { process, sensor: Math.max(rounding, least), relative: 1e-6 * least };
@@ -75,7 +79,7 @@ export class NoiseModel {
       // A reading's own noise must not set its weight, and one near zero is not perfect.
       this.profiles.set(
         sensors[1],
-        space.referenceOf(k).map((value) => (value ** 2 / square || 0) + 0.003),
+        space.referenceOf(k).map((value) => (square > 0 ? value ** 2 / square : 0) + 0.003),
       );
       return [process, ...sensors];
     });

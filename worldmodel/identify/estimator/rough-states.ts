@@ -1,6 +1,7 @@
 /** First guesses at every variable's trajectory, which need no fitted equations but a lag's own. */
 import { type Expression, evaluate } from "../../../numerics/expression/expression.ts";
 import type { Term } from "../../model/dynamics/equations.ts";
+import type { Hidden } from "../../model/dynamics/hidden.ts";
 import { Symbols } from "../../model/dynamics/symbols.ts";
 import { evaluateControl } from "../../model/equations/controls.ts";
 import type { Model } from "./model.ts";
@@ -27,8 +28,8 @@ function differenced(series: Series, position: Float64Array, isAngle: boolean): 
   );
 }
 
-/** The equation of the lagged input `name`, integrated from zero at the episode's start. */
-function simulated(series: Series, model: Model, name: string, input: string): Float64Array {
+/** The equation of the lagged input `name`, integrated from its usual value at an episode's start. */
+function simulated(series: Series, model: Model, { name, of: input, start }: Hidden): Float64Array {
   const { recording, rowOf, begins, layout } = series;
   const { basis, value } = model.equations.terms.find(
     (term) => term.kind === "force" && term.variable === name,
@@ -44,12 +45,12 @@ function simulated(series: Series, model: Model, name: string, input: string): F
   const control = model.controls.find((each) => each.name === input) as Model["controls"][0];
   evaluateControl(control, effectiveActions(recording.steps, model.delays, rows), inputs);
   const slope = (of: Expression, u: number, lagged: number): number =>
-    evaluate(of, (symbol) => (symbol === name ? lagged : u));
+    evaluate(of, (symbol) => (symbol === name ? lagged : symbol === input ? u : model.equations.inner[symbol]));
   const isLinear = slope(basis, 0, 4) === -4;
   const gain = model.equations.integrator.method === "rk4" ? -Math.expm1(-value * layout.dt) : value * layout.dt;
   let [lagged, at] = [0, 0];
   return Float64Array.from(ends, (end, f) => {
-    if (begins[f]) lagged = 0;
+    if (begins[f]) [lagged] = start;
     for (; at < end; at++) lagged += gain * (isLinear ? inputs[at] - lagged : slope(basis, inputs[at], lagged));
     return lagged;
   });
@@ -63,7 +64,7 @@ export function roughStates(series: Series, model: Model, known: Trajectory = ne
     const { name, of } = symbols.variables[i];
     if (series.isMeasured[i]) return filled(series.readings[i]);
     const hidden = model.hidden.find((each) => each.name === name);
-    if (hidden?.role === "lag") return simulated(series, model, name, hidden.of);
+    if (hidden?.role === "lag") return simulated(series, model, hidden);
     if (!of) return new Float64Array(series.frames).fill(hidden?.overall[0] ?? 0);
     return differenced(series, stateOf(symbols.indexOf(of)), symbols.variables[symbols.indexOf(of)].kind === "angle");
   };

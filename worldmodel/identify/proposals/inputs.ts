@@ -16,6 +16,7 @@ import { FeatureLibrary, products, waves } from "../library/feature-library.ts";
 import {
   controlsOf,
   delayOf,
+  isTank,
   lagsOf,
   thresholdOf,
   withDelay,
@@ -97,7 +98,7 @@ function bestThreshold(
 /** Variations of `start` in how the action reaches it, where the data speak for any. `weakFormOf` gives a variation's weak form. */
 export function proposeInputs(start: Model, series: Series, weakFormOf: (model: Model) => WeakForm): Model[] {
   const components = Array.from({ length: series.layout.actionWidth }, (_, i) => i).filter(
-    (i) => controlsOf(start, i).length > 0,
+    (i) => controlsOf(start, i).length > 0 && !lagsOf(start, i).some((lag) => isTank(start, lag)),
   );
   const price = 4 * Math.log(series.rows.length);
   const scored = (model: Model): Scored => {

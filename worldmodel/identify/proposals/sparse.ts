@@ -166,5 +166,8 @@ export function proposeSparse(weak: WeakForm, library: FeatureLibrary): Model {
     terms.push(...found.terms);
     Object.assign(inner, found.inner);
   }
-  return withTerms({ ...model, equations: { ...model.equations, inner } }, terms, library.inner);
+  return withTerms({ ...model, equations: { ...model.equations, inner } }, terms, {
+    ...library.inner,
+    ...model.equations.inner,
+  });
 }

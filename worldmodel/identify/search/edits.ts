@@ -2,12 +2,12 @@
 
 import { apply, symbolsIn } from "../../../numerics/expression/expression.ts";
 import { Subset, searchSubsets } from "../../../numerics/subset-search.ts";
-import { parameterName, type Term } from "../../model/dynamics/equations.ts";
+import type { Term } from "../../model/dynamics/equations.ts";
 import { type Integrator, METHODS } from "../../model/dynamics/integrator.ts";
 import { SEARCH } from "../../settings/search.ts";
 import { isAdequate, persistentVariables } from "../estimator/diagnostics.ts";
 import { bestOf, type Estimate } from "../estimator/estimate.ts";
-import { inflationFor, integratorPenalty, type Model, withTerms } from "../estimator/model.ts";
+import { added, inflationFor, integratorPenalty, type Model, withTerms } from "../estimator/model.ts";
 import { Neighbourhood } from "./neighbourhood.ts";
 
 /** The numbers of substeps that are tried. */
@@ -59,6 +59,8 @@ export function integratorProspects(estimate: Estimate): Prospect[] {
   const { model } = estimate;
   const own = model.equations.integrator;
 
+  // A compliant stop has had its say in the integrator, and its steps are left out here.
+  if (model.guards.some(({ kind }) => kind === "limit")) return [];
   const judge = judgeFor(estimate);
   const prospectsFor = (method: Integrator["method"]): Prospect[] => {
     const all: Prospect[] = [];
@@ -102,12 +104,7 @@ function editSteepTerms(estimate: Estimate): Estimate {
     return isSteep ? { ...term, basis: apply("sign", variable) } : term;
   });
   if (sharpened.every((term, j) => term === model.equations.terms[j])) return estimate;
-  const merged = new Map<string, Term>();
-  for (const term of sharpened) {
-    const key = `${parameterName(term)} ${term.fixed}`;
-    merged.set(key, { ...term, value: term.value + (merged.get(key)?.value ?? 0) });
-  }
-  return bestOf(estimate, estimate.refit(withTerms(model, [...merged.values()])));
+  return bestOf(estimate, estimate.refit(withTerms(model, added(sharpened))));
 }
 
 function editTerms(estimate: Estimate, isStrict: boolean): Estimate {

@@ -225,7 +225,7 @@ export function withGuard(whole: Estimate, edge: Edge, random: Random): Model | 
     const isCompliant = guardAt(corner).kind === "limit";
     // A stiff stop shows substeps that the smooth motion does not.
     const counts =
-      isCompliant && integrator.method === "rk4" ? [1, 2, 5].filter((each) => each > integrator.substeps) : [];
+      isCompliant && integrator.method === "rk4" ? [2, 5, 10].filter((each) => each > integrator.substeps) : [];
     return [integrator.substeps, ...counts].map((substeps) => {
       const own = withIntegrator(model, { ...integrator, substeps });
       const lossOf = guardLoss(own, guardAt(corner), conditions, frames.length, (predicted) =>

@@ -1,18 +1,20 @@
 /** Local search on a fitted model's delays, lags and thresholds. */
-import { symbolsIn } from "../../../numerics/expression/expression.ts";
+
 import { mean } from "../../../numerics/moments.ts";
 import { columnOf } from "../../data/transitions.ts";
 import { MOST_DELAY } from "../../model/dynamics/hidden.ts";
 import { isAdequate } from "../estimator/diagnostics.ts";
 import { bestOf, type Estimate } from "../estimator/estimate.ts";
-import type { Model } from "../estimator/model.ts";
+import { complexityOf, type Model, withTerms } from "../estimator/model.ts";
 import { roughStates } from "../estimator/rough-states.ts";
+import { FeatureLibrary } from "../library/feature-library.ts";
 import { holds } from "../library/mechanical.ts";
-import { judgeFor, withIntegrator } from "./edits.ts";
+import { edited, judgeFor, withIntegrator } from "./edits.ts";
 import {
   asTank,
   controlsOf,
   delayOf,
+  isTank,
   lagsOf,
   thresholdOf,
   withDelay,
@@ -33,7 +35,7 @@ export function refitWithLags(estimate: Estimate, model: Model, toBeat = estimat
 }
 
 function variationsOf(estimate: Estimate, component: number): Model[] {
-  const { model, space } = estimate;
+  const { model } = estimate;
   const [delay, lags] = [delayOf(model, component), lagsOf(model, component)];
   const names = controlsOf(model, component).map(({ name }) => name);
   const isOpen = !isAdequate(estimate);
@@ -46,17 +48,33 @@ function variationsOf(estimate: Estimate, component: number): Model[] {
     const lagged = thresholdOf(model, component) ? [] : delayed(withLag(model, component, FIRST_GAIN), [0, -1]);
     return isOpen || delay > 0 ? [...delayed(model, [-1, 1]), ...lagged] : [];
   }
-  const [lag] = lags;
-  const level = space.reference.get(lag.name) as Float64Array;
-  const isTank = model.equations.terms.some(
-    ({ basis }) => `${basis}`.includes(`sqrt,${lag.name}`) && symbolsIn(basis).includes(lag.of),
+  return [...delayed(model, [-1, 1]), ...(isTank(model, lags[0]) ? [] : delayed(withoutLag(model, component), [0, 1]))];
+}
+
+/** Where a lag leaves more than sensor noise, a tank is tried in its place. The other terms made up for the lag's shape, so those that it feeds start from the simplest terms. */
+function withTank(estimate: Estimate, component: number): Estimate {
+  const { model, space } = estimate;
+  const [lag, second] = lagsOf(model, component);
+  if (!lag || second || isTank(model, lag) || isAdequate(estimate)) return estimate;
+  const inputs = (space.columns.get(lag.of) as Float64Array).toSorted();
+  // The least inflow is first taken to be a quarter of the input's range.
+  const inflow = (inputs[inputs.length - 1] - inputs[0]) / 4 - inputs[0];
+  const library = new FeatureLibrary(space.symbols, space.columns);
+  const fed = model.equations.terms.flatMap((term) =>
+    term.kind === "force" && term.variable !== lag.name && holds(term, [lag.name]) ? [term.variable] : [],
   );
-  const couldBeTank = isOpen && !isTank && (space.columns.get(lag.of) as Float64Array).every((value) => value >= 0);
-  return [
-    ...delayed(model, [-1, 1]),
-    ...(isTank ? [] : delayed(withoutLag(model, component), [0, 1])),
-    ...(couldBeTank ? [asTank(model, lag, mean(level))] : []),
-  ];
+  const others = model.equations.terms.filter(
+    (term) => term.fixed || term.kind !== "force" || !fed.includes(term.variable),
+  );
+  const simple = library.bases.filter(
+    (basis) => complexityOf(basis, space.symbols) <= 1.5 && !holds({ basis }, [lag.of]),
+  );
+  const plain = withTerms(model, [
+    ...others,
+    ...[...new Set(fed)].flatMap((name) => library.termsFor(space.symbols.indexOf(name), simple)),
+  ]);
+  const tank = withIntegrator(asTank(plain, lag, inflow, mean(inputs) + inflow), { method: "rk4", substeps: 1 });
+  return bestOf(estimate, edited(refitWithLags(estimate, tank, Infinity), { toBeat: estimate.score }));
 }
 
 /** The threshold's best place. Users send round actions such as 0 far more often than chance does, so a round one that fits as well is taken. */
@@ -75,12 +93,20 @@ function placeThreshold(estimate: Estimate, component: number): Estimate {
       if (excess < best.excess) best = { at, excess };
     }
   }
-  const asWell = best.excess + Math.log(series.frames);
-  const round = [1, 10, 100, 1000]
-    .map((scale) => Math.round(best.at * scale) / scale + 0)
-    .find((at) => excessAt(at) < asWell);
-  const at = round ?? best.at;
-  return at === threshold.at ? estimate : estimate.refit(withThreshold(model, component, { ...threshold, at }));
+  const placed = (at: number): Estimate =>
+    at === threshold.at ? estimate : estimate.refit(withThreshold(model, component, { ...threshold, at }));
+  const found = placed(best.at);
+  const rounds = new Set(
+    [1, 10, 100]
+      .map((scale) => Math.round(best.at * scale) / scale + 0)
+      .filter((at) => Math.abs(at - best.at) < range / 50),
+  );
+  for (const at of rounds) {
+    // A term may have made up for a threshold that was a little off.
+    const round = edited(placed(at), { rounds: 1 });
+    if (round.score < found.score + Math.log(series.frames)) return round;
+  }
+  return found;
 }
 
 /** The fits that no such edit improves. */
@@ -110,7 +136,7 @@ export function withEditedInputs(start: Estimate): Estimate {
   const used = withoutIdleInputs(start.model);
   let estimate = used === start.model ? start : start.refit(used);
   for (let component = 0; component < start.series.layout.actionWidth; component++) {
-    estimate = placeThreshold(estimate, component);
+    estimate = withTank(placeThreshold(estimate, component), component);
     for (let before: Estimate | undefined; before !== estimate; ) {
       before = estimate;
       for (const model of variationsOf(before, component)) {

@@ -1,11 +1,11 @@
 /** How a component of the action reaches the system: late, through a first-order lag, or changed past a threshold. */
-import { apply, difference, substitution } from "../../../numerics/expression/expression.ts";
+import { apply, difference, substitution, sum } from "../../../numerics/expression/expression.ts";
 import { clipped } from "../../../protocol/spec.ts";
 import type { Term } from "../../model/dynamics/equations.ts";
 import type { Hidden } from "../../model/dynamics/hidden.ts";
 import { Symbols } from "../../model/dynamics/symbols.ts";
 import { type Control, controlsPast, type Threshold } from "../../model/equations/controls.ts";
-import { force, type Model, withTerms } from "../estimator/model.ts";
+import { added, force, type Model, withTerms } from "../estimator/model.ts";
 import { holds } from "../library/mechanical.ts";
 
 /** The symbols of one component. Those of a discrete action all belong to its only one. */
@@ -74,22 +74,32 @@ export function withLag(start: Model, component: number, gain: number): Model {
   return model;
 }
 
-/** The lag becomes a tank, whose outflow is the root of its level (Torricelli's law). `usual` is the usual outflow. */
-export function asTank(model: Model, { name, of }: Hidden, usual: number): Model {
-  const terms = replaced(model.equations.terms, new Map([[name, apply("sqrt", name)]])).map((term) =>
-    term.kind === "force" && term.variable === name
-      ? force(name, difference(of, apply("sqrt", name)), 2 * usual * term.value)
-      : term,
-  );
-  return withTerms(model, terms);
+/** Whether a lag has become a tank. */
+export const isTank = ({ equations }: Model, { name }: Hidden): boolean =>
+  Object.hasOwn(equations.inner, `inflow[${name}]`);
+
+/**
+ * The lag becomes a tank, whose outflow is the root of its level (Torricelli's law), and whose inflow is the input plus a fitted
+ * constant. That starts at `inflow`, and `usual` is then the usual outflow. What the outflow does is yet to be fitted.
+ */
+export function asTank(model: Model, { name, of }: Hidden, inflow: number, usual: number): Model {
+  const [outflow, parameter] = [apply("sqrt", name), `inflow[${name}]`];
+  const terms = model.equations.terms.flatMap((term): Term[] => {
+    if (term.kind !== "force" || !holds(term, [name])) return [term];
+    if (term.variable === name) return [force(name, difference(sum(of, parameter), outflow), 2 * usual * term.value)];
+    return [force(term.variable, outflow), force(term.variable, 1)];
+  });
+  const level: Hidden["start"] = [usual ** 2, usual ** 2];
+  const hidden = model.hidden.map((each) => (each.name === name ? { ...each, start: level, overall: level } : each));
+  return withTerms({ ...model, hidden }, added(terms), { [parameter]: inflow });
 }
 
 /** With other symbols for the component's threshold, or with none. Terms that hold a symbol which is gone go too. */
 export function withThreshold(model: Model, component: number, threshold: Threshold | undefined): Model {
   const [own, ...old] = controlsOf(model, component);
-  const added = threshold ? controlsPast(own, component, threshold) : [];
-  const gone = old.map(({ name }) => name).filter((name) => !added.some((each) => each.name === name));
-  const controls = [...model.controls.filter((each) => !old.includes(each)), ...added];
+  const past = threshold ? controlsPast(own, component, threshold) : [];
+  const gone = old.map(({ name }) => name).filter((name) => !past.some((each) => each.name === name));
+  const controls = [...model.controls.filter((each) => !old.includes(each)), ...past];
   const order = (control: Control): number => ("threshold" in control ? 1 + control.component : 0);
   return withTerms(
     { ...model, controls: controls.sort((a, b) => order(a) - order(b)) },
