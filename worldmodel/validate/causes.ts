@@ -47,7 +47,7 @@ export function diagnose(
   const now = fitWith([]).explained;
   const earlier = fitWith(regressors.pastInputs.map(({ column }) => column));
   const next = fitWith(nextInputs).explained;
-  const ownPast = fitWith(pastResiduals(equations, regressors, index)).explained;
+  const ownPast = fitWith([...pastResiduals(equations, regressors, index), ...regressors.hysteresis]).explained;
   const most = Math.max(earlier.explained, next, ownPast);
   // An unrecorded velocity is a sum of earlier actions too, but its own past tells more.
   if (lacksRate(variables, index) && ownPast > Math.max(earlier.explained, next, 2 * now))

@@ -89,7 +89,8 @@ function sizesOfDriven(subject: ModelAndTask, { moments, outcomes }: Steps, dist
   return { change: Math.hypot(change, correction), effect, correction, spread };
 }
 
-export function testDisturbances(subject: ModelAndTask, steps: Steps, { present }: Regressors): DisturbanceTest[] {
+export function testDisturbances(subject: ModelAndTask, steps: Steps, regressors: Regressors): DisturbanceTest[] {
+  const columns = [...regressors.present, ...regressors.hysteresis];
   const { moments, outcomes, history } = steps;
   return subject.model.hidden.flatMap(({ name, role, of }, i) => {
     if (role !== "disturbance") return [];
@@ -97,7 +98,7 @@ export function testDisturbances(subject: ModelAndTask, steps: Steps, { present 
     const share = driven.effect / driven.change || 0;
     // The estimate after a step is the first that has seen the disturbance in it.
     const [before, after] = [0, 1].map((later) => hiddenColumn(moments, i, later));
-    const predictable = predictableShare(present, after);
+    const predictable = predictableShare(columns, after);
 
     // Wind drives the state, so a plain regression on the state is biased. One of the filter's corrections is not, since a true
     // disturbance's are unpredictable. This is generalised least squares, with a first-order stand-in for the filter.
@@ -106,8 +107,8 @@ export function testDisturbances(subject: ModelAndTask, steps: Steps, { present 
     const [decay] = leastSquares([before], expected).coefficients;
     const size = rootMeanSquare(before);
     const gain = Math.min((rootMeanSquare(corrections) / size) * (driven.effect / driven.correction), 1) || 0;
-    const responses = present.map((column) => correctionsFor(column, history, Math.min(decay, 1), gain));
-    const { values, sureShare } = transferred(responses, corrections, present);
+    const responses = columns.map((column) => correctionsFor(column, history, Math.min(decay, 1), gain));
+    const { values, sureShare } = transferred(responses, corrections, columns);
     const term = (share * sureShare * rootMeanSquare(values)) / size || 0;
 
     const { mostOfChange } = VALIDATION.residuals;

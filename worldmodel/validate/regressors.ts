@@ -7,7 +7,7 @@ import type { Hidden } from "../model/dynamics/hidden.ts";
 import type { Dynamics } from "../model/model.ts";
 import { isDisturbance } from "../runtime/hidden-rows.ts";
 import type { Steps } from "./one-step.ts";
-import { actionAt, effectiveActionAt, hiddenColumn, type Trajectory, type TrajectoryStep } from "./trajectories.ts";
+import { actionAt, difference, effectiveActionAt, hiddenColumn, type Trajectory, type TrajectoryStep } from "./trajectories.ts";
 
 /** Each of the last few actions is a regressor. Of older ones, up to the longest delay, only those that correlate best are. */
 const DELAYS = { every: 12, longest: 200 };
@@ -16,6 +16,8 @@ const TIME_CONSTANTS = [3, 10, 30];
 /** With more quantities than this, their products are left out. */
 const MOST_MULTIPLIED = 16;
 const BINS = 5;
+/** The bounds of the stop operators, in standard deviations of what they follow. */
+const STOP_WIDTHS = [0.1, 0.25, 0.6, 1.5];
 /** A discrete action with more values has indicators for this many. */
 const MOST_INDICATORS = 16;
 
@@ -117,6 +119,21 @@ function gainsOf(state: readonly Float64Array[], inputs: readonly Float64Array[]
   });
 }
 
+/**
+ * Prandtl's stop operators: the sum of `column`'s changes, held within a bound as it goes. They are a basis for what depends
+ * on where a motion last turned round, as hysteresis and backlash do.
+ */
+function stopsOf(column: Float64Array, history: Int32Array): Float64Array[] {
+  const z = standardised(column);
+  return STOP_WIDTHS.map((width) => {
+    let sum = 0;
+    return z.map((value, row) => {
+      sum = history[row] > 0 ? Math.min(Math.max(sum + value - z[row - 1], -width), width) : 0;
+      return sum;
+    });
+  }).filter(varies);
+}
+
 export interface LaggedInput {
   readonly input: string;
   /** In steps: how long ago the action was taken, or the average's time constant. */
@@ -130,6 +147,8 @@ export interface Regressors {
   readonly linear: readonly Float64Array[];
   /** Functions of the step's own state and action. */
   readonly present: readonly Float64Array[];
+  /** Functions of the path that the positions and the inputs took. */
+  readonly hysteresis: readonly Float64Array[];
   readonly disturbances: readonly Float64Array[];
   readonly pastInputs: readonly LaggedInput[];
   readonly nextInputs: readonly Float64Array[];
@@ -202,6 +221,17 @@ export function regressorsOf(model: Dynamics, steps: Steps): Regressors {
       return { input, lag, isAverage: true, column: partial(column) };
     }),
   ]);
+  const paths = [
+    ...new Layout(structure).variables.flatMap((variable, i) => {
+      if (variable.kind === "flag" || variable.of) return [];
+      const path = Float64Array.from(expected, (each) => each[i]);
+      // An angle's turns are counted.
+      for (let row = 1; row < path.length; row++)
+        if (history[row] > 0) path[row] = path[row - 1] + difference(variable, expected[row][i], expected[row - 1][i]);
+      return [path];
+    }),
+    ...(structure.actionSpace.type === "box" ? inputs.map((input) => input.now) : []),
+  ];
   return {
     linear: [constant, ...now],
     present: [
@@ -211,6 +241,7 @@ export function regressorsOf(model: Dynamics, steps: Steps): Regressors {
         inputs.map((input) => input.now),
       ),
     ],
+    hysteresis: paths.length > MOST_MULTIPLIED ? [] : paths.flatMap((path) => stopsOf(path, history)),
     disturbances: hiddenColumns(model, moments, (each) => isDisturbance(each, hidden)),
     pastInputs,
     nextInputs: inputs.map(({ shifted }) => partial(shifted(1))),

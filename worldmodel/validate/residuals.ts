@@ -111,6 +111,7 @@ function partsOf(steps: Steps, regressors: Regressors, index: number): Parts {
   const { residual, predicted, filtering } = steps.channels[index];
   const columns = [
     ...regressors.present,
+    ...regressors.hysteresis,
     ...regressors.disturbances,
     ...regressors.pastInputs.map(({ column }) => column),
     standardised(predicted),
