@@ -38,7 +38,7 @@ function trueErrorOf(fitted: WorldModel, description: Description, setup: Setup)
   const hidden = fitted.hidden.map((each) => (isDisturbance(each, fitted.hidden) ? { ...each, ...off } : each));
   // A filter that distrusted these exact readings would let its errors add up over many steps.
   const model = { ...fitted, hidden, sensors: undefined };
-  const isCalm = hidden.some(({ role }) => role === "disturbance");
+  const isCalm = fitted.hidden.some((each) => isDisturbance(each, fitted.hidden) && each.noise > 0);
   const times = Math.ceil(FEWEST_STARTS / setup.episodes);
   const episodes = record({ ...setup, episodes: times * setup.episodes, steps: times * setup.steps }, "truth", isCalm);
   const trajectories = episodes.map((episode, i) => trajectoryOf(sourceOf(episode, i), model, description));

@@ -23,7 +23,11 @@ export interface DisturbanceTest {
   readonly term: number;
   /** Whether it stands in for a term, by either measure. */
   readonly isTerm: boolean;
-  /** How far the ensemble's members differ on the rest of that variable's equation, as a share of the usual change. */
+  /**
+   * How far the rest of that variable's equation is open, as a share of the usual change: by how much the ensemble's members
+   * differ on it, and by how much it would change with any restoring force and damping. It is the disturbance's whole
+   * share where a few terms could stand in for that.
+   */
   readonly uncertainty: number;
 }
 
@@ -89,6 +93,21 @@ function sizesOfDriven(subject: ModelAndTask, { moments, outcomes }: Steps, dist
   return { change: Math.hypot(change, correction), effect, correction, spread };
 }
 
+/** A driven variable and its position, each as it is and as a signed square: the terms that a disturbance most readily takes up. */
+function ownTermsOf({ model }: ModelAndTask, { moments, expected }: Steps, driven: string): Float64Array[] {
+  const symbols = new Symbols(model);
+  const { stateWidth } = symbols.layout;
+  const { of: position } = symbols.variables[symbols.indexOf(driven)];
+  const isFelt = (name?: string): name is string => !!name && !model.structure.symmetries?.shift?.includes(name);
+  return [driven, position].filter(isFelt).flatMap((name) => {
+    const i = symbols.indexOf(name);
+    const values =
+      i < stateWidth ? Float64Array.from(expected, (state) => state[i]) : hiddenColumn(moments, i - stateWidth);
+    if (symbols.variables[i].kind === "angle") return [values.map(Math.sin)];
+    return [values, values.map((value) => value * Math.abs(value))];
+  });
+}
+
 export function testDisturbances(subject: ModelAndTask, steps: Steps, regressors: Regressors): DisturbanceTest[] {
   const columns = [...regressors.present, ...regressors.hysteresis];
   const { moments, outcomes, history } = steps;
@@ -107,13 +126,25 @@ export function testDisturbances(subject: ModelAndTask, steps: Steps, regressors
     const [decay] = leastSquares([before], expected).coefficients;
     const size = rootMeanSquare(before);
     const gain = Math.min((rootMeanSquare(corrections) / size) * (driven.effect / driven.correction), 1) || 0;
-    const responses = columns.map((column) => correctionsFor(column, history, Math.min(decay, 1), gain));
-    const { values, sureShare } = transferred(responses, corrections, columns);
+    const responseTo = (column: Float64Array): Float64Array =>
+      correctionsFor(column, history, Math.min(decay, 1), gain);
+    const { values, sureShare } = transferred(columns.map(responseTo), corrections, columns);
     const term = (share * sureShare * rootMeanSquare(values)) / size || 0;
+
+    // The fit leaves out a term that the data cannot prove, and then the ensemble lacks it too.
+    const own = ownTermsOf(subject, steps, of);
+    const likeliest = new Float64Array(moments.length);
+    for (const [k, value] of leastSquares(own.map(responseTo), corrections).coefficients.entries())
+      addScaled(likeliest, value, own[k]);
+    const left = (share * rootMeanSquare(likeliest)) / size || 0;
+    // What fits these steps may still fail the cross-validation, if its halves are few swings long or unlike each other.
+    const { residual } = leastSquares([...regressors.linear, ...regressors.hysteresis], after);
+    const isMimicked = 1 - (rootMeanSquare(residual) / rootMeanSquare(after)) ** 2 > VALIDATION.predictableDisturbance;
+    const uncertainty = Math.max(Math.hypot(driven.spread / driven.change || 0, left), isMimicked ? share : 0);
 
     const { mostOfChange } = VALIDATION.residuals;
     const isPredictable = predictable > VALIDATION.predictableDisturbance && share > mostOfChange;
     const isTerm = isPredictable || term > mostOfChange;
-    return [{ name, variable: of, share, predictable, term, isTerm, uncertainty: driven.spread / driven.change || 0 }];
+    return [{ name, variable: of, share, predictable, term, isTerm, uncertainty }];
   });
 }

@@ -7,7 +7,14 @@ import type { Hidden } from "../model/dynamics/hidden.ts";
 import type { Dynamics } from "../model/model.ts";
 import { isDisturbance } from "../runtime/hidden-rows.ts";
 import type { Steps } from "./one-step.ts";
-import { actionAt, difference, effectiveActionAt, hiddenColumn, type Trajectory, type TrajectoryStep } from "./trajectories.ts";
+import {
+  actionAt,
+  difference,
+  effectiveActionAt,
+  hiddenColumn,
+  type Trajectory,
+  type TrajectoryStep,
+} from "./trajectories.ts";
 
 /** Each of the last few actions is a regressor. Of older ones, up to the longest delay, only those that correlate best are. */
 const DELAYS = { every: 12, longest: 200 };
