@@ -87,7 +87,9 @@ function structureFor(start: Model, sample: (width: number) => Series): Estimate
   // The positions alone often rule an integrator out.
   const tried = bare[0].model.equations.integrator;
   for (const { score, model, series } of bare.slice(1)) {
-    if (isAdequate(best) || score > bare[0].score + series.frames) break;
+    // Enough small terms can make up for the wrong integrator down to the floor, but what they leave persists.
+    const isFinished = isAdequate(best) && persistentVariables(best).length === 0;
+    if (isFinished || score > bare[0].score + series.frames) break;
     best = proposed(best, withIntegrator(best.model, model.equations.integrator), best);
   }
   if (best.model.equations.integrator.method !== tried.method) withInputs();
