@@ -5,7 +5,7 @@ import { judgePair, type Pair } from "./pair.ts";
 import { setupOf } from "./recording.ts";
 
 const { values } = parseArgs({
-  options: { from: { type: "string", default: "2000" }, pairs: { type: "string", default: "300" } },
+  options: { from: { type: "string", default: "2000" }, pairs: { type: "string", default: "60" } },
 });
 
 const pairs = Array.from({ length: Number(values.pairs) }, (_, i): Pair => {

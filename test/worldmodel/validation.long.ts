@@ -1,5 +1,6 @@
 import { expect } from "chai";
 import fc from "fast-check";
+import { FAULTS, isExpressible } from "../../benchmarks/verdicts/faults.ts";
 import { judgePair } from "../../benchmarks/verdicts/pair.ts";
 import { descriptionOf, record, setupOf } from "../../benchmarks/verdicts/recording.ts";
 import { explanationLines } from "../../cli/print-explanation.ts";
@@ -30,9 +31,13 @@ function dreamOf(description, episodes) {
   return new Dream("dream/Test-v0", { origin, ...fitModel(description, episodes, { seed: 0 }) }, description);
 }
 
-function fitted(changes, more = {}) {
+const dreams = new Map();
+
+function fitted(changes) {
   const setup = { ...CLEAN, ...changes };
-  return dreamOf({ ...descriptionOf(setup), ...more }, record(setup, "fit"));
+  const key = JSON.stringify(setup);
+  if (!dreams.has(key)) dreams.set(key, dreamOf(descriptionOf(setup), record(setup, "fit")));
+  return dreams.get(key);
 }
 
 /**
@@ -95,7 +100,7 @@ describe("the validation", () => {
     [{ fault: "shifted actions" }, "shifted actions", "the next row"],
     [{ fault: "shifted actions", hold: 20, processNoise: 0.3, steps: 1500 }, "shifted actions", "the next row"],
     [{ fault: "ripple" }, "missing term", ""],
-    [{ fault: "dry friction" }, "missing term", ""],
+    [{ fault: "soft friction" }, "missing term", ""],
   ]) {
     it(`names the cause of a wrong one: ${JSON.stringify(changes)}`, () => {
       const verdict = verdictDespite(changes);
@@ -106,21 +111,55 @@ describe("the validation", () => {
     });
   }
 
-  for (const fault of ["hidden variable", "delay", "lag"]) {
-    it(`finds a fit faithful that models the ${fault}`, () => {
-      const { trueError, verdicts } = judgePair({ ...CLEAN, fault });
+  for (const changes of [
+    { fault: "hidden variable" },
+    { fault: "hidden variable", name: "drag", integrator: "Euler", dt: 0.01, episodes: 30 },
+    { fault: "delay" },
+    { fault: "lag" },
+    { fault: "disturbance", integrator: "Euler" },
+  ]) {
+    it(`finds a fit faithful that expresses ${JSON.stringify(changes)}`, () => {
+      const { trueError, verdicts } = judgePair({ ...CLEAN, ...changes });
       expect(trueError).to.be.below(0.01);
       expect([verdicts.fit.status, verdicts.compare.status]).to.deep.equal(["faithful", "faithful"]);
     });
   }
 
-  it("calls no generated wrong model faithful", () => {
-    const seeds = Array.from({ length: 9 }, (_, i) => 2 * i + 501);
-    const pairs = seeds.map((seed) => judgePair({ ...setupOf(seed), steps: 600, sensorNoise: 0 }));
-    const wrong = pairs.filter(({ truth }) => truth === "wrong");
-    expect(wrong.length).to.be.at.least(6);
-    expect(wrong.flatMap(({ verdicts }) => [verdicts.fit?.status, verdicts.compare.status])).not.to.include("faithful");
+  it("is given no terms or hidden rates that make up for the wrong integrator", () => {
+    const { model } = fitted({
+      name: "predator and prey",
+      fault: "delay",
+      integrator: "Euler",
+      seed: 509,
+      episodes: 12,
+    });
+    expect([model.members[0].terms.length, model.hidden.length]).to.deep.equal([7, 0]);
   });
+
+  it("calls no generated wrong model faithful", () => {
+    const setups = Object.keys(FAULTS).map((_, i) => ({ ...setupOf(2 * i + 501), steps: 600, sensorNoise: 0 }));
+    const pairs = setups.filter(({ fault }) => !isExpressible(fault)).map(judgePair);
+    const wrong = pairs.filter(({ truth }) => truth === "wrong");
+    expect(wrong.length).to.be.at.least(9);
+    const passed = wrong.filter(({ verdicts }) => Object.values(verdicts).some((each) => each?.status === "faithful"));
+    expect(passed.map(({ setup }) => setup)).to.deep.equal([]);
+  });
+
+  for (const [what, changes, found] of [
+    ["hysteresis", { fault: "hysteresis", hold: 20, strength: 0.2 }, /doubtful.*follows the state/],
+    ["hysteresis in a single run", { fault: "hysteresis", processNoise: 0.05, episodes: 1 }, /tell its terms from/],
+    [
+      "the form of the drag, beside true wind",
+      { name: "drag", fault: "disturbance", hold: 20, sensorNoise: 0.003, episodes: 12, steps: 1200 },
+      /tell its terms from/,
+    ],
+  ]) {
+    it(`does not let a fitted disturbance hide ${what}`, () => {
+      const { model } = fitted({ dt: 0.02, ...changes });
+      expect(model.hidden.map(({ role }) => role)).to.include("disturbance");
+      expect(model.validation.verdict.headline).to.match(found);
+    });
+  }
 
   it("is not swayed by the noise or the disagreement that a model claims", () => {
     const { model } = fitted({});
@@ -186,6 +225,11 @@ describe("a misfit that looks like noise", () => {
       "a single impact",
       (u, episode) => u.at(-1) + (episode === 3 && u.length === 30 ? 10 : 0),
       /doubtful.*In 1 of 480 steps/,
+    ],
+    [
+      "a few jolts, each less than a usual change",
+      (u, episode) => u.at(-1) + (u.length === 10 + 5 * episode ? 0.5 * (-1) ** episode : 0),
+      /doubtful.*In 8 of 480 steps.*Spread over all steps/,
     ],
   ]) {
     it(`is found for ${what}`, () => {
