@@ -196,7 +196,7 @@ export class Neighbourhood {
     const values = new Map(chosen.map((j, k) => [j, coefficients[k]]));
     const valued = (term: Term): Term[] => {
       const value = values.get(this.terms.indexOf(term));
-      return term.fixed || (value === undefined && isMass(term))
+      return term.fixed || (value === undefined && isNeeded(term, this.estimate.space.symbols))
         ? [term]
         : value === undefined
           ? []
