@@ -235,7 +235,10 @@ export function searchSubsets(problem: SubsetProblem, start: readonly number[] =
   // One column can often stand for two, which no single move shows. So the search also goes on from worse neighbours.
   for (let best: Subset | undefined; best !== found[0]; found.sort(byScore)) {
     [best] = found;
-    for (const move of best.moves(BEAM)) found.push(descend(best.after(move), best.key));
+    const moves = best.moves(BEAM * (best.chosen.length + 1));
+    // The best few may all concern the same columns, so each column's own best swap is tried too.
+    const swaps = best.chosen.flatMap((j) => moves.find(({ added, dropped }) => added >= 0 && dropped === j) ?? []);
+    for (const move of new Set([...moves.slice(0, BEAM), ...swaps])) found.push(descend(best.after(move), best.key));
   }
   return [...new Map(found.map((each) => [each.key, each])).values()];
 }

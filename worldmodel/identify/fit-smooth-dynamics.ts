@@ -21,7 +21,7 @@ import { type KnownSteps, type Smoother, smoothedSteps } from "./estimator/smoot
 import { fitNoise } from "./fit-noise.ts";
 import { fitResiduals } from "./fit-residual.ts";
 import { withBoundedDisturbances, withHiddenStatistics } from "./search/hidden-states.ts";
-import { posteriorOf, rivalsOf } from "./search/posterior.ts";
+import { chosenAmong, posteriorOf, rivalsOf } from "./search/posterior.ts";
 import { Search } from "./search/search.ts";
 
 export interface SmoothFitOptions {
@@ -103,8 +103,11 @@ export function fitSmoothDynamics(recording: Recording, random: Random, options:
     : from
       ? search.resume(from)
       : search.run((done) => onProgress?.(0.8 * done));
-  const rivals = useEquations ? rivalsOf(chosen) : [];
-  const estimate = finalFit(useEquations ? search.onMostSteps(chosen) : chosen);
+  const onSample = useEquations ? rivalsOf(chosen) : [];
+  const onMost = useEquations ? search.onMostSteps(chosen) : chosen;
+  const { rivals, estimate: settled } =
+    onMost !== chosen && onSample.length > 0 ? chosenAmong(onMost, onSample) : { estimate: onMost, rivals: onSample };
+  const estimate = finalFit(settled);
   const { members: drawn, covariance } = posteriorOf(estimate, rivals, random);
   const sensors = useEquations ? sensorsOf(estimate) : undefined;
   const model = withHiddenStatistics(estimate);

@@ -36,6 +36,8 @@ export const SEARCH = Object.freeze({
   ofRateNoise: 0.1,
   /** The longest input delay that is looked for, in steps. */
   longestDelay: 16,
+  /** No lag is looked for in a discrete action that needs more symbols than this. */
+  laggedSymbols: 8,
   /** The most components of the action with a threshold. Each triples the regimes of the noise. */
   thresholds: 3,
   /** A hidden state is looked for where a variable's successive innovations correlate by more than this. */

@@ -75,7 +75,8 @@ export class FeatureLibrary {
     });
     this.centred = substitution(new Map(origins));
     const declared = declaredTerms(symbols);
-    this.declared = declared.map(({ basis }) => basis);
+    const lagged = substitution(new Map(controls.map(({ name }, i) => [name, this.inputs[i]])));
+    this.declared = declared.map(({ basis }) => lagged(basis));
     this.inner = Object.assign({}, ...declared.map(({ inner }) => inner));
   }
 

@@ -5,7 +5,7 @@
 import { expand } from "../../../numerics/expression/expand.ts";
 import { type Expression, symbolsIn } from "../../../numerics/expression/expression.ts";
 import { innerProducts } from "../../../numerics/least-squares.ts";
-import { ebic, Subset } from "../../../numerics/subset-search.ts";
+import { ebic, eliminateBackward, Subset } from "../../../numerics/subset-search.ts";
 import { columnOf } from "../../data/transitions.ts";
 import { forcesOf } from "../../model/dynamics/equations.ts";
 import { primed } from "../../model/dynamics/symbols.ts";
@@ -14,6 +14,7 @@ import type { Model } from "../estimator/model.ts";
 import type { Series } from "../estimator/series.ts";
 import { FeatureLibrary, products, waves } from "../library/feature-library.ts";
 import {
+  canLag,
   controlsOf,
   delayOf,
   isTank,
@@ -38,7 +39,7 @@ interface Scored {
 
 const least = (...all: readonly Scored[]): Scored => all.reduce((a, b) => (b.score < a.score ? b : a));
 
-/** The EBIC of each dynamic state on the linear terms, on the inputs times those, and on what the model's own terms hold. */
+/** The EBIC of each dynamic state on the best of the linear terms, the inputs times those, and what the model's own terms hold. */
 function scoreOf(weak: WeakForm): number {
   const { symbols, model, rows } = weak;
   const library = new FeatureLibrary(symbols, weak.columns);
@@ -67,7 +68,8 @@ function scoreOf(weak: WeakForm): number {
     const places = [...new Set([...shared, ...lists[k]].map((basis) => keys.indexOf(keyOf(basis)))), bases.length + k];
     const gram = places.map((a) => Float64Array.from(places, (b) => all[a][b]));
     const penalties = places.slice(1).map(() => Math.log(rows));
-    return sum + new Subset({ gram, penalties, criterion: ebic(rows, targets[k].floor) }, [...penalties.keys()]).score;
+    const problem = { gram, penalties, criterion: ebic(rows, targets[k].floor) };
+    return sum + new Subset(problem, eliminateBackward(problem)).score;
   }, 0);
 }
 
@@ -115,7 +117,7 @@ export function proposeInputs(start: Model, series: Series, weakFormOf: (model: 
   }
 
   let lagged = direct;
-  for (const i of components.filter((each) => !thresholdOf(direct.model, each))) {
+  for (const i of components.filter((each) => canLag(direct.model, each))) {
     const model = lagged.model;
     // A lag passes for a longer delay, so shorter ones are tried for as long as they do better.
     for (let steps = delayOf(model, i), last = Infinity; steps >= 0; steps--) {

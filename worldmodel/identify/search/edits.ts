@@ -32,7 +32,7 @@ export function judgeFor(estimate: Estimate): (variation: Model) => Prospect {
   let [columns, own]: [Float64Array[]?, number?] = [];
   const judged = (target: Float64Array, model: Model): Prospect => {
     columns ??= estimate.jacobian();
-    const near = new Neighbourhood(estimate, { adds: false, columns, target });
+    const near = new Neighbourhood(estimate, { adds: [], columns, target });
     const [best] = searchSubsets(near.withoutOutliers(near.problem), near.present);
     // An outlier's cost grows only with the logarithm of its size.
     const [{ outliers }, m] = [estimate.kalman, estimate.space.measured.length];

@@ -12,6 +12,7 @@ import { holds } from "../library/mechanical.ts";
 import { edited, judgeFor, withIntegrator } from "./edits.ts";
 import {
   asTank,
+  canLag,
   controlsOf,
   delayOf,
   isTank,
@@ -45,7 +46,7 @@ function variationsOf(estimate: Estimate, component: number): Model[] {
       .filter((change) => delay + change >= 0 && delay + change <= MOST_DELAY)
       .map((change) => withDelay(from, component, delay + change));
   if (lags.length === 0) {
-    const lagged = thresholdOf(model, component) ? [] : delayed(withLag(model, component, FIRST_GAIN), [0, -1]);
+    const lagged = canLag(model, component) ? delayed(withLag(model, component, FIRST_GAIN), [0, -1]) : [];
     return isOpen || delay > 0 ? [...delayed(model, [-1, 1]), ...lagged] : [];
   }
   return [...delayed(model, [-1, 1]), ...(isTank(model, lags[0]) ? [] : delayed(withoutLag(model, component), [0, 1]))];

@@ -5,6 +5,7 @@ import type { Term } from "../../model/dynamics/equations.ts";
 import type { Hidden } from "../../model/dynamics/hidden.ts";
 import { Symbols } from "../../model/dynamics/symbols.ts";
 import { type Control, controlsPast, type Threshold } from "../../model/equations/controls.ts";
+import { SEARCH } from "../../settings/search.ts";
 import { added, force, type Model, withTerms } from "../estimator/model.ts";
 import { holds } from "../library/mechanical.ts";
 
@@ -20,6 +21,10 @@ export const lagsOf = (model: Model, component: number): Hidden[] =>
 
 export const thresholdOf = (model: Model, component: number): Threshold | undefined =>
   controlsOf(model, component).flatMap((each) => ("threshold" in each && each.threshold) || [])[0];
+
+/** A lag takes a hidden state for each of the component's symbols. */
+export const canLag = (model: Model, component: number): boolean =>
+  !thresholdOf(model, component) && controlsOf(model, component).length <= SEARCH.laggedSymbols;
 
 /** A hidden variable with a name that nothing else in `model` has. Its statistics are filled in once it is fitted. */
 export function hiddenVariable(model: Model, role: Hidden["role"], of: string, suffix: string, unit: string): Hidden {

@@ -3,6 +3,8 @@
  * the present parameters and to a shortlist of other terms.
  */
 
+import { expand } from "../../../numerics/expression/expand.ts";
+import type { Expression } from "../../../numerics/expression/expression.ts";
 import { addScaled, dot, innerProducts } from "../../../numerics/least-squares.ts";
 import { pickRows } from "../../../numerics/rows.ts";
 import { Subset, type SubsetProblem, smallSampleFactor } from "../../../numerics/subset-search.ts";
@@ -118,6 +120,12 @@ function distortionsOf({ series, space, kalman, parameters }: Estimate, columns:
   });
 }
 
+interface NeighbourhoodOptions {
+  readonly adds?: readonly Term[];
+  readonly columns?: Float64Array[];
+  readonly target?: Float64Array;
+}
+
 const known = new WeakMap<Estimate, Neighbourhood>();
 
 export class Neighbourhood {
@@ -133,12 +141,10 @@ export class Neighbourhood {
   private readonly inner: Model["equations"]["inner"];
   private readonly tolerated: readonly number[];
 
-  /**
-   * Without `adds`, there are no other terms. `target` may stand in for the innovations.
-   */
+  /** `adds` may list the other terms, which are otherwise shortlisted from the library. `target` may stand in for the innovations. */
   constructor(
     estimate: Estimate,
-    { adds = true, columns = estimate.jacobian(), target = estimate.kalman.innovations } = {},
+    { adds, columns = estimate.jacobian(), target = estimate.kalman.innovations }: NeighbourhoodOptions = {},
   ) {
     const { model, space } = estimate;
     const { symbols } = space;
@@ -151,9 +157,9 @@ export class Neighbourhood {
       ...Object.keys(model.equations.inner).map(() => undefined),
     ];
     const residual = target.map((value) => -value);
-    const library = adds ? new FeatureLibrary(symbols, space.columns) : undefined;
+    const library = adds ? undefined : new FeatureLibrary(symbols, space.columns);
     this.inner = { ...library?.inner, ...model.equations.inner };
-    const shortlist = library ? this.shortlist(own, columns, residual, candidatesFor(estimate, library)) : [];
+    const shortlist = library ? this.shortlist(own, columns, residual, candidatesFor(estimate, library)) : (adds ?? []);
     this.terms = [...own, ...shortlist];
     const all = [...columns, ...this.columnsOf(shortlist)];
     const plain = this.problemOf(this.terms, innerProducts([...all, residual]));
@@ -208,6 +214,17 @@ export class Neighbourhood {
       Object.entries(this.inner).map(([name, value]) => [name, value + (values.get(names.indexOf(name)) ?? 0)]),
     );
     return withScale(withTerms({ ...model, equations: { ...model.equations, inner } }, terms));
+  }
+
+  /** The same for two subsets that write the same forces, as an energy and the force that it gives do. */
+  outlineOf({ chosen }: Subset): string {
+    const { symbols } = this.estimate.space;
+    const forces = chosen.flatMap((j) => (this.terms[j] ? [forcesOf(this.terms[j], symbols)] : []));
+    const factorsOf = (force: Expression): Expression[] => expand(force, symbols.order).map(({ factors }) => factors);
+    return forces
+      .map((each) => JSON.stringify(each.map(([i, force]) => [i, factorsOf(force)])))
+      .sort()
+      .join();
   }
 
   /** By how much `problem`'s penalties for a subset exceed those that an estimate's score holds. */
@@ -269,9 +286,14 @@ export class Neighbourhood {
         }
       }
       const gram = [...rows.slice(0, -1), ...terms.map(() => diagonal), rows[own.length]];
-      const moves = new Subset(this.problemOf([...own, ...terms], gram), this.present).moves(quota * (own.length + 1));
+      const moves = new Subset(this.problemOf([...own, ...terms], gram), this.present).moves(
+        terms.length * (own.length + 1),
+      );
+      const news = moves.filter(({ added }) => added >= own.length);
+      // Each present term's best stand-ins come first, or the many terms that change nothing would crowd them out.
+      const swaps = this.present.flatMap((j) => news.filter(({ dropped }) => dropped === j).slice(0, SEARCH.trials));
       const best = new Set(
-        moves.filter(({ added }) => added >= own.length).map(({ added }) => terms[added - own.length]),
+        [...news.slice(0, quota / 2), ...swaps, ...news].map(({ added }) => terms[added - own.length]),
       );
       return [...best].slice(0, quota);
     });

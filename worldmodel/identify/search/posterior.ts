@@ -1,10 +1,10 @@
 /**
- * The uncertainty of a fitted model: its parameters' covariance; the candidate models, one edit away, that the data do not rule
+ * The uncertainty of a fitted model: its parameters' covariance; the candidate models nearby that the data do not rule
  * out; and an ensemble drawn from both.
  */
 import { dot, factorise, innerProducts, leastSquares } from "../../../numerics/least-squares.ts";
 import type { Random } from "../../../numerics/random.ts";
-import { Subset } from "../../../numerics/subset-search.ts";
+import { Subset, searchSubsets } from "../../../numerics/subset-search.ts";
 import { concatenate } from "../../data/transitions.ts";
 import {
   assign,
@@ -17,7 +17,7 @@ import {
 import { FIT } from "../../settings/fit.ts";
 import { SEARCH } from "../../settings/search.ts";
 import { clusterInflation } from "../estimator/diagnostics.ts";
-import type { Estimate } from "../estimator/estimate.ts";
+import { bestOf, type Estimate } from "../estimator/estimate.ts";
 import { withCancellations } from "./cancellations.ts";
 import { integratorProspects, type Prospect, withIntegrator } from "./edits.ts";
 import { Neighbourhood } from "./neighbourhood.ts";
@@ -39,14 +39,22 @@ function merged(equations: Equations): Equations {
 /**
  * Each candidate's weight is proportional to exp(−Δ / 2), where Δ is its information criterion less the chosen model's.
  */
-export function rivalsOf(estimate: Estimate): CandidateModels {
-  const near = Neighbourhood.of(estimate);
+export function rivalsOf(estimate: Estimate, near = Neighbourhood.of(estimate)): CandidateModels {
   const present = new Subset(near.strict, near.present);
   const isPlausible = ({ excess }: Pick<Prospect, "excess">): boolean => excess < -2 * Math.log(NEGLIGIBLE);
-  const moves = present.moves(SEARCH.rivals).map((move) => ({ move, excess: move.score - present.score }));
+  const outlines = new Set([near.outlineOf(present)]);
+  // The candidates are those one edit away, and the other local optima.
+  const subsets = [
+    ...present.moves(SEARCH.rivals).map((move) => present.after(move)),
+    ...searchSubsets(near.strict, near.present),
+  ]
+    .map((subset) => ({ subset, excess: subset.score - present.score }))
+    .filter(isPlausible)
+    .sort((a, b) => a.excess - b.excess)
+    .filter(({ subset }) => outlines.size < outlines.add(near.outlineOf(subset)).size)
+    .slice(0, SEARCH.rivals);
   let refits = 0;
-  const edits = moves.filter(isPlausible).map(({ move, excess }): Prospect => {
-    const subset = present.after(move);
+  const edits = subsets.map(({ subset, excess }): Prospect => {
     const model = near.modelOf(subset);
     // A chain's parameters can move too far for the linearisation, so each candidate's fit is checked.
     const innovations = estimate.innovationsUnder(estimate.space.forcingUnder(model));
@@ -62,6 +70,30 @@ export function rivalsOf(estimate: Estimate): CandidateModels {
   const odds = (excess: number): number => Math.exp(-Math.max(excess, 0) / 2);
   const total = kept.reduce((sum, { excess }) => sum + odds(excess), 1);
   return kept.map(({ model, excess }) => ({ weight: odds(excess) / total, equations: merged(model.equations) }));
+}
+
+/** Close calls that were made on a sample, made again on the more steps that `estimate` is fitted to. */
+export function chosenAmong(
+  estimate: Estimate,
+  rivals: CandidateModels,
+): { estimate: Estimate; rivals: CandidateModels } {
+  const { terms, inner } = estimate.model.equations;
+  const isLinear = ({ equations }: CandidateModels[number]): boolean =>
+    Object.keys(equations.inner).every((name) => Object.hasOwn(inner, name));
+  const around = (fit: Estimate, others: CandidateModels): Neighbourhood => {
+    const all = [...terms, ...others.filter(isLinear).flatMap(({ equations }) => equations.terms)];
+    const taken = new Set(fit.model.equations.terms.map(parameterName));
+    return new Neighbourhood(fit, { adds: all.filter((term) => taken.size < taken.add(parameterName(term)).size) });
+  };
+  // More steps show ever smaller effects, for which a term that the sample did not call for would only stand in.
+  const near = around(
+    estimate,
+    rivals.filter(({ equations }) => equations.terms.length <= terms.length),
+  );
+  const [best] = searchSubsets(near.strict, near.present);
+  const isSame = best.key === new Subset(near.strict, near.present).key;
+  const chosen = isSame ? estimate : bestOf(estimate, estimate.refit(near.modelOf(best)));
+  return { estimate: chosen, rivals: rivalsOf(chosen, around(chosen, rivals)) };
 }
 
 /**
