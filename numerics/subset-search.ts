@@ -117,11 +117,12 @@ export class Subset {
   moves(count: number, addsOnly = false): Move[] {
     const { gram, penalties, criterion, forced = [] } = this.problem;
     const { chosen, rest, overlap, rows } = this;
-    const best: Move[] = [];
+    let [best, worst]: [Move[], number] = [[], Infinity];
+    const trimmed = (): Move[] => best.sort(byScore).slice(0, count);
     const offer = (added: number, dropped: number, score: number): void => {
-      if (!(score < (best[count - 1]?.score ?? Infinity))) return;
-      best.splice(best.findLastIndex((each) => each.score <= score) + 1, 0, { added, dropped, score });
-      best.length = Math.min(best.length, count);
+      if (!(score < worst) || best.push({ added, dropped, score }) < 2 * count) return;
+      best = trimmed();
+      worst = best[count - 1].score;
     };
     const isChosen = new Uint8Array(rest.length);
     for (const j of chosen) isChosen[j] = 1;
@@ -138,7 +139,7 @@ export class Subset {
       }
     };
     offerAll(-1, new Float64Array(rest.length), 0);
-    if (addsOnly) return best;
+    if (addsOnly) return trimmed();
     const { coefficients } = this;
     const factor = chosen.map((_, k) => this.solve(chosen.map((_, l) => +(k === l))));
     for (const [i, dropped] of chosen.entries()) {
@@ -148,7 +149,7 @@ export class Subset {
       for (let k = i; k < rows.length; k++) addScaled(freed, factor[k][i] / length, rows[k]);
       offerAll(dropped, freed, coefficients[i] / length);
     }
-    return best;
+    return trimmed();
   }
 
   /** Back substitution through the Cholesky factor. */

@@ -34,13 +34,13 @@ function finely(derivative, dt, substeps = 20) {
 /** The state may be longer than `variables`, and the rest is not logged. `terms` is { variable: { term: value } }. */
 function logged({ variables, dt, derivative, step = finely(derivative, dt), start, terms, ...options }) {
   const { inputs = ["u"], episodes = 10, steps = 200, hold = 1, read = (value) => value } = options;
-  const { hidden = [], delays = [], guards = [], hasMoreTerms = false } = options;
+  const { hidden = [], delays = [], guards = [], hasMoreTerms = false, initial = 0, declared } = options;
   const lateness = inputs.map((_, k) => delays.find(({ component }) => component === k)?.steps ?? 0);
   const record = (draws) => {
     const [sent, states] = [[], [start(draws)]];
     for (let t = 0; t < steps; t++) {
       sent.push(t % hold === 0 ? inputs.map(() => draws.uniform(-1, 1)) : sent[t - 1]);
-      const arrived = lateness.map((late, k) => sent[t - late]?.[k] ?? 0);
+      const arrived = lateness.map((late, k) => sent[t - late]?.[k] ?? initial);
       states.push(step(states[t], arrived));
     }
     return {
@@ -62,12 +62,13 @@ function logged({ variables, dt, derivative, step = finely(derivative, dt), star
           ? { actionSpace: box(inputs, 1), actions: inputs }
           : { actionSpace: { type: "discrete", n: 1 } }),
         ...{ maxEpisodeSteps: steps, dt, variables, task: { reward: () => 0 } },
+        ...(declared && { terms: declared }),
       },
       episodes: Array.from({ length: episodes }, () => record(draws)),
       terms: Object.entries(terms).flatMap(([variable, all]) =>
         Object.entries(all).map(([term, value]) => ({ variable, term, value })),
       ),
-      ...{ hidden, delays, guards, hasMoreTerms },
+      ...{ hidden, delays, guards, hasMoreTerms, initial },
     };
   };
 }
@@ -231,6 +232,19 @@ export const SYSTEMS = {
     start: (draws) => [draws.uniform(0.5, 4), draws.uniform(0.5, 3)],
     ...{ episodes: 6, steps: 400, hold: 20, hidden: ["level_hidden"], hasMoreTerms: true },
     terms: { level: { "sqrt(level)": -0.05 } },
+  }),
+
+  "delayed actuator that starts off centre": logged({
+    ...SPRING,
+    ...{ episodes: 12, steps: 40, delays: [{ component: 0, steps: 2 }], initial: -0.6 },
+  }),
+
+  "declared term behind a lag": logged({
+    ...SPRING,
+    derivative: ([x, v, lagged], [u]) => [v, -6 * x - 0.5 * v + 3 * lagged * Math.exp(-x * x), 4 * (u - lagged)],
+    start: (draws) => [...SPRING.start(draws), 0],
+    ...{ episodes: 6, steps: 80, hidden: ["u_lagged"], declared: ["u*exp(-x^2)"] },
+    terms: { v: { x: -6, v: -0.5, "u_lagged*exp(-x^2)": 3 }, u_lagged: { u: 4, u_lagged: -4 } },
   }),
 
   // One reading in 200 is far off.

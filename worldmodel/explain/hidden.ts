@@ -1,7 +1,7 @@
 /** Puts what a model remembers into words: its hidden variables, and the delays of its inputs. */
 import { apply, difference, type Expression, negative, power, product } from "../../numerics/expression/expression.ts";
 import type { ExplainedDelay, ExplainedHidden } from "../../protocol/explanation.ts";
-import type { Hidden } from "../model/dynamics/hidden.ts";
+import { type Hidden, isTank } from "../model/dynamics/hidden.ts";
 import { inputNames } from "../model/dynamics/symbols.ts";
 import { derivativeUnit } from "../model/equations/units.ts";
 import type { WorldModel } from "../model/model.ts";
@@ -30,12 +30,16 @@ export function hiddenOf(estimates: Estimates): ExplainedHidden[] {
   const { model, symbols, best } = estimates;
   const structure = { ...model.structure, variables: symbols.variables };
   const time = structure.dt === undefined ? "step" : "s";
-  return model.hidden.map(({ name, unit, role, of, noise }) => {
+  return model.hidden.map((hidden) => {
+    const { name, unit, role, of, noise } = hidden;
+    const tank =
+      isTank(best.equations, hidden) &&
+      `the unmeasured level of a tank, which the input ${of} fills and which drains as the root of its level`;
     const timeIn = (readout: Readout): Expression => power(decayOf(name, readout, estimates), -1);
     const lasts = role !== "rate" && best.at(timeIn(best)) > 0;
     const timeConstant = lasts && { ...estimates.of(timeIn(best), (each) => each.at(timeIn(each))), unit: time };
     const sentences = [
-      `${name} is ${MEANINGS[role](of)}.`,
+      `${name} is ${tank || MEANINGS[role](of)}.`,
       timeConstant && `Its time constant is ${amount(timeConstant.value, time)}.`,
       noise > 0 &&
         `Its derivative has noise of ${amount(noise, derivativeUnit(structure, name))}, drawn anew at each step.`,

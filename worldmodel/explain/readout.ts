@@ -119,9 +119,17 @@ export class Readout {
     const derivative = (i: number): number => evaluate(derivatives[i], (name) => values.get(name) ?? 0);
     for (const [i, { name }] of variables.entries()) {
       if (groups[i] !== "lag" || values.has(name)) continue;
-      // A lag's derivative is linear in the lag, so two values give its zero.
-      const [atZero, atOne] = [0, 1].map((value) => values.set(name, value) && derivative(i));
-      values.set(name, atZero / (atZero - atOne));
+      // A lag's derivative falls as the lag rises, so bisection finds its zero.
+      const isBelow = (value: number): boolean => values.set(name, value) && derivative(i) > 0;
+      const side = isBelow(0) ? 1 : -1;
+      let [near, far] = [0, side];
+      while (Number.isFinite(far) && isBelow(far) === side > 0) [near, far] = [far, 2 * far];
+      for (let k = 0; k < 64; k++) {
+        const middle = (near + far) / 2;
+        if (isBelow(middle) === side > 0) near = middle;
+        else far = middle;
+      }
+      values.set(name, near);
     }
     return derivative(place);
   }

@@ -21,6 +21,7 @@ import { type KnownSteps, type Smoother, smoothedSteps } from "./estimator/smoot
 import { fitNoise } from "./fit-noise.ts";
 import { fitResiduals } from "./fit-residual.ts";
 import { withBoundedDisturbances, withHiddenStatistics } from "./search/hidden-states.ts";
+import { withInitialInputs } from "./search/initial-inputs.ts";
 import { chosenAmong, posteriorOf, rivalsOf } from "./search/posterior.ts";
 import { Search } from "./search/search.ts";
 
@@ -110,7 +111,7 @@ export function fitSmoothDynamics(recording: Recording, random: Random, options:
   const estimate = finalFit(settled);
   const { members: drawn, covariance } = posteriorOf(estimate, rivals, random);
   const sensors = useEquations ? sensorsOf(estimate) : undefined;
-  const model = withHiddenStatistics(estimate);
+  const model = withInitialInputs(withHiddenStatistics(estimate), estimate.noise, recording);
   const members = drawn.map((member) => withBoundedDisturbances(member, model));
   const isNoisy =
     !!sensors || layout.variables.some((_, i) => !estimate.series.isMeasured[i] && estimate.space.symbols.groups[i]);

@@ -35,6 +35,7 @@ describe("identification", () => {
         expect(model.hidden.map((each) => each.name)).to.have.members(system.hidden);
       }
       expect(model.delays.map(({ component, steps }) => ({ component, steps }))).to.deep.equal(system.delays);
+      for (const { initial } of model.delays) expect(initial).to.be.closeTo(system.initial, 0.01);
       expect(model.guards).to.have.length(system.guards.length);
       for (const [i, { at, ...guard }] of system.guards.entries()) {
         expect(model.guards[i]).to.include(guard);

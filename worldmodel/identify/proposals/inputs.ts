@@ -8,6 +8,7 @@ import { innerProducts } from "../../../numerics/least-squares.ts";
 import { ebic, eliminateBackward, Subset } from "../../../numerics/subset-search.ts";
 import { columnOf } from "../../data/transitions.ts";
 import { forcesOf } from "../../model/dynamics/equations.ts";
+import { isTank } from "../../model/dynamics/hidden.ts";
 import { primed } from "../../model/dynamics/symbols.ts";
 import { SEARCH } from "../../settings/search.ts";
 import type { Model } from "../estimator/model.ts";
@@ -17,7 +18,6 @@ import {
   canLag,
   controlsOf,
   delayOf,
-  isTank,
   lagsOf,
   thresholdOf,
   withDelay,
@@ -100,7 +100,7 @@ function bestThreshold(
 /** Variations of `start` in how the action reaches it, where the data speak for any. `weakFormOf` gives a variation's weak form. */
 export function proposeInputs(start: Model, series: Series, weakFormOf: (model: Model) => WeakForm): Model[] {
   const components = Array.from({ length: series.layout.actionWidth }, (_, i) => i).filter(
-    (i) => controlsOf(start, i).length > 0 && !lagsOf(start, i).some((lag) => isTank(start, lag)),
+    (i) => controlsOf(start, i).length > 0 && !lagsOf(start, i).some((lag) => isTank(start.equations, lag)),
   );
   const price = 4 * Math.log(series.rows.length);
   const scored = (model: Model): Scored => {

@@ -2,7 +2,7 @@
 
 import { mean } from "../../../numerics/moments.ts";
 import { columnOf } from "../../data/transitions.ts";
-import { MOST_DELAY } from "../../model/dynamics/hidden.ts";
+import { isTank, MOST_DELAY } from "../../model/dynamics/hidden.ts";
 import { isAdequate } from "../estimator/diagnostics.ts";
 import { bestOf, type Estimate } from "../estimator/estimate.ts";
 import { complexityOf, type Model, withTerms } from "../estimator/model.ts";
@@ -15,7 +15,6 @@ import {
   canLag,
   controlsOf,
   delayOf,
-  isTank,
   lagsOf,
   thresholdOf,
   withDelay,
@@ -49,14 +48,17 @@ function variationsOf(estimate: Estimate, component: number): Model[] {
     const lagged = canLag(model, component) ? delayed(withLag(model, component, FIRST_GAIN), [0, -1]) : [];
     return isOpen || delay > 0 ? [...delayed(model, [-1, 1]), ...lagged] : [];
   }
-  return [...delayed(model, [-1, 1]), ...(isTank(model, lags[0]) ? [] : delayed(withoutLag(model, component), [0, 1]))];
+  return [
+    ...delayed(model, [-1, 1]),
+    ...(isTank(model.equations, lags[0]) ? [] : delayed(withoutLag(model, component), [0, 1])),
+  ];
 }
 
 /** Where a lag leaves more than sensor noise, a tank is tried in its place. The other terms made up for the lag's shape, so those that it feeds start from the simplest terms. */
 function withTank(estimate: Estimate, component: number): Estimate {
   const { model, space } = estimate;
   const [lag, second] = lagsOf(model, component);
-  if (!lag || second || isTank(model, lag) || isAdequate(estimate)) return estimate;
+  if (!lag || second || isTank(model.equations, lag) || isAdequate(estimate)) return estimate;
   const inputs = (space.columns.get(lag.of) as Float64Array).toSorted();
   // The least inflow is first taken to be a quarter of the input's range.
   const inflow = (inputs[inputs.length - 1] - inputs[0]) / 4 - inputs[0];

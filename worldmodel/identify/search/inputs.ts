@@ -2,7 +2,7 @@
 import { apply, difference, substitution, sum } from "../../../numerics/expression/expression.ts";
 import { clipped } from "../../../protocol/spec.ts";
 import type { Term } from "../../model/dynamics/equations.ts";
-import type { Hidden } from "../../model/dynamics/hidden.ts";
+import { type Hidden, inflowOf } from "../../model/dynamics/hidden.ts";
 import { Symbols } from "../../model/dynamics/symbols.ts";
 import { type Control, controlsPast, type Threshold } from "../../model/equations/controls.ts";
 import { SEARCH } from "../../settings/search.ts";
@@ -79,16 +79,12 @@ export function withLag(start: Model, component: number, gain: number): Model {
   return model;
 }
 
-/** Whether a lag has become a tank. */
-export const isTank = ({ equations }: Model, { name }: Hidden): boolean =>
-  Object.hasOwn(equations.inner, `inflow[${name}]`);
-
 /**
  * The lag becomes a tank, whose outflow is the root of its level (Torricelli's law), and whose inflow is the input plus a fitted
  * constant. That starts at `inflow`, and `usual` is then the usual outflow. What the outflow does is yet to be fitted.
  */
 export function asTank(model: Model, { name, of }: Hidden, inflow: number, usual: number): Model {
-  const [outflow, parameter] = [apply("sqrt", name), `inflow[${name}]`];
+  const [outflow, parameter] = [apply("sqrt", name), inflowOf(name)];
   const terms = model.equations.terms.flatMap((term): Term[] => {
     if (term.kind !== "force" || !holds(term, [name])) return [term];
     if (term.variable === name) return [force(name, difference(sum(of, parameter), outflow), 2 * usual * term.value)];

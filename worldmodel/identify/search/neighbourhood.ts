@@ -286,12 +286,11 @@ export class Neighbourhood {
         }
       }
       const gram = [...rows.slice(0, -1), ...terms.map(() => diagonal), rows[own.length]];
-      const moves = new Subset(this.problemOf([...own, ...terms], gram), this.present).moves(
-        terms.length * (own.length + 1),
-      );
+      const moves = new Subset(this.problemOf([...own, ...terms], gram), this.present).moves(Infinity);
       const news = moves.filter(({ added }) => added >= own.length);
       // Each present term's best stand-ins come first, or the many terms that change nothing would crowd them out.
-      const swaps = this.present.flatMap((j) => news.filter(({ dropped }) => dropped === j).slice(0, SEARCH.trials));
+      const counts = new Int32Array(own.length + 1);
+      const swaps = news.filter(({ dropped }) => counts[dropped + 1]++ < SEARCH.trials);
       const best = new Set(
         [...news.slice(0, quota / 2), ...swaps, ...news].map(({ added }) => terms[added - own.length]),
       );

@@ -207,6 +207,7 @@ export class Search {
     }
     const [whole] = [...unpiled].find(([, own]) => own === best.series) as [Series, Series];
     if (whole !== best.series) best = withPiledGuards(edited(best), whole, random);
+    else if (best.model.delays.length > 0) best = transferred(fittedOf(best), whole);
     onProgress(0.5);
     best = refined(best, random);
     const larger = this.sample(SEARCH.steps.terms);

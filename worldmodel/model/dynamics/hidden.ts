@@ -1,5 +1,6 @@
 /** What a model remembers beyond the declared variables: hidden states, and the actions that are still under way. */
 import { z } from "zod";
+import type { Equations } from "./equations.ts";
 
 /** A mean and a standard deviation. */
 const normalSchema = z.tuple([z.number(), z.number().min(0)]);
@@ -45,3 +46,10 @@ export function delayed(delays: readonly Delay[], actions: Float64Array, width: 
   }
   return effective;
 }
+
+/** The inner parameter that is a tank's inflow at an input of 0. */
+export const inflowOf = (name: string): string => `inflow[${name}]`;
+
+/** Whether a lag is a tank, whose outflow is the root of its level. */
+export const isTank = ({ inner }: Pick<Equations, "inner">, { name }: Hidden): boolean =>
+  Object.hasOwn(inner, inflowOf(name));
