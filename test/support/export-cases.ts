@@ -59,6 +59,14 @@ const models = {
   cartpole: cartPoleModel(),
   acrobot: acrobotModel({ guards: [{ ...GUARDS[2], variable: "b" }] }),
   awkward: awkwardModel(),
+  // Many starts lie past these walls, and some of those bounce until they rest.
+  impacts: laggedModel({
+    method: "rk4",
+    guards: [
+      { kind: "impact", variable: "x", side: -1, at: -0.1, restitution: 0.4 },
+      { kind: "impact", variable: "x", side: 1, at: -0.04, restitution: 0.05 },
+    ],
+  }),
   version1: { ...(await loadModel(released)), guards: [{ ...GUARDS[0], variable: "vy" }] },
   lander: await loadModel(shippedModels().get("LunarLanderContinuous-v3")),
   ...Object.fromEntries(integrators.map((each, i) => [`lagged${i}`, laggedModel({ ...each, guards: GUARDS })])),

@@ -10,7 +10,7 @@ import { Draws } from "../../benchmarks/identification/draws.ts";
 import { addFriction } from "../../benchmarks/identification/forces.ts";
 import { Plant, rungeKutta } from "../../benchmarks/identification/simulate.ts";
 
-const coordinate = (name, rate, kind = "position") => {
+export const coordinate = (name, rate, kind = "position") => {
   const unit = kind === "angle" ? "rad" : "m";
   return [
     { name, unit, kind },
@@ -32,7 +32,7 @@ function finely(derivative, dt, substeps = 20) {
 }
 
 /** The state may be longer than `variables`, and the rest is not logged. `terms` is { variable: { term: value } }. */
-function logged({ variables, dt, derivative, step = finely(derivative, dt), start, terms, ...options }) {
+export function logged({ variables, dt, derivative, step = finely(derivative, dt), start, terms, ...options }) {
   const { inputs = ["u"], episodes = 10, steps = 200, hold = 1, read = (value) => value } = options;
   const { hidden = [], delays = [], guards = [], hasMoreTerms = false, initial = 0, declared } = options;
   const lateness = inputs.map((_, k) => delays.find(({ component }) => component === k)?.steps ?? 0);

@@ -35,10 +35,11 @@ function guardRule(guard: Guard, symbols: Symbols): string {
   const at = amount(guard.at, symbols.variables[symbols.indexOf(variable)].unit);
   const [passes, end] = side > 0 ? ["rises above", "upper"] : ["falls below", "lower"];
   if (guard.kind === "saturation") return `${variable} never ${passes} ${at}.`;
-  if (guard.kind === "wall") {
+  if (guard.kind === "wall" || guard.kind === "impact") {
     const effect =
       guard.restitution > 0 ? `it bounces back with ${percent(guard.restitution)} of its speed` : "it stops dead";
-    return `${variable} never ${passes} ${at}: at that wall ${effect}.`;
+    const when = guard.kind === "impact" ? "at the time of impact" : "at the end of the step";
+    return `${variable} never ${passes} ${at}: at that wall ${effect}, ${when}.`;
   }
   const load = guard.load > 0 ? `, plus ${percent(guard.load)} of its outward acceleration` : "";
   const push = `${amount(guard.stiffness, "")}*depth + ${amount(guard.damping, "")}*speed${load}`;

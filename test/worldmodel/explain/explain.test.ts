@@ -108,6 +108,13 @@ describe("the explanation of equations", () => {
     expect(units(shifted)).to.include({ a: "m/s" });
   });
 
+  it("says when a wall acts", () => {
+    const guards = [{ kind: "impact", variable: "x", side: 1, at: 2, restitution: 0.75 }];
+    expect(explained(laggedModel({ guards })).rules).to.include(
+      "x never rises above 2 m: at that wall it bounces back with 75% of its speed, at the time of impact.",
+    );
+  });
+
   it("names hidden variables, delays, dead zones and guards in sentences", () => {
     const explanation = explained(laggedModel({ guards: GUARDS }));
     expect([...texts([...explanation.hidden, ...explanation.delays]), ...explanation.rules]).to.deep.equal([
@@ -116,7 +123,7 @@ describe("the explanation of equations", () => {
       "The input push has a delay of 2 steps (0.1 s). Until an episode's first one arrives, it acts as 0.",
       "The input push has a dead zone: it has no effect unless |push| > 0.25.",
       "x_dot never rises above 0.5 m/s.",
-      "x never falls below -0.4 m: at that wall it bounces back with 60% of its speed.",
+      "x never falls below -0.4 m: at that wall it bounces back with 60% of its speed, at the end of the step.",
       "x has a compliant upper limit at 0.3 m. Past it, it is pushed back with the acceleration 40*depth + 2*speed, plus 50% of its outward acceleration.",
     ]);
     expect(explanation.hidden[0].timeConstant.stderr).to.be.closeTo(0.001 / 25, 1e-12);

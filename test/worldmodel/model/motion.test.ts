@@ -106,6 +106,28 @@ describe("the equations of motion", () => {
     expectNear(pushed({ guards: [wall] })([1, -3], [0]), [0.7, -3]);
   });
 
+  it("bounce at the time of impact, as often as the step has room for", () => {
+    for (const side of [1, -1]) {
+      const guards = [{ kind: "impact", variable: "x", side, at: side, restitution: 0.5 }];
+      const step = pushed({ guards, method: "rk4" });
+      const expectStep = (from, push, to) =>
+        expectNear(
+          step([side * from[0], side * from[1]], [side * push]),
+          to.map((each) => side * each),
+        );
+      // It arrives after 0.05 s at 4 m/s, and leaves at 2 m/s.
+      expectStep([0.825, 3], 20, [0.925, -1]);
+      expectStep([0.775, 5], -20, [0.875, -3]);
+      // Impacts after 0 and 0.08 s.
+      expectStep([1, 1.6], 20, [0.996, 0]);
+      expectStep([1, 0.1], 20, [1, 0]);
+      expectStep([1, 0], 20, [1, 0]);
+      expectStep([1, -3], 0, [0.7, -3]);
+      // A start past the wall keeps the speed at which it is leaving.
+      expectStep([1.5, -1], 0, [0.9, -1]);
+    }
+  });
+
   it("are pushed back past a compliant limit, and never pulled", () => {
     const guards = [{ kind: "limit", variable: "x", side: -1, at: -1, stiffness: 50, damping: 4, load: 0.5 }];
     const step = pushed({ guards, method: "euler" });

@@ -15,7 +15,7 @@ import {
 import { POWER_SOURCE, toPython } from "../../../numerics/expression/python.ts";
 import type { Explanation } from "../../../protocol/explanation.ts";
 import { parametersOf } from "../../model/dynamics/equations.ts";
-import type { Guard } from "../../model/dynamics/guards.ts";
+import { type Guard, MOST_IMPACTS } from "../../model/dynamics/guards.ts";
 import { isSingleStage, leadOf, STAGES } from "../../model/dynamics/integrator.ts";
 import { inputNames, primed, Symbols } from "../../model/dynamics/symbols.ts";
 import { type VectorField, vectorFieldOf } from "../../model/dynamics/vector-field.ts";
@@ -101,6 +101,10 @@ function guardLines(guard: Guard, symbols: Symbols): string[] {
   const { side, at } = guard;
   if (guard.kind === "saturation") return [`${value} = np.${side > 0 ? "minimum" : "maximum"}(${value}, ${at})`];
   if (guard.kind === "limit") return [];
+  if (guard.kind === "impact") {
+    const columns = `${place}, ${symbols.rates[place]}`;
+    return [`${value}, ${rate} = _impacts(state, after, ${columns}, ${side}, ${at}, ${guard.restitution})`];
+  }
   const beyond = side > 0 ? ">" : "<";
   return [
     `hits = ${value} ${beyond} ${at}`,
@@ -113,8 +117,8 @@ const definition = (head: string, body: readonly string[]): string => [`def ${he
 
 function stepSource(model: WorldModel, symbols: Symbols, field: VectorField, inputs: readonly string[]): string[] {
   const { integrator } = model.members[0];
-  const linesOf = (kind: Guard["kind"]): string[] =>
-    model.guards.filter((guard) => guard.kind === kind).flatMap((guard) => guardLines(guard, symbols));
+  const linesOf = (...kinds: Guard["kind"][]): string[] =>
+    model.guards.filter(({ kind }) => kinds.includes(kind)).flatMap((guard) => guardLines(guard, symbols));
   const isKinematic = mask(symbols.groups.map((group) => group === "kinematic"));
   // A single stage moves the positions with the rates' final change over the step, which is clipped.
   const holdsRates = symbolsIn(...field.kinematics).some((name) => name.endsWith("'"));
@@ -133,7 +137,7 @@ function stepSource(model: WorldModel, symbols: Symbols, field: VectorField, inp
     ...substepLines(model, symbols).map((line) => `    ${line}`),
     ...linesOf("saturation"),
     ...(follows ? kinematics : []),
-    ...linesOf("wall"),
+    ...linesOf("wall", "impact"),
     "return after",
   ]);
   if (!follows) return [step];
@@ -159,6 +163,23 @@ const ACTION_SOURCE = `def _action(inputs):
     if not np.isin(inputs[..., 0], range(len(ACTIONS))).all():
         raise ValueError(f"the action must be a whole number from 0 to {len(ACTIONS) - 1}, for {ACTIONS}")
     return inputs[..., 0].astype(int)`;
+
+const IMPACTS_SOURCE = `def _impacts(state, after, position, rate, side, at, restitution):
+    """A position and its rate after a step that may end past a wall. The acceleration is taken as constant within the step."""
+    gap, speed = np.maximum(side * (at - state[..., position]), 0), side * state[..., rate]
+    push, left = (side * after[..., rate] - speed) / DT, DT
+    for _ in range(${MOST_IMPACTS}):
+        with np.errstate(divide="ignore", invalid="ignore"):
+            arrival = np.sqrt(speed**2 + 2 * push * gap)
+            time = np.where(speed > 0, 2 * gap / (speed + arrival), np.where(push > 0, (arrival - speed) / push, np.inf))
+        hits = time < left
+        gap, speed = np.where(hits, 0, gap), np.where(hits, -restitution * arrival, speed)
+        left = np.where(hits, left - time, left)
+    # What is still bouncing comes to rest.
+    gap = np.where(hits, 0, np.maximum(gap - (speed + push * left / 2) * left, 0))
+    speed = np.where(hits, 0, speed + push * left)
+    passes = side * (after[..., position] - at) > 0
+    return np.where(passes, at - side * gap, after[..., position]), np.where(passes, side * speed, after[..., rate])`;
 
 export function numpyOf(model: WorldModel, explanation: Explanation): string {
   const { structure, members, delays } = model;
@@ -208,6 +229,7 @@ export function numpyOf(model: WorldModel, explanation: Explanation): string {
   const helpers = [
     ...HELPERS,
     ...(calls("_action") ? [ACTION_SOURCE] : []),
+    ...(calls("_impacts") ? [IMPACTS_SOURCE] : []),
     ...(calls("_power") ? [POWER_SOURCE] : []),
   ];
   return `${[settings.join("\n"), ...functions, ...helpers].join("\n\n\n").replace(/ +$/gm, "")}\n`;

@@ -75,6 +75,40 @@ class OneStep {
     return Math.log1p(squares < Infinity ? squares / measured.length : Number.MAX_VALUE);
   }
 
+  /**
+   * A function that gives a motion's mean loss in the steps into `frames`. If `variable` has a hidden rate, a bounce shows only
+   * in the next step. That is then scored too, from the rate that the motion predicts.
+   */
+  scorer(frames: readonly number[], variable: string): (motion: Motion) => number {
+    const { series, space } = this.estimate;
+    const { moving, rates, variables } = space.symbols;
+    const { dt, stateWidth } = series.layout;
+    const rate = rates[space.symbols.indexOf(variable)];
+    const later = frames.map((f) => (series.begins[f + 1] === 0 ? f + 1 : f));
+    const [first, second] = [frames, later].map(
+      (own) =>
+        Object.fromEntries(
+          Object.entries(this.conditions).map(([name, rows]) => [
+            name,
+            pickRows(rows, rows.length / series.frames, own),
+          ]),
+        ) as Record<keyof Conditions, Float64Array>,
+    );
+    return (motion) => {
+      const derivatives = motion.step(first);
+      const predicted = moving.map((i) => derivatives[i]);
+      const losses = frames.map((f, row) => this.loss(f, predicted, row));
+      if (rate < stateWidth) return mean(losses);
+      for (const row of frames.keys()) {
+        const at = row * (variables.length - stateWidth) + rate - stateWidth;
+        second.hidden[at] = first.hidden[at] + dt * derivatives[rate][row];
+      }
+      // A motion writes each step into the same arrays.
+      motion.step(second);
+      return mean([...losses, ...later.flatMap((f, row) => (f > frames[row] ? this.loss(f, predicted, row) : []))]);
+    };
+  }
+
   /** For each frame, times `side`: the furthest that a variable is in its step, as recorded and as predicted; and as recorded alone. */
   reach(variable: string, side: number): Record<"reach" | "recorded", Float64Array> {
     const { space, series } = this.estimate;
@@ -174,6 +208,7 @@ function lawsAt(
   });
   return [
     { size: 3, guardAt: ([at, restitution, rebound]) => ({ kind: "wall", ...place(at), restitution, rebound }) },
+    { size: 2, guardAt: ([at, restitution]) => ({ kind: "impact", ...place(at), restitution }) },
     ...(from < extreme ? [{ size: 4, guardAt: limit }] : []),
   ];
 }
@@ -182,9 +217,8 @@ function lawsAt(
 function guardLoss(
   model: Model,
   first: Guard,
-  conditions: Conditions,
   rows: number,
-  lossOf: (predicted: Float64Array[]) => number,
+  lossOf: (motion: Motion) => number,
 ): (guard: Guard) => number {
   const live = { ...first };
   const numbers = first.kind === "limit" ? (["at", "stiffness", "damping", "load"] as const) : [];
@@ -197,8 +231,7 @@ function guardLoss(
   const parameters = parametersOf(equations);
   return (guard) => {
     Object.assign(live, guard);
-    const derivatives = motion.assign(new Map([...parameters, ...valuesOf(guard)])).step(conditions);
-    return lossOf(symbols.moving.map((i) => derivatives[i]));
+    return lossOf(motion.assign(new Map([...parameters, ...valuesOf(guard)])));
   };
 }
 
@@ -210,12 +243,7 @@ export function withGuard(whole: Estimate, edge: Edge, random: Random): Model | 
   const { model, space } = whole;
   const steps = new OneStep(whole, new Set(edge.frames));
   const frames = random.shuffle([...edge.frames]).slice(0, EVOLUTION.steps);
-  const conditions = Object.fromEntries(
-    Object.entries(steps.conditions).map(([name, rows]) => [
-      name,
-      pickRows(rows, rows.length / whole.series.frames, frames),
-    ]),
-  ) as Conditions;
+  const score = steps.scorer(frames, edge.variable);
   const k = space.names.indexOf(edge.variable);
   const span = 2 * Math.max(edge.extreme - edge.from, whole.series.layout.dt * usualDerivative(whole, k));
   const { integrator } = model.equations;
@@ -228,9 +256,7 @@ export function withGuard(whole: Estimate, edge: Edge, random: Random): Model | 
       isCompliant && integrator.method === "rk4" ? [2, 5, 10].filter((each) => each > integrator.substeps) : [];
     return [integrator.substeps, ...counts].map((substeps) => {
       const own = withIntegrator(model, { ...integrator, substeps });
-      const lossOf = guardLoss(own, guardAt(corner), conditions, frames.length, (predicted) =>
-        mean(frames.map((f, row) => steps.loss(f, predicted, row))),
-      );
+      const lossOf = guardLoss(own, guardAt(corner), frames.length, score);
       const others = Array.from({ length: EVOLUTION.population }, () => corner.map(() => random.random()));
       const [found] = evolve((point) => lossOf(guardAt(point)), [corner, ...others], EVOLUTION.generations, random);
       // A simpler guard is taken where it fits about as well.
@@ -240,8 +266,8 @@ export function withGuard(whole: Estimate, edge: Edge, random: Random): Model | 
     });
   });
   const best = fits.reduce((a, b) => (b.loss < a.loss ? b : a));
-  if (!(best.loss < mean(frames.map((f) => steps.loss(f, steps.predicted))) + 2 * Math.log(SEARCH.guardError)))
-    return undefined;
+  const unguarded = score(new Motion(space.symbols, model.equations, frames.length));
+  if (!(best.loss < unguarded + 2 * Math.log(SEARCH.guardError))) return undefined;
   const { guard } = best;
   const image: Guard[] = model.structure.symmetries?.mirror?.negate.includes(guard.variable)
     ? [{ ...guard, side: guard.side > 0 ? -1 : 1, at: -guard.at }]

@@ -40,7 +40,7 @@ export function* problemsWithGuards(symbols: Symbols): Generator<string> {
   for (const { kind, variable } of form.guards) {
     const place = symbols.indexOf(variable);
     if (!dynamic.includes(kind === "saturation" ? place : rates[place]))
-      yield `a ${kind} needs a variable ${kind === "saturation" ? "without" : "with"} a rate, which ${variable} is not`;
+      yield `${kind === "impact" ? "an" : "a"} ${kind} needs a variable ${kind === "saturation" ? "without" : "with"} a rate, which ${variable} is not`;
   }
 }
 

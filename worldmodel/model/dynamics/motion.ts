@@ -16,7 +16,7 @@ import {
 import { Program } from "../../../numerics/expression/program.ts";
 import { addScaled } from "../../../numerics/least-squares.ts";
 import { type Equations, parametersOf } from "./equations.ts";
-import type { Guard } from "./guards.ts";
+import { afterImpacts, type Guard } from "./guards.ts";
 import { type Integrator, isSingleStage, leadOf } from "./integrator.ts";
 import { type Conditions, primed, type Symbols } from "./symbols.ts";
 import { substepOf, vectorFieldOf } from "./vector-field.ts";
@@ -155,15 +155,22 @@ export class Motion {
     const { variables, rates, layout, form } = this.symbols;
     const { dt } = layout;
     for (const guard of form.guards) {
-      if (guard.kind !== "wall") continue;
-      const { side, at, restitution, rebound } = guard;
+      if (guard.kind !== "wall" && guard.kind !== "impact") continue;
+      const { side, at, restitution } = guard;
       const rate = rates[this.symbols.indexOf(guard.variable)];
       const [position, change] = this.guarded(guard);
       const [speed, acceleration] = this.guarded({ variable: variables[rate].name });
       for (let row = 0; row < position.length; row++) {
         const beyond = position[row] + dt * change[row] - at;
         if (!(side * beyond > 0)) continue;
-        change[row] -= ((1 + rebound) * beyond) / dt;
+        if (guard.kind === "impact") {
+          const start = { gap: side * (at - position[row]), speed: side * speed[row] };
+          const end = afterImpacts(start, side * acceleration[row], restitution, dt);
+          change[row] = (side * (start.gap - end.gap)) / dt;
+          acceleration[row] = (side * (end.speed - start.speed)) / dt;
+          continue;
+        }
+        change[row] -= ((1 + guard.rebound) * beyond) / dt;
         const impact = speed[row] + dt * acceleration[row];
         if (side * impact > 0) acceleration[row] -= ((1 + restitution) * impact) / dt;
       }
