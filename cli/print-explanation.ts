@@ -1,6 +1,6 @@
 /** An explanation as lines of text. */
 import type { Explanation, Mechanics, Verdict } from "../protocol/explanation.ts";
-import { count } from "./print.ts";
+import { realStepsOf } from "../worldmodel/explain/written.ts";
 
 function table(rows: readonly (readonly string[])[]): string[] {
   const widths = (rows[0] ?? []).map((_, i) => Math.max(...rows.map((row) => row[i].length)));
@@ -86,7 +86,7 @@ export function explanationLines(explanation: Explanation): string[] {
   return [
     ...verdictLines(verdict),
     "",
-    `A model of ${env}, from ${count(realSteps)} real steps`,
+    `A model of ${env}, from ${realStepsOf(realSteps)}`,
     ...equationLines(explanation),
     ...section("Constants", table(constants.map((each) => [each.name, ...estimate(each), each.unit]))),
     ...section("Limits, contact, flags and endings", rules),

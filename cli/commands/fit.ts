@@ -3,6 +3,7 @@ import { Command, Option } from "commander";
 import { describe, settingsOf } from "../../envs/core/real.ts";
 import { structureOf } from "../../envs/core/schema.ts";
 import { explain } from "../../worldmodel/explain/explain.ts";
+import { realStepsOf } from "../../worldmodel/explain/written.ts";
 import { addPerception, fitModel } from "../../worldmodel/identify/fit.ts";
 import { saveModel } from "../../worldmodel/model/model-file.ts";
 import { PRESETS } from "../../worldmodel/paper/study/presets.ts";
@@ -25,7 +26,7 @@ import {
 } from "../flags.ts";
 import { folderOf, openDream } from "../models.ts";
 import { loadPlugins, pluginOrDescribed } from "../plugins.ts";
-import { count, report } from "../print.ts";
+import { report } from "../print.ts";
 import { equationLines, verdictLines } from "../print-explanation.ts";
 import { withProgress } from "../progress.ts";
 
@@ -126,7 +127,7 @@ export const fit = new Command("fit")
     if (flags.arch === "paper") {
       const { dream, out } = await fitPaper(description, data.episodes, origin, flags);
       const explanation = dream.explain();
-      const last = `The model, from ${count(explanation.realSteps)} real steps, is in ${out}`;
+      const last = `The model, from ${realStepsOf(explanation.realSteps)}, is in ${out}`;
       return report(flags.json, { ...explanation, out }, [
         ...verdictLines(explanation.verdict),
         ...explanation.learned,
@@ -173,6 +174,6 @@ export const fit = new Command("fit")
         `${name} = ${value.toPrecision(5)} ± ${stderr.toExponential(0)} ${unit}`.trimEnd(),
       ),
       ...explanation.warnings,
-      `The model, from ${count(explanation.realSteps)} real steps, is in ${out}`,
+      `The model, from ${realStepsOf(explanation.realSteps)}, is in ${out}`,
     ]);
   });

@@ -6,6 +6,7 @@ import type { WorldModel } from "../model/model.ts";
 import { isSilent } from "../model/noise.ts";
 import { MOST_FILTERED } from "../model/sensors.ts";
 import { VALIDATION } from "../validate/settings.ts";
+import { steps } from "../validate/wording.ts";
 import type { Estimates } from "./estimates.ts";
 
 /** A constant within this many standard errors of zero may not be there at all. */
@@ -20,7 +21,7 @@ export function whyUnreadable({ realSteps, noise, sensors, unfiltered }: WorldMo
   if (unfiltered) return `the readings look noisy, and noise is filtered out of at most ${MOST_FILTERED} variables`;
   if (sensors?.swamped) return "the sensors' noise is too large a share of the motion";
   if (realSteps < FEWEST_INEXACT && !isSilent(noise))
-    return `the equations do not fit exactly, and ${realSteps} steps are too few to judge them by`;
+    return `the equations do not fit exactly, and ${steps(realSteps)} ${realSteps === 1 ? "is" : "are"} too few to judge them by`;
   return undefined;
 }
 

@@ -1,5 +1,6 @@
 /** Numbers and sums of terms, as they are written in an explanation. */
 import { rounded } from "../../numerics/expression/print.ts";
+import { count } from "../validate/wording.ts";
 
 /** Three significant digits, and the unit if there is one. */
 export const amount = (value: number, unit: string): string => `${Number(value.toPrecision(3))} ${unit}`.trimEnd();
@@ -12,3 +13,5 @@ export function written(terms: readonly { readonly term: string; readonly value:
   });
   return parts.join(" ").replace(/^\+ /, "").replace(/^- /, "-") || "0";
 }
+
+export const realStepsOf = (number: number): string => `${count(number)} real ${number === 1 ? "step" : "steps"}`;

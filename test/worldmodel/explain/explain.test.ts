@@ -108,6 +108,12 @@ describe("the explanation of equations", () => {
     expect(units(shifted)).to.include({ a: "m/s" });
   });
 
+  it("counts a single step in the singular", () => {
+    const explanation = explained({ ...cartPoleModel(), realSteps: 1 });
+    for (const text of [explanationLines(explanation).join("\n"), latexOf(explanation)])
+      expect(text).to.match(/from 1 real step\b/);
+  });
+
   it("says when a wall acts", () => {
     const guards = [{ kind: "impact", variable: "x", side: 1, at: 2, restitution: 0.75 }];
     expect(explained(laggedModel({ guards })).rules).to.include(

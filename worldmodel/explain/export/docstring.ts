@@ -2,6 +2,7 @@
 import type { Explanation } from "../../../protocol/explanation.ts";
 import type { WorldModel } from "../../model/model.ts";
 import { isSilent } from "../../model/noise.ts";
+import { realStepsOf } from "../written.ts";
 
 /** A Python string literal in ASCII. JSON's escapes mean the same in Python, but for the pairs that it splits. */
 export function literal(text: string): string {
@@ -27,7 +28,7 @@ function leftOut(model: WorldModel, { hidden = [] }: Explanation): string[] {
 export function docstringOf(model: WorldModel, explanation: Explanation): string {
   const { env, realSteps, verdict, equations, controls, integrator, hidden = [] } = explanation;
   const lines = [
-    `The equations of a model of ${env}, which Lucid Gym fitted to ${realSteps} real steps.`,
+    `The equations of a model of ${env}, which Lucid Gym fitted to ${realStepsOf(realSteps)}.`,
     "",
     verdict.headline,
     ...(verdict.equationsFail ? ["These equations fail the validation: they are a curve fit, not physics."] : []),

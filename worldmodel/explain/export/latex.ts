@@ -2,6 +2,7 @@
 import { rounded } from "../../../numerics/expression/print.ts";
 import { GREEK, type Notation, Typesetter } from "../../../numerics/expression/typeset.ts";
 import type { ExplainedSum, Explanation, Mechanics } from "../../../protocol/explanation.ts";
+import { realStepsOf } from "../written.ts";
 
 const TERMS_PER_LINE = 4;
 
@@ -77,7 +78,7 @@ export function latexOf(explanation: Explanation): string {
     ...rules.map(escaped),
   ];
   return [
-    `% The equations of a model of ${escaped(env)}, from ${realSteps} real steps. They need the package amsmath.`,
+    `% The equations of a model of ${escaped(env)}, from ${realStepsOf(realSteps)}. They need the package amsmath.`,
     `% ${escaped(verdict.headline)}`,
     ...(verdict.equationsFail ? ["These equations fail the validation: they are a curve fit, not physics."] : []),
     ...(mechanics ? mechanicsOf(mechanics) : []),
