@@ -49,7 +49,7 @@ function bandOf(scores: readonly Score[], independent: number): Band {
   return { floor: Number(floor.toPrecision(4)), widths: widths.map((width) => Number(width.toPrecision(4))) };
 }
 
-/** One forecast: the share of the variables, flags aside, whose real values its 90% bands held. */
+/** One forecast: the share of the variables whose real values its 90% bands held. Flags count only where there is nothing else. */
 export interface BandScore {
   readonly horizon: number;
   /** Forecasts of one block are not independent. */
@@ -107,7 +107,8 @@ export function calibrate(
 
   const bands: Calibration["bands"] = { free: [], first: [], contact: [] };
   const scores: BandScore[] = [];
-  const moving = variables.flatMap(({ kind }, i) => (kind === "flag" ? [] : [i]));
+  const hasOnlyFlags = variables.every(({ kind }) => kind === "flag");
+  const moving = variables.flatMap(({ kind }, i) => (kind === "flag" && !hasOnlyFlags ? [] : [i]));
   for (const [knot, horizon] of HORIZONS.entries()) {
     for (const situation of SITUATIONS.filter((each) => bands[each].length === knot)) {
       const scored = trials.flatMap((trial, i) => {

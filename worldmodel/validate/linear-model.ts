@@ -48,7 +48,7 @@ export class LinearModel {
    * from one reading and is held against another. The covariance follows P ← F P Fᵀ + Q, with F = I + A.
    */
   *noiseFloors({ sensor, process }: NoiseLevels): Generator<number[], never> {
-    const F = this.weights.map((weights, i) => Float64Array.from(sensor, (_, j) => weights[j] + +(i === j)));
+    const F = this.weights.map((weights, i) => Float64Array.from(sensor, (_, j) => weights[1 + j] + +(i === j)));
     let P = F.map((row, i) => row.map((_, j) => (i === j ? sensor[i] : 0)));
     for (;;) {
       const FP = F.map((row) => row.map((_, j) => dot(row, P[j])));
@@ -57,15 +57,15 @@ export class LinearModel {
     }
   }
 
-  /** The state's come first. */
+  /** The constant and then the state's come first. A variable that never changes thus depends on an earlier one, and gets no weight. */
   private regressors(state: Float64Array, moment: TrajectoryStep, later: number): Float64Array {
     const action = actionAt(moment, later);
     return Float64Array.of(
+      1,
       ...this.layout.variables.map(({ kind }, i) => {
         const offset = state[i] - this.centres[i];
         return kind === "flag" ? 0 : kind === "angle" ? wrapAngle(offset) : offset;
       }),
-      1,
       ...this.inputs.map(({ of }) => of(action)),
       ...this.scene.map((i) => moment.trajectory.episode.scene[i]),
     );

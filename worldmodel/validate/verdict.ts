@@ -125,7 +125,7 @@ function faithfulReasons({
         `${name} makes up ${percent(share)} of the usual change in ${variable}. It is taken for a random disturbance, of which the state and the actions predict ${percent(predictable)}.`,
     ),
     ...(noisiest ? [noiseSentence(noisiest)] : []),
-    ...(freeRuns ? [`Free runs of up to ${steps(freeRuns.steps)} stay in range.`] : []),
+    ...(freeRuns?.steps ? [`Free runs of up to ${steps(freeRuns.steps)} stay in range.`] : []),
     ...(coverage ? [`Its 90% bands hold ${percent(coverage.held)} of the real values, at their worst horizon.`] : []),
   ];
 }
