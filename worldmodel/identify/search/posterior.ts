@@ -16,7 +16,7 @@ import {
 } from "../../model/dynamics/equations.ts";
 import { FIT } from "../../settings/fit.ts";
 import { SEARCH } from "../../settings/search.ts";
-import { clusterInflation } from "../estimator/diagnostics.ts";
+import { clusterInflation, isExact } from "../estimator/diagnostics.ts";
 import { bestOf, type Estimate } from "../estimator/estimate.ts";
 import { withCancellations } from "./cancellations.ts";
 import { integratorProspects, type Prospect, withIntegrator } from "./edits.ts";
@@ -50,6 +50,8 @@ export function rivalsOf(estimate: Estimate, near = Neighbourhood.of(estimate)):
   ]
     .map((subset) => ({ subset, excess: subset.score - present.score }))
     .filter(isPlausible)
+    // A term that is added to an exact fit has nothing to explain.
+    .filter(({ subset }) => !(isExact(estimate) && present.chosen.every((j) => subset.chosen.includes(j))))
     .sort((a, b) => a.excess - b.excess)
     .filter(({ subset }) => outlines.size < outlines.add(near.outlineOf(subset)).size)
     .slice(0, SEARCH.rivals);
