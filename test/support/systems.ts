@@ -18,7 +18,7 @@ export const coordinate = (name, rate, kind = "position") => {
   ];
 };
 
-const within =
+export const within =
   (...sizes) =>
   (draws) =>
     sizes.map((size) => draws.uniform(-size, size));

@@ -34,6 +34,9 @@ export const SEARCH = Object.freeze({
   window: Object.freeze({ noise: 0.01, widest: 24 }),
   /** A position's equation need not be finer than this share of what the noise on its rate does to it in a step. */
   ofRateNoise: 0.1,
+  /** A substep is coarse if it spans more than this share of the fastest time constant. There are at most `finestSubsteps`. */
+  coarse: 0.3,
+  finestSubsteps: 20,
   /** The longest input delay that is looked for, in steps. */
   longestDelay: 16,
   /** No lag is looked for in a discrete action that needs more symbols than this. */

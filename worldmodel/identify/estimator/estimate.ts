@@ -9,7 +9,7 @@ import { dot, innerProducts } from "../../../numerics/least-squares.ts";
 import { Subset } from "../../../numerics/subset-search.ts";
 import { assign, balancesOf, parametersOf } from "../../model/dynamics/equations.ts";
 import { ESTIMATOR } from "../../settings/search.ts";
-import { type Model, penaltyOf } from "./model.ts";
+import { coarsePenalty, type Model, penaltyOf } from "./model.ts";
 import { type NoiseLevels, NoiseModel, type Source } from "./noise-levels.ts";
 import { roughStates } from "./rough-states.ts";
 import type { Series } from "./series.ts";
@@ -83,7 +83,7 @@ export class Estimate {
       const isHopeless = iteration > 1 && this.kalman.deviance + penalty - 4 * gain > toBeat;
       if (gain < ESTIMATOR.converged || isHopeless) break;
     }
-    this.score = this.kalman.deviance + penalty;
+    this.score = this.kalman.deviance + penalty + coarsePenalty(model.equations.integrator, space.stiffness);
   }
 
   get parameters(): Map<string, number> {

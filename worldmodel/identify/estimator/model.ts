@@ -83,8 +83,17 @@ export const inflationFor = (rows: number): number => Math.max(rows / SEARCH.ind
 export const integratorPenalty = ({ method, substeps }: Integrator): number =>
   (method === "rk4" ? 0 : 4) + 2 * Math.log(substeps);
 
+/** Whether a substep is so long beside the fastest motion that the coefficients depend on the integrator. */
+export const isCoarse = ({ substeps }: Integrator, stiffness: number): boolean => stiffness / substeps > SEARCH.coarse;
+
+/** Other coefficients can make up for a coarse integrator. This raises its penalty above the finest one's, which wins where both fit. */
+export function coarsePenalty(integrator: Integrator, stiffness: number): number {
+  const least = integratorPenalty({ method: "rk4", substeps: SEARCH.finestSubsteps }) + 1;
+  return isCoarse(integrator, stiffness) ? Math.max(least - integratorPenalty(integrator), 0) : 0;
+}
+
 /**
- * The whole penalty. Each parameter pays log(rows), and each term its choice. A delay, a threshold or a hidden state pays as
+ * The structure's penalty. Each parameter pays log(rows), and each term its choice. A delay, a threshold or a hidden state pays as
  * two parameters do, and a guard as four. The terms' share rises as the rows run out for the equations that hold them.
  */
 export function penaltyOf(model: Model, symbols: Symbols, rows: number): number {

@@ -57,6 +57,11 @@ export class StateSpace {
     return this.linearisation.points[0].columns;
   }
 
+  /** About how many time constants, or radians, of the fastest motion a step spans. */
+  get stiffness(): number {
+    return this.linearisation.stiffness;
+  }
+
   isAngle(component: number): boolean {
     return this.symbols.variables[this.symbols.moving[component]].kind === "angle";
   }
@@ -138,14 +143,20 @@ export class StateSpace {
   sensitivities(all: readonly Forces[]): (kalman: Kalman, parameters: ReadonlyMap<string, number>) => Float64Array[] {
     const { frames, begins } = this.series;
     const { moving } = this.symbols;
-    const { points } = this.linearisation;
     const expressions = all.flat().map(([, expression]) => expression);
-    const used = symbolsIn(...expressions).filter((name) => points[0].columns.has(name));
-    const inputs = new Map(used.map((name) => [name, new Float64Array(points.length * frames)]));
-    const program = new Program(expressions, inputs, points.length * frames);
+    const used = symbolsIn(...expressions).filter((name) => this.columns.has(name));
+    const compiled = new Map<number, { inputs: Map<string, Float64Array>; program: Program }>();
+    const compiledFor = (rows: number) => {
+      const inputs = new Map(used.map((name) => [name, new Float64Array(rows)]));
+      return { inputs, program: new Program(expressions, inputs, rows) };
+    };
     const buffers = [0, 1, 2, 3].map(() => new Float64Array(moving.length * frames));
     const firsts = Array.from(begins.keys()).filter((f) => begins[f]);
     return (kalman, parameters) => {
+      const { points } = this.linearisation;
+      const own = compiled.get(points.length) ?? compiledFor(points.length * frames);
+      compiled.set(points.length, own);
+      const { inputs, program } = own;
       for (const [name, column] of inputs)
         for (const [m, { columns }] of points.entries()) column.set(columns.get(name) ?? [], m * frames);
       const outputs = program.assign(parameters).run();

@@ -1,17 +1,28 @@
 /** Local search on a fitted model's terms and integrator. The linearised problem suggests each edit, and a new fit decides. */
 
 import { apply, symbolsIn } from "../../../numerics/expression/expression.ts";
+import { dot } from "../../../numerics/least-squares.ts";
 import { Subset, searchSubsets } from "../../../numerics/subset-search.ts";
 import type { Term } from "../../model/dynamics/equations.ts";
 import { type Integrator, METHODS } from "../../model/dynamics/integrator.ts";
-import { SEARCH } from "../../settings/search.ts";
-import { isAdequate, persistentVariables } from "../estimator/diagnostics.ts";
+import { ESTIMATOR, SEARCH } from "../../settings/search.ts";
+import { isAdequate, isExact, persistentVariables } from "../estimator/diagnostics.ts";
 import { bestOf, type Estimate } from "../estimator/estimate.ts";
-import { added, inflationFor, integratorPenalty, type Model, withTerms } from "../estimator/model.ts";
+import {
+  added,
+  coarsePenalty,
+  inflationFor,
+  integratorPenalty,
+  isCoarse,
+  type Model,
+  withTerms,
+} from "../estimator/model.ts";
 import { Neighbourhood } from "./neighbourhood.ts";
 
-/** The numbers of substeps that are tried. */
+/** The numbers of substeps that an edit tries. */
 const SUBSTEPS = [1, 2, 3, 4, 5, 10];
+
+const EULER: Integrator = { method: "euler", substeps: 1 };
 
 export const withIntegrator = (model: Model, integrator: Integrator): Model => ({
   ...model,
@@ -42,7 +53,7 @@ export function judgeFor(estimate: Estimate): (variation: Model) => Prospect {
     const { integrator } = model.equations;
     return {
       model: { ...model, equations: { ...equations, integrator } },
-      excess: best.score + tails + integratorPenalty(integrator),
+      excess: best.score + tails + integratorPenalty(integrator) + coarsePenalty(integrator, estimate.space.stiffness),
     };
   };
   return (variation) => {
@@ -55,7 +66,7 @@ export function judgeFor(estimate: Estimate): (variation: Model) => Prospect {
 const knownProspects = new WeakMap<Estimate, Prospect[]>();
 
 /** The other integrators. A method gets more substeps for as long as that does better. */
-export function integratorProspects(estimate: Estimate): Prospect[] {
+function linearisedProspects(estimate: Estimate): Prospect[] {
   const { model } = estimate;
   const own = model.equations.integrator;
 
@@ -67,8 +78,9 @@ export function integratorProspects(estimate: Estimate): Prospect[] {
     for (const substeps of SUBSTEPS) {
       const prospect = judge(withIntegrator(model, { method, substeps }));
       const last = all.at(-1)?.excess ?? Infinity;
-
-      if (!(prospect.excess < last) && (method !== own.method || substeps > own.substeps)) break;
+      // A term that makes up for too few substeps may become needless only with several more.
+      const isEarly = method === "rk4" && isCoarse({ method, substeps }, 3 * estimate.space.stiffness);
+      if (!(prospect.excess < last) && !isEarly && (method !== own.method || substeps > own.substeps)) break;
       all.push(prospect);
     }
     return all.filter(({ model }) => method !== own.method || model.equations.integrator.substeps !== own.substeps);
@@ -81,8 +93,19 @@ export function integratorProspects(estimate: Estimate): Prospect[] {
   return knownProspects.get(estimate) as Prospect[];
 }
 
+/** The other integrators, as models to keep without a new fit. With fast motion their coefficients may be far off, so each is run. */
+export function integratorProspects(estimate: Estimate): Prospect[] {
+  const { space, kalman } = estimate;
+  if (!isCoarse(EULER, space.stiffness)) return linearisedProspects(estimate);
+  return linearisedProspects(estimate).map(({ model, excess }) => {
+    const innovations = estimate.innovationsUnder(space.forcingUnder(model));
+    const rise = dot(innovations, innovations) - dot(kalman.innovations, kalman.innovations);
+    return { model, excess: Number.isNaN(rise) ? Infinity : Math.max(excess, rise) };
+  });
+}
+
 function editIntegrator(estimate: Estimate): Estimate {
-  for (const { model, excess } of integratorProspects(estimate).slice(0, SEARCH.trials)) {
+  for (const { model, excess } of linearisedProspects(estimate).slice(0, SEARCH.trials)) {
     const trial = excess < -1 ? estimate.refit(model, { toBeat: estimate.score }) : estimate;
     if (trial.score < estimate.score) return trial;
   }
@@ -155,4 +178,30 @@ export function edited(
     if (estimate === before || (round > 0 && estimate.score - 4 * gain > toBeat)) break;
   }
   return estimate;
+}
+
+/** The better fit. Two exact ones differ in deviance only by how each spreads the noise's floor, so their penalties decide. */
+function preferred(first: Estimate, second: Estimate): Estimate {
+  if (!isExact(first) || !isExact(second)) return bestOf(first, second);
+  return second.score - second.kalman.deviance < first.score - first.kalman.deviance ? second : first;
+}
+
+/**
+ * Where a step is long beside the fastest motion, a fit under the wrong integrator may stall, or other terms may make up for it,
+ * and exactly so in a linear system. No linearisation reaches from there to the true equations. So they are fitted anew, with
+ * fine substeps and with one of Euler's, and edited.
+ */
+export function withFastMotion(estimate: Estimate): Estimate {
+  const { model, space, series } = estimate;
+  const own = model.equations.integrator;
+  if (!isCoarse(EULER, space.stiffness) || model.guards.some(({ kind }) => kind === "limit")) return estimate;
+  const others: Integrator[] = [];
+  if (isCoarse(own, space.stiffness) && own.substeps < SEARCH.finestSubsteps)
+    others.push({ method: "rk4", substeps: SEARCH.finestSubsteps });
+  if (own.method === "rk4") others.push(EULER);
+  return others.reduce((best, integrator) => {
+    // An iteration adds about one time constant to the step, and the noise's variances must then follow the errors down.
+    const trial = estimate.refit(withIntegrator(model, integrator), { iterations: 3 * ESTIMATOR.iterations });
+    return isExact(trial) || trial.score < best.score + series.frames ? preferred(best, edited(trial)) : best;
+  }, estimate);
 }

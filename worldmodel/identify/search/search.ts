@@ -19,7 +19,7 @@ import { proposeChains } from "../proposals/chain.ts";
 import { proposeInputs } from "../proposals/inputs.ts";
 import { proposeSparse } from "../proposals/sparse.ts";
 import { WeakForm, windowsOf } from "../proposals/weak-form.ts";
-import { edited, withIntegrator } from "./edits.ts";
+import { edited, withFastMotion, withIntegrator } from "./edits.ts";
 import { type Edge, guardedFrames, piledEdges, suspectedEdge, withGuard } from "./guards.ts";
 import { variablesLackingRates, withHiddenStates, withHiddenStatistics, withRates } from "./hidden-states.ts";
 import { refitWithLags, withEditedInputs } from "./input-edits.ts";
@@ -75,7 +75,7 @@ function structureFor(start: Model, sample: (width: number) => Series): Estimate
   const wider = sample(windowFor(bare[0]));
   if (wider.rows.length > bare[0].series.rows.length) bare = bareFits(start, wider);
 
-  let best = proposed(bare[0], bare[0].model);
+  let best = withFastMotion(proposed(bare[0], bare[0].model));
   const withInputs = (): void => {
     if (isAdequate(best)) return;
     for (const model of proposeInputs(best.model, best.series, weakFormsFrom(best))) {
@@ -158,7 +158,7 @@ function withPiledGuards(smooth: Estimate, series: Series, random: Random): Esti
 /** Edits of every kind, on a fit whose structure is about right. */
 function refined(start: Estimate, random: Random): Estimate {
   const guarded = withGuards(start, random);
-  const estimate = edited(guarded);
+  const estimate = withFastMotion(edited(guarded));
   const changed = withEditedInputs(estimate);
   return changed === estimate ? estimate : edited(changed);
 }

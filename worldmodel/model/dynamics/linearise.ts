@@ -1,17 +1,27 @@
 /**
  * The derivatives of one step of the equations, for a fixed number of rows: with respect to the state, and to forces that act
- * within the step. They are exact, by the adjoint of the integrator's stages. An integrator with substeps is stood in for by
- * one step of Runge-Kutta, and walls and saturations are left out. Matrices count the moving variables, in their order.
+ * within the step, by the adjoint of the integrator's stages. Substeps are stood in for by as few steps of Runge-Kutta as the
+ * fastest motion allows, so with substeps the derivatives are approximate. Walls and saturations are left out. Matrices count
+ * the moving variables, in their order.
  */
 import { differentiation } from "../../../numerics/expression/differentiate.ts";
 import type { Expression } from "../../../numerics/expression/expression.ts";
 import { Program } from "../../../numerics/expression/program.ts";
 import { addScaled } from "../../../numerics/least-squares.ts";
+import { median } from "../../../numerics/moments.ts";
 import { type Equations, parametersOf } from "./equations.ts";
-import { isSingleStage, STAGES, type Stage } from "./integrator.ts";
+import { type Integrator, isSingleStage, STAGES } from "./integrator.ts";
 import { withSticking } from "./sticking.ts";
 import { type Conditions, primed, type Symbols } from "./symbols.ts";
 import { vectorFieldOf } from "./vector-field.ts";
+
+/** A step of Runge-Kutta stands in for substeps over at most this many time constants. Its slope has the wrong sign from 1.6 on. */
+const LONGEST_STAND_IN = 0.75;
+
+/** The stiffness is the median over about this many rows. */
+const SAMPLED_ROWS = 16;
+
+type Slopes = Record<"jacobian" | "mobility", Matrix>;
 
 /** Each entry is a column over the rows, a number that they all share, or 0. */
 export type Matrix = (Float64Array | number)[][];
@@ -43,10 +53,14 @@ export class Linearisation {
   readonly transition: Float64Array;
   /** [rows, n, n]: row j is the change of the next state when 1 is added to the derivative of variable j throughout the step. */
   readonly directions: Float64Array;
-  readonly points: readonly StagePoint[];
+  /** Each stage of each substep, in the last run. Their number may change from run to run. */
+  points: readonly StagePoint[] = [];
+  /** In the last run: about how many time constants, or radians, of the fastest motion a step usually spans. */
+  stiffness = 0;
   private readonly symbols: Symbols;
   private readonly rows: number;
-  private readonly stages: readonly (Stage & { readonly moves: readonly boolean[] })[];
+  private readonly integrator: Integrator;
+  private readonly allPoints: StagePoint[] = [];
   private readonly columns: ReadonlyMap<string, Float64Array>;
   /** The derivatives, their Jacobian and the inverse mass matrix, in that order; and the program that gives them. */
   private readonly expressions: readonly Expression[];
@@ -56,15 +70,12 @@ export class Linearisation {
   private used = 0;
 
   constructor(symbols: Symbols, equations: Equations, rows: number, field = vectorFieldOf(equations, symbols)) {
-    const { moving, variables, groups } = symbols;
+    const { moving, variables } = symbols;
     const { integrator } = equations;
     this.symbols = symbols;
     this.rows = rows;
     [this.transition, this.directions] = [0, 1].map(() => new Float64Array(rows * moving.length ** 2));
-    this.stages = STAGES[isSingleStage(integrator) ? integrator.method : "rk4"].map((stage) => ({
-      ...stage,
-      moves: moving.map((i) => !stage.only || groups[i] === stage.only),
-    }));
+    this.integrator = integrator;
     const slopes = moving.map((j) => differentiation(variables[j].name));
     const { derivatives, mobility } =
       integrator.method === "rk4" ? withSticking(field.derivatives, field.mobility, symbols, symbols.layout.dt) : field;
@@ -75,13 +86,6 @@ export class Linearisation {
     ];
     this.columns = symbols.columns(rows);
     this.program = new Program(this.expressions, this.columns, rows).assign(parametersOf(equations));
-    this.points = this.stages.map(() => {
-      const own = moving.flatMap((i) => [variables[i].name, primed(variables[i].name)]);
-      return {
-        columns: new Map([...this.columns, ...own.map((name) => [name, new Float64Array(rows)] as const)]),
-        influence: [],
-      };
-    });
   }
 
   /** Gives every parameter another value. */
@@ -91,55 +95,122 @@ export class Linearisation {
   }
 
   run(conditions: Conditions): this {
-    const { stages, symbols } = this;
-    const { dt } = symbols.layout;
-    const n = symbols.moving.length;
+    const { symbols } = this;
+    const { moving, groups, layout } = symbols;
+    const n = moving.length;
     this.used = 0;
     symbols.load(this.columns, conditions);
-    const local = stages.map((_, m) => this.evaluateStage(m));
-
-    // G_m is the slope of the next state with respect to stage m's derivatives, and H_m with respect to its state.
-    const [identity, G, H]: [Matrix, Matrix[], Matrix[]] = [this.matrix((i, j) => +(i === j)), [], []];
-    for (let m = stages.length - 1; m >= 0; m--) {
-      const later = stages.flatMap(({ from }, l) => (from[m] ? [[dt * from[m], H[l]] as const] : []));
-      const parts = [[dt * stages[m].weight, identity] as const, ...later];
-      G[m] = this.matrix((i, j) =>
-        stages[m].moves[j] ? this.total(parts.map(([share, each]) => [share, each[i][j]])) : 0,
+    const atStart = this.evaluateAt(this.pointAt(0));
+    this.stiffness = layout.dt * this.fastestRate(atStart.jacobian);
+    const { method, substeps } = this.standIn();
+    const h = layout.dt / substeps;
+    const stages = STAGES[method].map((stage) => ({
+      ...stage,
+      moves: moving.map((i) => !stage.only || groups[i] === stage.only),
+    }));
+    this.points = Array.from({ length: substeps * stages.length }, (_, at) => this.pointAt(at));
+    let isStill = true;
+    const local = this.points.map((point, at) => {
+      const m = at % stages.length;
+      if (at === 0) return atStart;
+      // A substep's first stage is where the one before it ends.
+      const shares = m > 0 ? stages[m].from : stages.map(({ weight }) => weight);
+      isStill &&= !stages[(at - 1) % stages.length].moves.includes(true);
+      this.advance(
+        at - (m || stages.length),
+        stages,
+        shares.map((share) => h * share),
       );
-      const times = (right: Matrix): Matrix =>
-        this.matrix((i, j) => this.total(G[m][i].map((entry, k) => [entry, right[k][j]])));
-      H[m] = times(local[m].jacobian);
-      this.points[m].influence = times(local[m].mobility);
+      return this.evaluateAt(point, isStill ? this.program.outputs : this.program.run());
+    });
+
+    // G_m is the slope of the next state with respect to stage m's derivatives, H_m with respect to its state, and `onward`
+    // with respect to the state at the substep's end.
+    let onward = this.matrix((i, j) => +(i === j));
+    const everyG: Matrix[] = [];
+    for (let first = local.length - stages.length; first >= 0; first -= stages.length) {
+      const H: Matrix[] = [];
+      for (let m = stages.length - 1; m >= 0; m--) {
+        const later = stages.flatMap(({ from }, l) => (from[m] ? [[h * from[m], H[l]] as const] : []));
+        const parts = [[h * stages[m].weight, onward] as const, ...later];
+        const G = this.matrix((i, j) =>
+          stages[m].moves[j] ? this.total(parts.map(([share, each]) => [share, each[i][j]])) : 0,
+        );
+        const times = (right: Matrix): Matrix =>
+          this.matrix((i, j) => this.total(G[i].map((entry, k) => [entry, right[k][j]])));
+        H[m] = times(local[first + m].jacobian);
+        this.points[first + m].influence = times(local[first + m].mobility);
+        everyG.unshift(G);
+      }
+      const parts = [onward, ...H];
+      onward = this.matrix((i, j) => this.total(parts.map((each) => [1, each[i][j]])));
     }
     for (let i = 0; i < n; i++) {
       for (let j = 0; j < n; j++) {
-        this.scatter(this.total([identity, ...H].map((each) => [1, each[i][j]])), this.transition, i * n + j);
-        this.scatter(this.total(G.map((each) => [1, each[i][j]])), this.directions, j * n + i);
+        this.scatter(onward[i][j], this.transition, i * n + j);
+        this.scatter(this.total(everyG.map((each) => [1, each[i][j]])), this.directions, j * n + i);
       }
     }
     return this;
   }
 
-  private evaluateStage(m: number): Record<"jacobian" | "mobility", Matrix> {
-    const { stages, points, columns, expressions } = this;
-    const { moving, variables, layout } = this.symbols;
-    const n = moving.length;
-    const at = (point: number, name: string): Float64Array => points[point].columns.get(name) as Float64Array;
+  /** The integrator that is differentiated in place of the model's. */
+  private standIn(): Integrator {
+    const { integrator } = this;
+    const needed = Math.ceil(this.stiffness / LONGEST_STAND_IN) || 1;
+    if (isSingleStage(integrator) || (integrator.method !== "rk4" && needed > 1)) return integrator;
+    return { method: "rk4", substeps: Math.min(needed, integrator.substeps) };
+  }
+
+  /** About the size of the largest eigenvalue. It is read from the loops through one or two variables, which no unit changes. */
+  private fastestRate(jacobian: Matrix): number {
+    const count = Math.min(SAMPLED_ROWS, this.rows);
+    const squares = new Float64Array(count).map((_, k) => {
+      const row = Math.floor(((k + 0.5) * this.rows) / count);
+      const at = (entry: Matrix[0][0]): number => (typeof entry === "number" ? entry : entry[row]);
+      const loops = jacobian.map((own, i) =>
+        own.reduce<number>((sum, entry, j) => sum + Math.abs(at(entry) * at(jacobian[j][i])), 0),
+      );
+      return Math.max(0, ...loops) || 0;
+    });
+    return Math.sqrt(median(squares)) || 0;
+  }
+
+  private pointAt(at: number): StagePoint {
+    const { moving, variables } = this.symbols;
+    const own = moving.flatMap((i) => [variables[i].name, primed(variables[i].name)]);
+    this.allPoints[at] ??= {
+      columns: new Map([...this.columns, ...own.map((name) => [name, new Float64Array(this.rows)] as const)]),
+      influence: [],
+    };
+    return this.allPoints[at];
+  }
+
+  /** Sets the state to that at the point `first`, moved for `times` by the derivatives there and at the points that follow. */
+  private advance(first: number, stages: readonly { moves: readonly boolean[] }[], times: readonly number[]): void {
+    const { moving, variables } = this.symbols;
+    const at = (m: number, name: string): Float64Array => this.points[first + m].columns.get(name) as Float64Array;
     for (const [k, i] of moving.entries()) {
       const { name } = variables[i];
-      const state = columns.get(name) as Float64Array;
-      if (m > 0) state.set(at(0, name));
-      for (const [l, share] of stages[m].from.entries()) {
-        if (share !== 0 && stages[l].moves[k]) addScaled(state, layout.dt * share, at(l, primed(name)));
-      }
-      at(m, name).set(state);
+      const state = this.columns.get(name) as Float64Array;
+      state.set(at(0, name));
+      for (const [m, time] of times.entries())
+        if (time !== 0 && stages[m].moves[k]) addScaled(state, time, at(m, primed(name)));
     }
-    if (!stages[m].moves.includes(true)) return { jacobian: this.matrix(() => 0), mobility: this.matrix(() => 0) };
-    const outputs = this.program.run();
-    for (const [k, i] of moving.entries()) at(m, primed(variables[i].name)).set(outputs[k]);
+  }
+
+  /** Evaluates the equations at the present state, and writes that and its derivatives into `point`. */
+  private evaluateAt(point: StagePoint, outputs = this.program.run()): Slopes {
+    const { moving, variables } = this.symbols;
+    const n = moving.length;
+    for (const [k, i] of moving.entries()) {
+      const { name } = variables[i];
+      point.columns.get(name)?.set(this.columns.get(name) as Float64Array);
+      point.columns.get(primed(name))?.set(outputs[k]);
+    }
     const [jacobian, mobility] = [n, n + n * n].map((first) =>
       this.matrix((i, j) => {
-        const expression = stages[m].moves[i] ? expressions[first + i * n + j] : 0;
+        const expression = this.expressions[first + i * n + j];
         return typeof expression === "number" ? expression : this.total([[1, outputs[first + i * n + j]]], true);
       }),
     );
