@@ -302,6 +302,12 @@ export class Neighbourhood {
   private inflations(problem: SubsetProblem, columns: readonly Float64Array[], residual: Float64Array): number[] {
     const fit = new Subset(problem, this.present);
     const inverse = fit.inverse();
+    const inflationOf = (column: Float64Array): number => {
+      const slope = dot(column, residual) / (dot(column, column) || 1);
+      const scores = new Float64Array(column.length);
+      for (let row = 0; row < scores.length; row++) scores[row] = column[row] * (residual[row] - slope * column[row]);
+      return clusterInflation(this.estimate, scores);
+    };
     return columns.map((column, j) => {
       // What sets a coefficient is the part of its column that the others do not span.
       const place = fit.chosen.indexOf(j);
@@ -311,12 +317,8 @@ export class Neighbourhood {
           : inverse.map((row) => -row.reduce((sum, each, k) => sum + each * problem.gram[j][fit.chosen[k]], 0));
       const own = place >= 0 ? new Float64Array(column.length) : column.slice();
       for (const [k, weight] of weights.entries()) addScaled(own, weight, columns[fit.chosen[k]]);
-      const left = residual.slice();
-      addScaled(left, -dot(own, residual) / (dot(own, own) || 1), own);
-      return clusterInflation(
-        this.estimate,
-        own.map((value, row) => value * left[row]),
-      );
+      // An absent term could also take the place of the present ones that nearly span it, and must not escape their penalty.
+      return Math.max(inflationOf(own), place >= 0 ? 1 : inflationOf(column));
     });
   }
 }
