@@ -4,7 +4,7 @@ import type { Explanation } from "../../protocol/explanation.ts";
 import { Regimes } from "../model/equations/regimes.ts";
 import type { WorldModel } from "../model/model.ts";
 import { isSilent } from "../model/noise.ts";
-import { MOST_FILTERED } from "../model/sensors.ts";
+
 import { VALIDATION } from "../validate/settings.ts";
 import { steps } from "../validate/wording.ts";
 import type { Estimates } from "./estimates.ts";
@@ -18,7 +18,7 @@ const FEWEST_INEXACT = 20;
 
 /** Why the data support no constant at all, if that is so. */
 export function whyUnreadable({ realSteps, noise, sensors, unfiltered }: WorldModel): string | undefined {
-  if (unfiltered) return `the readings look noisy, and noise is filtered out of at most ${MOST_FILTERED} variables`;
+  if (unfiltered) return "the readings look noisy, and the version that fitted this model did not filter them";
   if (sensors?.swamped) return "the sensors' noise is too large a share of the motion";
   if (realSteps < FEWEST_INEXACT && !isSilent(noise))
     return `the equations do not fit exactly, and ${steps(realSteps)} ${realSteps === 1 ? "is" : "are"} too few to judge them by`;

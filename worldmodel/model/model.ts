@@ -65,7 +65,7 @@ export const readableSchema = z.object({
   noise: noiseSchema,
   /** Where the readings were found to be noisy. That noise is no part of the dream. */
   sensors: sensorsSchema.optional(),
-  /** True where the readings look noisy, but have too many variables to be filtered. */
+  /** Only in a model from version 1: its readings looked noisy, and were not filtered. */
   unfiltered: z.boolean().optional(),
   /** The angles that the environment keeps within one turn, and where that turn begins. */
   wraps: z.array(z.object({ name: z.string(), from: z.number() })),

@@ -9,6 +9,3 @@ export const sensorsSchema = z.object({
   /** How many steps the equations were fitted to. */
   steps: z.int().min(1),
 });
-
-/** With more variables, the search through the filter would take many minutes. */
-export const MOST_FILTERED = 10;
