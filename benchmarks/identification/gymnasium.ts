@@ -21,8 +21,8 @@ import { benchmarkPython, inScratch, inTurn, lucidgym } from "../processes.ts";
 import { matchTerms } from "./match-terms.ts";
 import type { TrueTerm } from "./truth.ts";
 
-/** Seeds below 100 are for development. */
-const SEEDS = [100, 101, 102, 103, 104];
+/** Seeds below 200 are for development. */
+const SEEDS = [200, 201, 202, 203, 204];
 const TEST = { seed: 200, steps: 3000 };
 
 const over = (variable: string, inertia: number, forces: Record<string, number>): TrueTerm[] =>

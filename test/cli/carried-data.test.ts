@@ -81,9 +81,10 @@ describe("train --resume", () => {
 
   it("says when it has kept the weights that it began with", async () => {
     const cwd = scratch();
-    const model = "dream/LunarLander-v3";
+    // No training can beat this agent, which has the greatest return.
+    const model = "dream/CartPole-v1";
     const { stdout } = await lucidgym(cwd, "train", model, "--resume", ...BRIEF, "--out", "a");
-    const folders = [join(cwd, "a"), "worldmodel/shipped/LunarLander-v3"];
+    const folders = [join(cwd, "a"), "worldmodel/shipped/CartPole-v1"];
     const [now, before] = await Promise.all(folders.map(async (folder) => (await loadAgent(folder)).agent.tensors()));
     expect(now).to.deep.equal(before);
     expect(stdout).to.contain(`has the same weights as the one in ${model}`);

@@ -6,13 +6,13 @@ import { lucidgym, resultOf } from "../support/cli.ts";
 import { scratchFolders } from "../support/files.ts";
 import { csvOf, tableOf } from "../support/logs.ts";
 
-describe("commands on a log with a late input and no reward", () => {
+describe("commands on a log with an input that is late by part of a step, and no reward", () => {
   const scratch = scratchFolders();
 
   it("lead with the verdict and its cause, and say that there is no goal", async () => {
     const cwd = scratch();
     const clean = { dt: 0.05, hold: 1, sensorNoise: 0, processNoise: 0, episodes: 1, steps: 600 };
-    const setup = { ...setupOf(0), ...clean, name: "spring", fault: "delay" };
+    const setup = { ...setupOf(0), ...clean, name: "spring", fault: "fractional delay" };
     const { variables, actionSpace, dt } = descriptionOf(setup);
     writeFileSync(
       join(cwd, "late.json"),

@@ -116,7 +116,7 @@ describe("what the page says of an episode", () => {
   it("gives the verdict above the equations, and no errors or support for those that fail it", async () => {
     const sound = await open(CARTPOLE);
     expect(await sound.user.text("verdict")).to.match(/^The dream is faithful/);
-    expect(await sound.page.locator(".term").first().getAttribute("title")).to.match(/±.*of the ensemble$/);
+    expect(await sound.page.locator(".term[title]").first().getAttribute("title")).to.match(/±.*of the ensemble$/);
     expect(await sound.user.text("caution")).to.equal("");
 
     const folder = scratch();

@@ -71,9 +71,12 @@ export function mechanicalTerms(library: FeatureLibrary, chain: readonly number[
     energies.map((term) => product(term.basis, ...(term.kind === "inertia" ? term.rates : []))),
   );
   const others = library.values.filter((name) => ![...rates, ...positions].includes(name));
+  // Of discrete actions, the first has no symbol, so its force is the constant.
+  const constant =
+    !isPlanar || (symbols.form.structure.actionSpace.type === "discrete" && inputs.length > 0) ? [1] : [];
   const forces = chain.flatMap((i, k) => {
     const own = [...inputs, rates[k], signedSquare(rates[k]), apply("sign", rates[k]), ...others];
-    const bases = isPlanar ? own : [1, ...own, ...products(inputs, waves(angles))];
+    const bases = [...constant, ...own, ...(isPlanar ? [] : products(inputs, waves(angles)))];
     return library.termsFor(
       i,
       bases.map((basis) => library.ordered(basis)),
