@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { expect } from "chai";
 import { loadData } from "../../cli/data.ts";
 import { continuousLander } from "../../envs/builtin/lander/index.ts";
@@ -81,12 +82,26 @@ describe("train --resume", () => {
 
   it("says when it has kept the weights that it began with", async () => {
     const cwd = scratch();
-    // No training can beat this agent, which has the greatest return.
-    const model = "dream/CartPole-v1";
-    const { stdout } = await lucidgym(cwd, "train", model, "--resume", ...BRIEF, "--out", "a");
-    const folders = [join(cwd, "a"), "worldmodel/shipped/CartPole-v1"];
-    const [now, before] = await Promise.all(folders.map(async (folder) => (await loadAgent(folder)).agent.tensors()));
-    expect(now).to.deep.equal(before);
-    expect(stdout).to.contain(`has the same weights as the one in ${model}`);
+    const model = "dream/LunarLander-v3";
+    const tensorsOf = async (folder) => (await loadAgent(folder)).agent.tensors();
+    const before = await tensorsOf("worldmodel/shipped/LunarLander-v3");
+    // One iteration improves on a trained agent about as often as not.
+    let isKept = false;
+    for (let seed = 1; seed <= 8 && !isKept; seed++) {
+      const { stdout } = await lucidgym(
+        cwd,
+        "train",
+        model,
+        "--resume",
+        ...BRIEF,
+        "--seed",
+        `${seed}`,
+        "--out",
+        `${seed}`,
+      );
+      isKept = isDeepStrictEqual(await tensorsOf(join(cwd, `${seed}`)), before);
+      expect(stdout.includes(`has the same weights as the one in ${model}`)).to.equal(isKept);
+    }
+    expect(isKept).to.equal(true);
   });
 });

@@ -120,14 +120,18 @@ describe("what the page says of an episode", () => {
     expect(await sound.user.text("caution")).to.equal("");
 
     const folder = scratch();
-    await saveModel(folder, fitDream(swing, 300, { settings: { friction: 6 } }).model);
+    const { model } = fitDream(swing, 300, { settings: { friction: 6 } });
+    await saveModel(folder, model);
     const plugins = [fileURLToPath(new URL("../support/pendulum.mjs", import.meta.url))];
     await harness.stopServer();
     await harness.startServer({ catalogue: await createCatalogue({ plugins, models: [["dry", folder]] }) });
     const { page, user } = await open("env=Swing-v0&model=dream/dry");
     expect(await page.locator("#verdict").innerText()).to.match(/^The \w+ is (doubtful|wrong).*What to try/s);
     expect(await user.text("caution")).to.equal(await page.locator("#verdict summary").textContent());
-    expect([await page.locator(".term[title]").count(), await page.locator(".equation").count()]).to.deep.equal([0, 2]);
+    expect([await page.locator(".term[title]").count(), await page.locator(".equation").count()]).to.deep.equal([
+      0,
+      2 + model.hidden.length,
+    ]);
     expect((await user.text("equations")) + (await user.text("glossary"))).not.to.contain("±");
   });
 

@@ -20,8 +20,8 @@ export default {
   simulate: ({ state, action, random }, { gravity, friction, jitter }) => ({
     reset: () => state.set([random.uniform(-Math.PI, Math.PI), random.uniform(-1, 1)]),
     step() {
-      // No product in the term library has the shape of this friction.
-      const dry = friction * Math.tanh(4 * state[1]);
+      // This friction comes from bumps that travel with the speed, and the feature library has nothing of that shape.
+      const dry = friction * Math.tanh(4 * state[1]) * Math.sin(2 * state[0] + state[1]) ** 2;
       state[1] += 0.05 * (1.5 * gravity * Math.sin(state[0]) + 3 * action[0] - dry + jitter * random.gaussian());
       state[0] += 0.05 * state[1];
     },
