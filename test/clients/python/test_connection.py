@@ -90,10 +90,12 @@ def test_ctrl_c_at_any_moment_leaves_the_next_call_its_own_reply(url, closed_lat
     try:
         for count, delay in enumerate(np.random.default_rng(0).uniform(1e-5, longest, interrupts)):
             try:
-                signal.setitimer(signal.ITIMER_REAL, delay)
+                # Python ignores an interrupt that lands in a finalizer, so it is repeated, as a user would.
+                signal.setitimer(signal.ITIMER_REAL, delay, 5)
                 while True:
                     envs.reset(options={"state": [-1, 0, 0, 0]})
             except KeyboardInterrupt as interrupt:
+                signal.setitimer(signal.ITIMER_REAL, 0)
                 kept.append(interrupt)
             assert envs.reset(options={"state": [count, 0, 0, 0]})[0][-1, 0] == count
     finally:
