@@ -1,6 +1,5 @@
 /** What a model remembers beyond the declared variables: hidden states, and the actions that are still under way. */
 import { z } from "zod";
-import type { Equations } from "./equations.ts";
 
 /** A mean and a standard deviation. */
 const normalSchema = z.tuple([z.number(), z.number().min(0)]);
@@ -51,5 +50,5 @@ export function delayed(delays: readonly Delay[], actions: Float64Array, width: 
 export const inflowOf = (name: string): string => `inflow[${name}]`;
 
 /** Whether a lag is a tank, whose outflow is the root of its level. */
-export const isTank = ({ inner }: Pick<Equations, "inner">, { name }: Hidden): boolean =>
+export const isTank = ({ inner }: { readonly inner: object }, { name }: Hidden): boolean =>
   Object.hasOwn(inner, inflowOf(name));
