@@ -1,5 +1,6 @@
 /** The README's figures, each with what qualifies it. */
 import { type Benchmark, loadResult } from "../benchmark.ts";
+import { identification, pysindy } from "../identification/generated.ts";
 import { cartPoleBudgets, lander, landerBaseline, landerPixels, type Runs } from "../learning.ts";
 import { loopback } from "../speed/loopback.ts";
 import { study } from "../study.ts";
@@ -27,6 +28,7 @@ export function headline(): string {
   if (!pole) throw new Error(`the cartpole benchmark has no runs of ${CARTPOLE_STEPS} real steps`);
   const [poleRatio, landerRatio] = figuresOf(study).environments.map((env) => digits(2)(env.structuredToBest.value));
   const [real, dream] = figuresOf(loopback).peers;
+  const [[found], [peer]] = [figuresOf(identification), figuresOf(pysindy)];
   const bullets = [
     [
       `Trained only in a dream fitted to ${stepsOf(ours)} real steps, an agent lands Gymnasium's own lander with a mean return of`,
@@ -36,6 +38,10 @@ export function headline(): string {
     [
       `From ${stepsOf(pole)} real steps, an agent scores ${returnsOf(pole)} out of 500 on Gymnasium's CartPole, over ${seedsOf(pole)}.`,
       `Untrained, the same agents score ${returnsOf(untrained)}${sourceOf(cartPoleBudgets)}.`,
+    ],
+    [
+      `Of ${found.systems} generated chains and oscillators, with friction, lag, delay and noise, \`fit\` finds the dynamics of ${found.right} to`,
+      `within 1%, or 5% under sensor noise. PySINDy, which is given the true delays and lags, finds ${peer.right}.`,
     ],
     [
       `From frames, the lander scores ${returnsOf(pixels)} over ${seedsOf(pixels)}, from ${stepsOf(pixels)} real steps${sourceOf(landerPixels)}.`,
