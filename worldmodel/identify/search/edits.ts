@@ -63,15 +63,16 @@ export function judgeFor(estimate: Estimate): (variation: Model) => Prospect {
   };
 }
 
+/** A compliant stop chose the integrator, on steps that these fits leave out. */
+const isIntegratorFixed = ({ guards }: Model): boolean => guards.some(({ kind }) => kind === "limit");
+
 const knownProspects = new WeakMap<Estimate, Prospect[]>();
 
 /** The other integrators. A method gets more substeps for as long as that does better. */
 function linearisedProspects(estimate: Estimate): Prospect[] {
   const { model } = estimate;
   const own = model.equations.integrator;
-
-  // A compliant stop has had its say in the integrator, and its steps are left out here.
-  if (model.guards.some(({ kind }) => kind === "limit")) return [];
+  if (isIntegratorFixed(model)) return [];
   const judge = judgeFor(estimate);
   const prospectsFor = (method: Integrator["method"]): Prospect[] => {
     const all: Prospect[] = [];
@@ -171,8 +172,8 @@ export function edited(
     if (optima.has(estimate) && !isStrict) break;
     const before = estimate;
     if (round === 0) estimate = editIntegrator(editSteepTerms(estimate));
-    const withTerms = editTerms(estimate, isStrict);
-    estimate = withTerms === estimate && round > 0 ? editIntegrator(estimate) : withTerms;
+    const next = editTerms(estimate, isStrict);
+    estimate = next === estimate && round > 0 ? editIntegrator(estimate) : next;
     if (estimate === before && !isStrict) optima.add(estimate);
     const gain = before.score - estimate.score;
     if (estimate === before || (round > 0 && estimate.score - 4 * gain > toBeat)) break;
@@ -194,7 +195,7 @@ function preferred(first: Estimate, second: Estimate): Estimate {
 export function withFastMotion(estimate: Estimate): Estimate {
   const { model, space, series } = estimate;
   const own = model.equations.integrator;
-  if (!isCoarse(EULER, space.stiffness) || model.guards.some(({ kind }) => kind === "limit")) return estimate;
+  if (!isCoarse(EULER, space.stiffness) || isIntegratorFixed(model)) return estimate;
   const others: Integrator[] = [];
   if (isCoarse(own, space.stiffness) && own.substeps < SEARCH.finestSubsteps)
     others.push({ method: "rk4", substeps: SEARCH.finestSubsteps });
