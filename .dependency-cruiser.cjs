@@ -4,7 +4,7 @@
  */
 const BASE = ["protocol", "numerics"];
 const MODEL = [...BASE, "envs", "worldmodel"];
-const TRAINING = [...MODEL, "agent", "training"];
+const TRAINING = [...MODEL, "agent", "verification", "training"];
 const LAYERS = {
   protocol: { path: "protocol/", mayImport: [] },
   numerics: { path: "numerics/", mayImport: [] },
@@ -15,6 +15,7 @@ const LAYERS = {
   "plugin checks": { path: "envs/check/", mayImport: MODEL },
   training: { path: "training/", mayImport: TRAINING },
   agent: { path: "training/agent/", mayImport: BASE },
+  verification: { path: "worldmodel/verify/", mayImport: [...MODEL, "agent"] },
   // These two play real episodes, so they stand above training.
   comparison: { path: "worldmodel/validate/compare/", mayImport: TRAINING },
   study: { path: "worldmodel/paper/study/", mayImport: [...TRAINING, "comparison"] },
@@ -39,13 +40,18 @@ module.exports = {
     { name: "the-product-imports-no-benchmark", from: { path: "^cli/" }, to: { path: "^(benchmarks|test)/" } },
     {
       name: "models-and-agents-never-reach-a-simulator",
-      from: { path: ["worldmodel", "agent", "clients"].map(filesOf) },
+      from: { path: ["worldmodel", "agent", "verification", "clients"].map(filesOf) },
       to: { path: "^envs/(builtin/|core/real\\.ts)", reachable: true },
     },
     {
       name: "a-model-and-its-dream-import-no-fitter",
       from: { path: "^worldmodel/(model|runtime)/" },
       to: { path: "^worldmodel/(identify/|.*/(fit|train)-)", reachable: true },
+    },
+    {
+      name: "the-checker-shares-no-search-code",
+      from: { path: "^worldmodel/verify/(check|proof-file)\\.ts$" },
+      to: { path: "^worldmodel/verify/search/", reachable: true },
     },
     { name: "ops-import-no-transport", from: { path: "^server/ops/" }, to: { path: "^server/transport/" } },
     { name: "workers-import-no-ops", from: { path: "^server/workers/" }, to: { path: "^server/(ops|transport)/" } },

@@ -9,7 +9,7 @@ const CLAIM = ".writing";
 const STAGING = ".staging";
 /** What an atomic save leaves beside its file if it is killed. Its long number tells it from a user's `model.json.1`. */
 const HALF_WRITTEN =
-  /^((run|model|spaces)\.json|report\.html|(rounds[\\/]\d+[\\/])?(agent|checkpoint|paper-model|weights-\w+)\.safetensors|data\.parquet(\.journal)?)\.\d{4,}$/;
+  /^((run|model|spaces|invariant)\.json|report\.html|(rounds[\\/]\d+[\\/])?(agent|checkpoint|paper-model|weights-\w+)\.safetensors|data\.parquet(\.journal)?)\.\d{4,}$/;
 
 function isRunning(pid: number): boolean {
   try {

@@ -16,6 +16,7 @@ import { predict } from "./commands/predict.ts";
 import { reproduce } from "./commands/reproduce.ts";
 import { serve } from "./commands/serve.ts";
 import { train } from "./commands/train.ts";
+import { verify } from "./commands/verify.ts";
 import { refuseRepeats } from "./flags.ts";
 import { fail, print, printable, surviveOutputErrors } from "./print.ts";
 
@@ -42,6 +43,7 @@ for (const command of [
   explain,
   exportCommand,
   compare,
+  verify,
   reproduce,
   check,
   doctor,

@@ -41,9 +41,12 @@ export function imaginedReturnLine(value: number, { outsideData }: ImaginedPlay)
   return `Imagined return  ${value.toFixed(1)} (${outside})`;
 }
 
+export const pluginFlagsText = (plugins: readonly string[] = []): string =>
+  plugins.map((file) => ` --plugin ${file}`).join("");
+
 /** `folder` holds the model and the agent. */
 export function checkLine(folder: string, hasSimulator: boolean, plugins: readonly string[] = []): string {
-  const command = ["lucidgym compare", folder, ...plugins.map((file) => `--plugin ${file}`)].join(" ");
+  const command = `lucidgym compare ${folder}${pluginFlagsText(plugins)}`;
   return hasSimulator
     ? `To check the imagined return against the real environment, run: ${command}`
     : `To check the imagined return, run the agent on the real system and log it. Then run: ${command} --data LOG`;

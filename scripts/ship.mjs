@@ -1,15 +1,18 @@
 // Makes the shipped models and agents anew: `npm run ship`, or `npm run ship -- ID` for one of them.
 // With --keep-dynamics, the dynamics and the agent stay as they are, and with --keep-perception too, so does perception.
 // With --refit-equations too, the free motion is fitted anew to the steps that perception has learned from.
+// With --tune-agent, an agent that is to be proved is tuned again, though the dynamics are kept.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { mixedPlay, openings } from "../dist/benchmarks/shipped-play.js";
+import { mixedPlay, openings, shippedDream } from "../dist/benchmarks/shipped-play.js";
 import { loadPlugins } from "../dist/cli/plugins.js";
 import { describe } from "../dist/envs/core/real.js";
 import { Random } from "../dist/numerics/random.js";
+import { loadAgent, saveAgent } from "../dist/training/agent/agent-file.js";
+import { tuneVerifiable } from "../dist/training/verifiable.js";
 import { countSteps } from "../dist/worldmodel/data/dataset.js";
 import { addPerception, withRefittedMotion } from "../dist/worldmodel/identify/fit.js";
 import { loadModel, saveModel } from "../dist/worldmodel/model/model-file.js";
@@ -17,6 +20,8 @@ import { CALIBRATION, FORECAST } from "../dist/worldmodel/settings/forecast.js";
 import { calibrate } from "../dist/worldmodel/validate/calibrate.js";
 import { validationOf } from "../dist/worldmodel/validate/hold-out.js";
 import { VALIDATION } from "../dist/worldmodel/validate/settings.js";
+import { claimOf } from "../dist/worldmodel/verify/default-claim.js";
+import { saveInvariant } from "../dist/worldmodel/verify/invariant-file.js";
 
 /** The real steps for the dynamics, those with frames for perception, and those for calibration and validation. */
 const STEPS = {
@@ -25,6 +30,16 @@ const STEPS = {
   "LunarLanderContinuous-v3": { states: 50_000, frames: 15_000, heldOut: 16_000 },
 };
 const SHORT_EPISODES = 600;
+/** Those whose agent is tuned until it is proved safe. */
+const PROVED = ["CartPole-v1"];
+
+async function tuneAgent(shipped, plugin) {
+  const [dream, { agent, origin }] = [await shippedDream(plugin), await loadAgent(shipped)];
+  const invariant = await tuneVerifiable(dream, agent, claimOf(dream, agent.policy.actor(), {}), 0, { threads: 1 });
+  if (!invariant) throw new Error(`the agent of ${plugin.id} could not be proved`);
+  await saveInvariant(shipped, invariant);
+  await saveAgent(shipped, agent, origin);
+}
 
 function learnInto(shipped, id) {
   const made = mkdtempSync(join(tmpdir(), "lucidgym-"));
@@ -44,6 +59,7 @@ const { values, positionals } = parseArgs({
     "keep-dynamics": { type: "boolean" },
     "keep-perception": { type: "boolean" },
     "refit-equations": { type: "boolean" },
+    "tune-agent": { type: "boolean" },
   },
 });
 const plugins = await loadPlugins();
@@ -51,6 +67,7 @@ for (const id of positionals.length > 0 ? positionals : Object.keys(STEPS)) {
   if (!STEPS[id]) throw new Error(`${id} is not shipped: choose from ${Object.keys(STEPS).join(", ")}`);
   const [shipped, plugin] = [join("worldmodel", "shipped", id), plugins.get(id)];
   if (!values["keep-dynamics"]) learnInto(shipped, id);
+  if (PROVED.includes(id) && (!values["keep-dynamics"] || values["tune-agent"])) await tuneAgent(shipped, plugin);
   const [stored, description] = [await loadModel(shipped), describe(plugin)];
   const { frames, heldOut } = STEPS[id];
   const played = await mixedPlay(plugin, frames, { state: 1 }, 0);

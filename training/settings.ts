@@ -103,3 +103,24 @@ export const RUN_HYPERPARAMETERS = Object.freeze({
   exploration: EXPLORATION,
   learn: Object.freeze({ ...LEARN, explorerSwitchSteps: EXPLORER_SWITCH_STEPS }),
 });
+
+/** Of `train --verifiable`. Radii are squared, and 1 is the ellipsoid's surface. */
+export const VERIFIABLE = Object.freeze({
+  /** The first round tunes the agent for so many steps, and each later one for twice as many. Adam's rate falls from the first to the second. */
+  rounds: 2,
+  steps: 1500,
+  rate: [3e-3, 5e-5],
+  /** A step's states: the agent's worst, those drawn from the ellipsoid, and those of its own play. */
+  batch: { worst: 64, drawn: 256, anchored: 64 },
+  /** Its own play: so many episodes of at most so many steps, and the weight of keeping its choices there. */
+  anchors: { episodes: 64, steps: 200, weight: 0.1 },
+  /** A state is at risk if it lies within `inside`, and some action ends beyond `next`. */
+  risk: { inside: 1.1, next: 0.9 },
+  /** How sharply the loss tells a better next radius from a worse, and the change in it that weighs as much as a wrong discrete action. */
+  temperature: 0.02,
+  hingeScale: 0.1,
+  /** A continuous action is tried at so many levels of each component, and at most so many actions are tried in all. `softness` is the temperature of the minimum over them. */
+  candidates: { levels: 7, most: 64, softness: 0.03 },
+  /** After a round, the search for the ellipsoid resumes this far along its iterations. */
+  refitted: 0.8,
+} as const);

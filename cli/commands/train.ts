@@ -1,17 +1,24 @@
 import { existsSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
 import { Command } from "commander";
 import type { BackendName } from "../../numerics/backend.ts";
+import { mean } from "../../numerics/moments.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import { Agent } from "../../training/agent/agent.ts";
 import { AGENT_FILE, loadAgent, saveAgent } from "../../training/agent/agent-file.ts";
 import { CHECKPOINT_FILE, removeCheckpoint } from "../../training/checkpoint.ts";
 import { DEFAULT_IMAGINED_STEPS, originOf, trainInImagination, weightsHashOf } from "../../training/imagination.ts";
-import { assessPlay } from "../../training/imagined-play.ts";
+import { assessPlay, imaginedReturns } from "../../training/imagined-play.ts";
 import { neededMemory } from "../../training/needed-memory.ts";
 import { RUN_FILE } from "../../training/run-file.ts";
+import { premisesForTuning, tuneVerifiable } from "../../training/verifiable.ts";
 import { DATA_FILE, loadDataSetOf } from "../../worldmodel/data/dataset-file.ts";
+import type { Claim } from "../../worldmodel/verify/claim.ts";
+import { claimOf } from "../../worldmodel/verify/default-claim.ts";
+import { saveInvariant } from "../../worldmodel/verify/invariant-file.ts";
 import { copyData } from "../carried-data.ts";
+import { type ClaimFlags, claimFlagsText, safeFlag, startFlag, withEquations } from "../claim-flags.ts";
 import { inFolder, inNewFolder, nextRunFolder } from "../destination.ts";
 import {
   backendFlag,
@@ -25,12 +32,20 @@ import {
 } from "../flags.ts";
 import { folderOf, openDream, underTask } from "../models.ts";
 import { loadPlugins } from "../plugins.ts";
-import { count, printable, report } from "../print.ts";
+import { count, fail, printable, report } from "../print.ts";
 import { verdictLines } from "../print-explanation.ts";
-import { checkLine, extrapolationLines, goalLines, imaginedReturnLine, noRewardLines } from "../print-training.ts";
+import {
+  checkLine,
+  extrapolationLines,
+  goalLines,
+  imaginedReturnLine,
+  noRewardLines,
+  pluginFlagsText,
+} from "../print-training.ts";
 import { withProgress } from "../progress.ts";
 
-interface Flags extends SharedFlags {
+interface Flags extends SharedFlags, ClaimFlags {
+  readonly verifiable?: boolean;
   readonly out?: string;
   readonly imaginedSteps: number;
   readonly backend: BackendName;
@@ -54,6 +69,9 @@ export const train = new Command("train")
   .option("--reward <EXPR>", "for a model without a simulator: each step's reward, such as '-x^2'", nonEmpty)
   .option("--terminated <EXPR>", "likewise: the condition that ends an episode, such as 'abs(x) > 2'", nonEmpty)
   .option("--max-episode-steps <N>", "likewise: the time limit", wholeNumber(1, 1e9))
+  .option("--verifiable", "then tune the agent together with an invariant set, so that verify proves it safe for ever")
+  .addOption(startFlag())
+  .addOption(safeFlag())
   .addOption(backendFlag())
   .addOption(seedFlag())
   .addOption(pluginFlag())
@@ -74,6 +92,9 @@ export const train = new Command("train")
     const agent = (earlier?.agent ?? Agent.create(dream.spec, deriveSeed(seed, "agent"))).withMemory(
       neededMemory(dream),
     );
+    if (!flags.verifiable && (flags.start ?? flags.safe)) throw new Error("--start and --safe need --verifiable");
+    const claimNow = (): Claim => claimOf(withEquations(dream), agent.policy.actor(), flags);
+    if (flags.verifiable) premisesForTuning(withEquations(dream), agent, claimNow());
     const data = join(folder, DATA_FILE);
     const { origin, structure } = dream.model;
     const recorded = existsSync(data) ? (await loadDataSetOf(data, origin.env, () => structure)).episodes : undefined;
@@ -85,23 +106,31 @@ export const train = new Command("train")
     const isFree = !shipped && (wasStopped(folder) || ![AGENT_FILE, RUN_FILE].some((file) => holds(folder, file)));
     const inPlace = isFree && !hasNewTask && resolve(flags.out ?? folder) === resolve(folder);
     const out = inPlace ? folder : (flags.out ?? nextRunFolder(origin.env));
-    const { steps, goalPaths, imaginedReturn } = await (inPlace || wasStopped(out) ? inFolder : inNewFolder)(out, () =>
-      withProgress("imagining", async ({ update, note }) => {
-        note(printable(`Training in ${out}. If this is stopped, the same command with --out ${out} resumes it.`));
-        const trained = await trainInImagination(agent, dream, {
-          seed: deriveSeed(seed, "training", stepsBefore),
-          steps: flags.imaginedSteps,
-          backend: flags.backend,
-          recorded,
-          folder: out,
-          onProgress: (done, best) => update(done, `imagining, return ${best.toFixed(1)}`),
-        });
-        if (!inPlace) await dream.save(out);
-        if (!inPlace && recorded) await copyData(folder, out);
-        await saveAgent(out, agent, originOf(dream, seed, stepsBefore + trained.steps, trained.settings));
-        await removeCheckpoint(out);
-        return trained;
-      }),
+    const { steps, goalPaths, imaginedReturn, invariant } = await (inPlace || wasStopped(out) ? inFolder : inNewFolder)(
+      out,
+      () =>
+        withProgress("imagining", async ({ update, note }) => {
+          note(printable(`Training in ${out}. If this is stopped, the same command with --out ${out} resumes it.`));
+          const trained = await trainInImagination(agent, dream, {
+            seed: deriveSeed(seed, "training", stepsBefore),
+            steps: flags.imaginedSteps,
+            backend: flags.backend,
+            recorded,
+            folder: out,
+            onProgress: (done, best) => update(done, `imagining, return ${best.toFixed(1)}`),
+          });
+          const effort = { threads: availableParallelism(), onProgress: update };
+          const invariant = flags.verifiable
+            ? await tuneVerifiable(withEquations(dream), agent, claimNow(), seed, effort)
+            : undefined;
+          if (invariant) await saveInvariant(out, invariant);
+          if (!inPlace) await dream.save(out);
+          if (!inPlace && recorded) await copyData(folder, out);
+          await saveAgent(out, agent, originOf(dream, seed, stepsBefore + trained.steps, trained.settings));
+          await removeCheckpoint(out);
+          const tuned = invariant && { imaginedReturn: mean(imaginedReturns(dream, agent.policy.actor(), seed).agent) };
+          return { ...trained, ...tuned, invariant };
+        }),
     );
     const unchanged = weightsHashOf(agent) === weightsBefore;
     const kept = earlier ? `has the same weights as the one in ${model}` : "is untrained";
@@ -111,18 +140,31 @@ export const train = new Command("train")
     const { verdict } = dream.explain();
     const result = { verdict, realSteps: dream.realStepsBehind, imaginedSteps: steps, imaginedReturn, ...play };
     const warnings = [...noReward, ...goalLines(play).slice(0, 1), ...extrapolationLines(play)];
-    report(flags.json, { ...result, goalPaths, warnings, unchanged, out }, [
-      ...verdictLines(verdict),
-      ...goalLines(play),
-      "",
-      `Imagined steps   ${count(steps)}`,
-      ...(goalPaths > 0
-        ? [`Paths to a goal  ${count(goalPaths)}, found by a search in the dream. Some episodes began on them.`]
-        : []),
-      imaginedReturnLine(imaginedReturn, play),
-      ...extrapolationLines(play),
-      ...(unchanged ? [warning] : []),
-      `The agent is in ${out}`,
-      checkLine(out, !origin.described, flags.plugin),
-    ]);
+    report(
+      flags.json,
+      { ...result, goalPaths, warnings, unchanged, out, ...(flags.verifiable && { verifiable: !!invariant }) },
+      [
+        ...verdictLines(verdict),
+        ...goalLines(play),
+        "",
+        `Imagined steps   ${count(steps)}`,
+        ...(goalPaths > 0
+          ? [`Paths to a goal  ${count(goalPaths)}, found by a search in the dream. Some episodes began on them.`]
+          : []),
+        imaginedReturnLine(imaginedReturn, play),
+        ...extrapolationLines(play),
+        ...(unchanged ? [warning] : []),
+        `The agent is in ${out}`,
+        checkLine(out, !origin.described, flags.plugin),
+        ...(invariant
+          ? [
+              `It is proved safe for ever. To save the proof: lucidgym verify ${out}${claimFlagsText(flags)}${pluginFlagsText(flags.plugin)} --out DIR`,
+            ]
+          : []),
+      ],
+    );
+    if (flags.verifiable && !invariant)
+      fail(
+        `no invariant set could be proved, so the agent in ${out} was left untuned: narrow the starts with --start, or widen --safe`,
+      );
   });

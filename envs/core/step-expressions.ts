@@ -26,6 +26,11 @@ type Part = "state" | "action" | "next";
 const slot = (part: Part, index: number): string => `${part} ${index}`;
 const ENDED = "has ended";
 
+export function stepSlots(stateWidth: number, actionWidth: number): Record<Part, string[]> {
+  const slots = (part: Part, length: number): string[] => Array.from({ length }, (_, i) => slot(part, i));
+  return { state: slots("state", stateWidth), action: slots("action", actionWidth), next: slots("next", stateWidth) };
+}
+
 /** The names that stand for the action, and what each means. A discrete one is its number, and `[name]` is 1 for that value. */
 function actionNames(structure: Structure): [string, Expression][] {
   const inputs = inputNames(structure);

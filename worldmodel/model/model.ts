@@ -11,6 +11,7 @@ import { candidateModelsSchema, equationsSchema } from "./dynamics/equations.ts"
 import { guardSchema } from "./dynamics/guards.ts";
 import { delaySchema, hiddenSchema } from "./dynamics/hidden.ts";
 import { controlSchema } from "./equations/controls.ts";
+import { errorBoundSchema } from "./error-bound.ts";
 import { eventsSchema } from "./events/events.ts";
 import { experienceSchema } from "./events/experience.ts";
 import { rewardFormulaSchema } from "./learned-task.ts";
@@ -92,6 +93,7 @@ export const readableSchema = z.object({
       verdict: verdictSchema,
       failing: z.array(z.string()),
       unexcited: z.array(z.object({ input: z.string(), warning: z.string() })),
+      errorBound: errorBoundSchema.optional(),
     })
     .optional(),
 });

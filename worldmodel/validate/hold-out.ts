@@ -15,6 +15,7 @@ import { calibrate, type Onward } from "./calibrate.ts";
 import type { BandScore } from "./calibration/scores.ts";
 import { excitationWarning, failedChecks, unexcited } from "./checks.ts";
 import { compareEndings } from "./endings.ts";
+import { errorBoundOf } from "./error-bound.ts";
 import { type StateSource, VALIDATION } from "./settings.ts";
 import { sum } from "./statistics.ts";
 import { drawMoments, evenly, trajectoriesOf, withEstimates } from "./trajectories.ts";
@@ -116,7 +117,8 @@ export function validationOf(
 ): NonNullable<WorldModel["validation"]> {
   const sample = sampleEpisodes(model.structure, episodes, random);
   const trajectories = withEstimates(model, trajectoriesOf(model, description, sample));
-  const validation = validate(model, description, trajectories, trial && heldOutOf(trial, description, random), source);
+  const heldOut = trial && heldOutOf(trial, description, random);
+  const validation = validate(model, description, trajectories, heldOut, source);
   const inputs = unexcited(validation, model);
   const failures = [...failedChecks(validation, model, inputs)];
   const verdict = verdictOn(validation, model, failures, "data like those that it was fitted to");
@@ -129,5 +131,6 @@ export function validationOf(
     verdict,
     failing: verdict.equationsFail ? (isLocated ? [...named] : moving.map((i) => variables[i].name)) : [],
     unexcited: inputs.map((each) => ({ input: each.input, warning: excitationWarning(each) })),
+    errorBound: heldOut && errorBoundOf(model, trajectories, heldOut),
   };
 }

@@ -1,0 +1,169 @@
+/** Answers a claim about an agent in a dream: it searches for a counterexample, and then for a proof. docs/verify.md has the method. */
+import { Random } from "../../numerics/random.ts";
+import { deriveSeed } from "../../numerics/seed-sequence.ts";
+import type { Seed } from "../../protocol/batch-env.ts";
+import type { Agent } from "../../training/agent/agent.ts";
+import type { Dream } from "../runtime/dream.ts";
+import { evenly } from "../validate/trajectories.ts";
+import { type Assumptions, assumptionsOf, objectionTo, randomnessOf } from "./assumptions.ts";
+import { type Box, type Claim, MOST_CORNER_VARIABLES } from "./claim.ts";
+import { type FailureChance, failureChanceOf, placer, tallyOf } from "./failure-chance.ts";
+import { type Argument, type Invariant, Obligation } from "./obligation.ts";
+import { type Premises, premisesOf } from "./premises.ts";
+import { branchAndBound, type Effort } from "./search/branch-and-bound.ts";
+import { type Counterexample, findCounterexample, simulatedSteps } from "./search/counterexample.ts";
+import { type Attempt, proveInvariant } from "./search/invariant.ts";
+import { VERIFY } from "./settings.ts";
+import { type EnvMaker, runTrials, unboundedMaker } from "./trials.ts";
+
+export interface VerifyOptions extends Effort {
+  readonly seed: Seed;
+  /** A set that was found with the agent, which is tried first. */
+  readonly invariant?: Invariant;
+  /** For a statistical bound: the part of the start box that the user gave, and the real environment with its episodes. */
+  readonly givenStart?: Box;
+  readonly real?: { readonly make: EnvMaker; readonly episodes: number };
+}
+
+export interface OpenCells {
+  readonly count: number;
+  /** Their share of the volume of the box that was to be covered. */
+  readonly share: number;
+  /** Some of them, each as the box of states that holds it. */
+  readonly cells: readonly Box[];
+}
+
+export interface Verification {
+  readonly status: "proved" | "refuted" | "unknown";
+  /** In a sentence or two. */
+  readonly reason: string;
+  readonly claim: Claim;
+  /** Where the model has an error bound. */
+  readonly assumptions?: Assumptions;
+  /** Where the state was to be kept. */
+  readonly limits?: Box;
+  /** The argument that was proved, or the last that was tried, and how many cells it closed. */
+  readonly argument?: Argument;
+  readonly closedCells?: number;
+  readonly openCells?: OpenCells;
+  readonly counterexample?: Counterexample;
+  readonly failureChance?: FailureChance;
+}
+
+/** Only a proof has a certificate. */
+export interface Answer {
+  readonly verification: Verification;
+  readonly certificate?: Float32Array;
+}
+
+function refutation(dream: Dream, { steps, cause }: Counterexample, claim: Claim): string {
+  const how = Object.hasOwn(claim.safe, cause)
+    ? `${cause} is outside its safe range`
+    : `the episode ends with ${cause}`;
+  const doubt = objectionTo(dream.model) ? " The model is not known to be faithful, so replay it for real." : "";
+  return `In the dream, ${how} ${steps === 0 ? "at one start" : `${steps} step${steps === 1 ? "" : "s"} after one start`}.${doubt}`;
+}
+
+function byChance(dream: Dream, agent: Agent, claim: Claim, randomness: string, options: VerifyOptions): Verification {
+  const { seed, givenStart = {}, real, onProgress } = options;
+  const actor = agent.policy.actor();
+  const place = placer(dream, givenStart, new Random(deriveSeed(seed, "starts")));
+  const steps = claim.steps ?? dream.description.maxEpisodeSteps;
+  const tally = (kind: string, make: EnvMaker, rows: number): ReturnType<typeof tallyOf> => {
+    const { batch } = VERIFY.statistical;
+    const batches = Array.from({ length: Math.ceil(rows / batch) }, (_, k) => {
+      onProgress?.((k * batch) / rows, `playing ${kind} episodes`);
+      const own = { rows: Math.min(batch, rows - k * batch), steps, seed: deriveSeed(seed, kind, k) };
+      return runTrials(dream, make, actor, claim, { ...own, ...(Object.keys(givenStart).length > 0 && { place }) });
+    });
+    return tallyOf(batches.flat());
+  };
+  const imagined = tally("imagined", unboundedMaker(dream), VERIFY.statistical.imaginedEpisodes);
+  const failureChance = failureChanceOf(steps, imagined, real ? tally("real", real.make, real.episodes) : null);
+  const counterexample =
+    imagined.failures > 0 ? findCounterexample(dream, actor, { ...claim, steps }, seed, place) : undefined;
+  if (counterexample)
+    return {
+      status: "refuted",
+      reason: refutation(dream, counterexample, claim),
+      claim,
+      counterexample,
+      failureChance,
+    };
+  const reason = `The model ${randomness}, so nothing is proved of it. There is a statistical bound in its place.`;
+  return { status: "unknown", reason, claim, failureChance };
+}
+
+function answerOf(claim: Claim, { loop, assumptions, limits }: Premises, { argument, covering }: Attempt): Answer {
+  const { open, closed, certificate } = covering;
+  const common = { claim, assumptions, limits, argument, closedCells: closed };
+  if (open.length === 0) {
+    const reason =
+      argument.kind === "invariant set"
+        ? `The start box lies in a safe ellipsoid, and each state of that ${argument.returns === 1 ? "steps back into it" : `is safely back in it within ${argument.returns} steps`}.`
+        : `Every state that can be reached in ${argument.steps} step${argument.steps === 1 ? "" : "s"} is safe.`;
+    return { verification: { status: "proved", reason, ...common }, certificate };
+  }
+  const obligation = new Obligation(loop, argument);
+  const openCells = {
+    count: open.length,
+    share: open.reduce((total, cell) => total + cell.reduce((share, [low, high]) => (share * (high - low)) / 2, 1), 0),
+    cells: evenly(open, VERIFY.cells.reported).map((cell) =>
+      Object.fromEntries(obligation.statesIn(cell).map((interval, i) => [loop.names[i], interval])),
+    ),
+  };
+  const reason = `No counterexample was found, but the bounds on ${argument.kind === "invariant set" ? "an invariant set" : "the reachable sets"} left cells open.`;
+  return { verification: { status: "unknown", reason, ...common, openCells } };
+}
+
+export async function verify(dream: Dream, agent: Agent, claim: Claim, options: VerifyOptions): Promise<Answer> {
+  const { model } = dream;
+  const { seed, invariant, onProgress } = options;
+  const randomness = randomnessOf(model, claim);
+  if (randomness) return { verification: byChance(dream, agent, claim, randomness, options) };
+  const unknown = (reason: string, limits?: Box): Answer => ({
+    verification: { status: "unknown", reason, claim, assumptions: assumptionsOf(model), limits },
+  });
+
+  onProgress?.(0, "searching for a counterexample");
+  const counterexample = findCounterexample(dream, agent.policy.actor(), claim, seed);
+  if (counterexample)
+    return {
+      verification: { status: "refuted", reason: refutation(dream, counterexample, claim), claim, counterexample },
+    };
+  const premises = premisesOf(model, agent, claim);
+  if (typeof premises === "string") return unknown(premises);
+  const { loop, limits } = premises;
+  const startProblem = new Obligation(loop, { kind: "reachable sets", steps: 1 }).problem();
+  if (startProblem) return unknown(`No counterexample was found, but ${startProblem}.`, limits);
+
+  const reach = async (steps: number): Promise<Attempt> => {
+    const argument = { kind: "reachable sets", steps } as const;
+    return { argument, covering: await branchAndBound(loop, argument, options) };
+  };
+  const reached = claim.steps !== null && claim.steps <= VERIFY.cells.mostSteps ? await reach(claim.steps) : undefined;
+  if (reached?.covering.open.length === 0) return answerOf(claim, premises, reached);
+  const tried = `No counterexample was found in runs of ${simulatedSteps(dream, claim)} steps, but`;
+  if (loop.names.length > Math.min(loop.variables, MOST_CORNER_VARIABLES)) {
+    const cause = agent.shape.memory ? "the agent's memory makes the state too large" : "the state is too large";
+    return reached
+      ? answerOf(claim, premises, reached)
+      : unknown(`${tried} ${cause} for an invariant set: give a horizon with --steps.`, limits);
+  }
+
+  // A proof for ever also answers a finite horizon.
+  const known = invariant?.ellipsoid.centre.length === loop.variables ? invariant : undefined;
+  const attempt = await proveInvariant(
+    premises,
+    agent.policy,
+    known,
+    new Random(deriveSeed(seed, "ellipsoid")),
+    options,
+  );
+  const best = attempt?.covering.open.length === 0 ? attempt : (reached ?? attempt);
+  if (best) return answerOf(claim, premises, best);
+  return unknown(
+    `${tried} no safe ellipsoid was found that the agent keeps to. Tune one with train --verifiable, or give a horizon with --steps.`,
+    limits,
+  );
+}
