@@ -12,7 +12,7 @@ import { concatenate } from "../worldmodel/data/transitions.ts";
 import type { Dream } from "../worldmodel/runtime/dream.ts";
 import { evenly } from "../worldmodel/validate/trajectories.ts";
 import type { Claim } from "../worldmodel/verify/claim.ts";
-import { type Invariant, Obligation } from "../worldmodel/verify/obligation.ts";
+import { fitsEllipsoid, type Invariant, Obligation } from "../worldmodel/verify/obligation.ts";
 import { type Premises, premisesOf } from "../worldmodel/verify/premises.ts";
 import type { Effort } from "../worldmodel/verify/search/branch-and-bound.ts";
 import { EllipsoidFit } from "../worldmodel/verify/search/ellipsoid-fit.ts";
@@ -116,8 +116,8 @@ class Tuner {
 export function premisesForTuning(dream: Dream, agent: Agent, claim: Claim): Premises {
   const premises = premisesOf(dream.model, agent, claim);
   if (typeof premises === "string") throw new Error(`no agent can be made verifiable. ${premises}`);
-  const problem = agent.shape.memory
-    ? "it needs memory, which makes the state too large for an invariant set"
+  const problem = !fitsEllipsoid(premises.loop)
+    ? "the state, with any memory that the agent needs, is too large for an invariant set"
     : new Obligation(premises.loop, { kind: "reachable sets", steps: 1 }).problem();
   if (problem) throw new Error(`no agent can be made verifiable: ${problem}`);
   return premises;

@@ -3,6 +3,7 @@ import { isNonPositive } from "./lagrangian.ts";
 import type { Loop } from "./loop.ts";
 import { type Argument, type Cell, CLOSED, GOES_ON, halvesOf, Obligation } from "./obligation.ts";
 import type { Path } from "./paths.ts";
+import { reach } from "./reach.ts";
 
 /** Halving stays exact down to this depth. */
 const NARROWEST = 2 ** -40;
@@ -27,13 +28,14 @@ export function certificateProblem(
   }
 
   function pathsHold(first: Path): boolean {
+    if (argument.kind === "reachable sets")
+      return reach(stepper, first.state, argument.steps).safeSteps === argument.steps;
     for (const waiting = [first]; waiting.length > 0; ) {
       const path = waiting.pop() as Path;
-      const returned = argument.kind === "invariant set" && path.steps > 0 ? hasReturned(path) : undefined;
+      const returned = path.steps > 0 ? hasReturned(path) : undefined;
       if (returned === false) return false;
       if (returned) continue;
-      if (path.steps > 0 && !stepper.isWithinLimits(path)) return false;
-      if (path.steps === obligation.steps && argument.kind === "reachable sets") continue;
+      if (path.steps > 0 && !stepper.isWithinLimits(path.state)) return false;
       const next = path.steps < obligation.steps ? stepper.successors(path) : undefined;
       if (!next) return false;
       waiting.push(...next);

@@ -53,6 +53,10 @@ export function halvesOf(cell: Cell, axis: number): Cell[] {
   return [cell.with(axis, [low, (low + high) / 2]), cell.with(axis, [(low + high) / 2, high])];
 }
 
+/** Registers hold whole numbers and copies, which no ellipsoid follows. */
+export const fitsEllipsoid = ({ names, variables }: Loop): boolean =>
+  names.length <= Math.min(variables, MOST_CORNER_VARIABLES);
+
 /** The box is this much wider than the ellipsoid, which makes up for the rounding in the inverse of its matrix. */
 const OVERHANG = 2 ** -16;
 
@@ -69,7 +73,7 @@ export class Obligation {
     this.loop = loop;
     this.argument = argument;
     this.steps = argument.kind === "invariant set" ? argument.returns : argument.steps;
-    this.stepper = new Stepper(loop, this.steps);
+    this.stepper = new Stepper(loop, argument.kind === "reachable sets" || this.steps > 1);
     this.whole = Array.from({ length: loop.variables }, () => [-1, 1]);
     const symbols = this.whole.map((interval, k) => this.stepper.formOf(interval, k));
     if (argument.kind === "invariant set" && argument.ellipsoid.centre.length !== loop.names.length)
@@ -96,8 +100,7 @@ export class Obligation {
       loop.names.find((_, i) => !contains(loop.limits[i], ranges[i]));
     if (outside(loop.start)) return `the start box is not within the limits of ${outside(loop.start)}`;
     if (this.argument.kind === "reachable sets") return undefined;
-    if (loop.variables > MOST_CORNER_VARIABLES || loop.names.length > loop.variables)
-      return "the state has too many variables for an invariant set";
+    if (!fitsEllipsoid(loop)) return "the state has too many variables for an invariant set";
 
     // If z = (1 + OVERHANG) ε but for less than that, each z of the unit ball comes from an ε of that ball.
     const offBy = root.origin.reduce((total, form, k) => {

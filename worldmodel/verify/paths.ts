@@ -64,21 +64,23 @@ function contracted(path: Path, symbols: number): Path | undefined {
 export class Stepper {
   /** How many noise symbols its forms have. */
   readonly symbols: number;
+  /** From this symbol on, they serve within one step: for the misreading, and then for a continuous action's error or a cut. */
+  readonly firstSpare: number;
   private readonly loop: Loop;
-  /** From this symbol on, they serve within one step: for the misreading, and then for a continuous action's error. */
-  private readonly firstSpare: number;
   private readonly step: Enclosure;
   private readonly inputs: Enclosure;
   private readonly network: NetworkBounds;
   private readonly misreading: readonly Form[];
   private readonly indicators: readonly Form[];
 
-  constructor(loop: Loop, mostSteps: number) {
+  /** Without `carriesErrors`, it takes single steps alone. */
+  constructor(loop: Loop, carriesErrors: boolean) {
     const { names, variables, actionSpace } = loop;
     const generators = loop.inputs.inputs - names.length;
     this.loop = loop;
-    this.firstSpare = variables + (mostSteps > 1 ? ORDER * names.length : 0);
-    this.symbols = this.firstSpare + Math.max(generators, actionSpace.type === "box" ? actionSpace.low.length : 0);
+    this.firstSpare = variables + (carriesErrors ? ORDER * names.length : 0);
+    this.symbols =
+      this.firstSpare + Math.max(generators, actionSpace.type === "box" ? actionSpace.low.length : +carriesErrors);
     this.step = new Enclosure(loop.step, this.symbols);
     this.inputs = new Enclosure(loop.inputs, this.symbols);
     this.network = new NetworkBounds(loop.layers);
@@ -90,26 +92,42 @@ export class Stepper {
     return setInterval(blankForm(this.symbols), interval, symbol);
   }
 
-  isWithinLimits({ state }: Path): boolean {
+  isWithinLimits(state: readonly Form[]): boolean {
     return state.every((form, i) => isWithin(form, this.loop.limits[i]));
   }
 
-  /** Every start of `path` is on one of them. It is undefined if the agent may take an action for which the model is not credible. */
-  successors(path: Path): Path[] | undefined {
-    const { variables, actionSpace, actions } = this.loop;
-    const state = path.steps > 0 ? reduced(path.state, variables, this.firstSpare) : path.state;
+  /** The same set with its spare symbols free, as `choices` needs it. */
+  reduced(state: readonly Form[]): Form[] {
+    return reduced(state, this.loop.variables, this.firstSpare);
+  }
+
+  /** What the agent may do in the set. */
+  choices(state: readonly Form[]): Choice[] {
+    const { actionSpace } = this.loop;
     this.network.enter(this.inputs.of([...state, ...this.misreading]));
+    return actionSpace.type === "box" ? [this.continuous(actionSpace)] : this.discrete();
+  }
+
+  /** It is undefined for an action for which the model is not credible. */
+  next(state: readonly Form[], action: readonly Form[]): Form[] | undefined {
+    return action.every((form, i) => this.isCredible(form, i, this.loop.actions[i]))
+      ? this.step.of([...state, ...action])
+      : undefined;
+  }
+
+  /** Every start of `path` is on one of them. It is undefined where `next` is. */
+  successors(path: Path): Path[] | undefined {
+    const { variables, actionSpace } = this.loop;
+    const state = path.steps > 0 ? this.reduced(path.state) : path.state;
     const paths: Path[] = [];
-    for (const { action, conditions } of actionSpace.type === "box"
-      ? [this.continuous(actionSpace)]
-      : this.discrete()) {
-      const taken = contracted(
-        { ...path, state, conditions: [...conditions, ...path.conditions] },
-        actionSpace.type === "box" ? 0 : variables,
-      );
+    for (const choice of this.choices(state)) {
+      const conditions = [...choice.conditions.map((form) => withoutSymbols(form, variables)), ...path.conditions];
+      const taken =
+        actionSpace.type === "box" ? { ...path, state } : contracted({ ...path, state, conditions }, variables);
       if (!taken) continue;
-      if (!action.every((form, i) => this.isCredible(form, i, actions[i]))) return undefined;
-      paths.push({ ...taken, steps: path.steps + 1, state: this.step.of([...taken.state, ...action]) });
+      const next = this.next(taken.state, choice.action);
+      if (!next) return undefined;
+      paths.push({ ...taken, steps: path.steps + 1, state: next });
     }
     return paths;
   }
@@ -145,7 +163,7 @@ export class Stepper {
       const leads = values.map((): Form[] => []);
       for (let a = 0; a < count; a++) {
         for (let b = 0; b < a; b++) {
-          const lead = withoutSymbols(this.network.output(first + a, first + b), this.loop.variables);
+          const lead = withoutSymbols(this.network.output(first + a, first + b), this.firstSpare);
           leads[a].push(lead);
           leads[b].push(lead.map((value, k) => (k === REMAINDER ? value : -value)));
         }

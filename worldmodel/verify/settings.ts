@@ -59,10 +59,12 @@ export const VERIFY = Object.freeze({
     taskDepth: 8,
     /** The most steps that are bounded in one task: for an invariant set, and for reachable sets. */
     invariantBudget: 60_000,
-    reachableBudget: 2500,
+    reachableBudget: 2000,
     /** The same for all tasks together, and for a first try at the whole box that starts no thread. */
     totalBudget: 3_000_000,
     unsharedBudget: 2000,
+    /** The same for the reachable sets, before an invariant set is tried. */
+    briefBudget: 10_000,
     /** A longer horizon is answered by an invariant set alone. */
     mostSteps: 1000,
     /** A cell is split when its actions branch into more paths than this. */

@@ -6,11 +6,12 @@ import type { Agent } from "../../training/agent/agent.ts";
 import type { Dream } from "../runtime/dream.ts";
 import { evenly } from "../validate/trajectories.ts";
 import { type Assumptions, assumptionsOf, objectionTo, randomnessOf } from "./assumptions.ts";
-import { type Box, type Claim, MOST_CORNER_VARIABLES } from "./claim.ts";
+import type { Box, Claim } from "./claim.ts";
 import { type FailureChance, failureChanceOf, placer, tallyOf } from "./failure-chance.ts";
-import { type Argument, type Invariant, Obligation } from "./obligation.ts";
+import { type Argument, fitsEllipsoid, type Invariant, Obligation } from "./obligation.ts";
 import { type Premises, premisesOf } from "./premises.ts";
 import { branchAndBound, type Effort } from "./search/branch-and-bound.ts";
+import { cover } from "./search/cells.ts";
 import { type Counterexample, findCounterexample, simulatedSteps } from "./search/counterexample.ts";
 import { type Attempt, proveInvariant } from "./search/invariant.ts";
 import { VERIFY } from "./settings.ts";
@@ -116,9 +117,32 @@ function answerOf(claim: Claim, { loop, assumptions, limits }: Premises, { argum
   return { verification: { status: "unknown", reason, ...common, openCells } };
 }
 
+/** A proof for ever also answers a finite horizon. So that is tried after a brief look at the reachable sets, and before a long one. */
+async function bestAttempt(
+  premises: Premises,
+  { policy }: Agent,
+  { steps }: Claim,
+  options: VerifyOptions,
+): Promise<Attempt | undefined> {
+  const { loop } = premises;
+  const { seed, invariant } = options;
+  const argument =
+    steps !== null && steps <= VERIFY.cells.mostSteps ? ({ kind: "reachable sets", steps } as const) : undefined;
+  if (argument) {
+    const obligation = new Obligation(loop, argument);
+    const covering = cover(obligation, obligation.whole, VERIFY.cells.briefBudget);
+    if (covering.open.length === 0) return { argument, covering };
+  }
+  const known = invariant?.ellipsoid.centre.length === loop.variables ? invariant : undefined;
+  const random = new Random(deriveSeed(seed, "ellipsoid"));
+  const attempt = fitsEllipsoid(loop) ? await proveInvariant(premises, policy, known, random, options) : undefined;
+  if (!argument || attempt?.covering.open.length === 0) return attempt;
+  return { argument, covering: await branchAndBound(loop, argument, options) };
+}
+
 export async function verify(dream: Dream, agent: Agent, claim: Claim, options: VerifyOptions): Promise<Answer> {
   const { model } = dream;
-  const { seed, invariant, onProgress } = options;
+  const { seed, onProgress } = options;
   const randomness = randomnessOf(model, claim);
   if (randomness) return { verification: byChance(dream, agent, claim, randomness, options) };
   const unknown = (reason: string, limits?: Box): Answer => ({
@@ -137,33 +161,14 @@ export async function verify(dream: Dream, agent: Agent, claim: Claim, options: 
   const startProblem = new Obligation(loop, { kind: "reachable sets", steps: 1 }).problem();
   if (startProblem) return unknown(`No counterexample was found, but ${startProblem}.`, limits);
 
-  const reach = async (steps: number): Promise<Attempt> => {
-    const argument = { kind: "reachable sets", steps } as const;
-    return { argument, covering: await branchAndBound(loop, argument, options) };
-  };
-  const reached = claim.steps !== null && claim.steps <= VERIFY.cells.mostSteps ? await reach(claim.steps) : undefined;
-  if (reached?.covering.open.length === 0) return answerOf(claim, premises, reached);
+  const attempt = await bestAttempt(premises, agent, claim, options);
+  if (attempt) return answerOf(claim, premises, attempt);
   const tried = `No counterexample was found in runs of ${simulatedSteps(dream, claim)} steps, but`;
-  if (loop.names.length > Math.min(loop.variables, MOST_CORNER_VARIABLES)) {
-    const cause = agent.shape.memory ? "the agent's memory makes the state too large" : "the state is too large";
-    return reached
-      ? answerOf(claim, premises, reached)
-      : unknown(`${tried} ${cause} for an invariant set: give a horizon with --steps.`, limits);
-  }
-
-  // A proof for ever also answers a finite horizon.
-  const known = invariant?.ellipsoid.centre.length === loop.variables ? invariant : undefined;
-  const attempt = await proveInvariant(
-    premises,
-    agent.policy,
-    known,
-    new Random(deriveSeed(seed, "ellipsoid")),
-    options,
-  );
-  const best = attempt?.covering.open.length === 0 ? attempt : (reached ?? attempt);
-  if (best) return answerOf(claim, premises, best);
+  const cause = agent.shape.memory ? "the agent's memory makes the state too large" : "the state is too large";
   return unknown(
-    `${tried} no safe ellipsoid was found that the agent keeps to. Tune one with train --verifiable, or give a horizon with --steps.`,
+    fitsEllipsoid(loop)
+      ? `${tried} no safe ellipsoid was found that the agent keeps to. Tune one with train --verifiable, or give a horizon with --steps.`
+      : `${tried} ${cause} for an invariant set: give a horizon of at most ${VERIFY.cells.mostSteps} steps with --steps.`,
     limits,
   );
 }

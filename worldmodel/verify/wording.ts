@@ -4,6 +4,7 @@ import type { WorldModel } from "../model/model.ts";
 import type { Assumptions } from "./assumptions.ts";
 import { type Box, type Claim, intervalText } from "./claim.ts";
 import type { FailureChance, Tally } from "./failure-chance.ts";
+import { conditionOf } from "./limits.ts";
 
 const count = (value: number): string => value.toLocaleString("en-US");
 
@@ -25,11 +26,16 @@ export function boxText(model: WorldModel, box: Box): string {
 export const horizonText = ({ steps }: Pick<Claim, "steps">): string =>
   steps === null ? "for ever" : `for ${count(steps)} step${steps === 1 ? "" : "s"}`;
 
+function endingText(model: WorldModel, ending: string): string {
+  const condition = conditionOf(model, ending);
+  return condition === undefined ? `no ending "${ending}"` : `never ${condition}`;
+}
+
 /** What must not happen. */
 export function safetyText(model: WorldModel, { safe, avoids }: Claim): string {
   const parts = [
     ...(Object.keys(safe).length > 0 ? [boxText(model, safe)] : []),
-    ...avoids.map((name) => `no ending "${name}"`),
+    ...avoids.map((name) => endingText(model, name)),
   ];
   return parts.join(", and ");
 }
@@ -49,6 +55,9 @@ export function assumptionSentences(model: WorldModel, assumptions: Assumptions)
     `The real system follows the model's equations${intervals.length > 0 ? `, with ${intervals.join(", ")}` : ""}.`,
     `In one step they are off by at most: ${errors.join(", ")}. That bound comes from ${count(heldOutSteps)} held-out steps. With ${100 * confidence}% confidence, it holds in at least ${Math.floor(1000 * coverage) / 10}% of steps like those, and the proof takes it to hold in all.`,
     `It is credible only for ${boxText(model, credibleRange)}, which is ${range}. The proof stays within that.`,
+    ...(model.events.endings.length > 0
+      ? ["The endings were learned. A limit that no recorded episode met is not among them: state it with --safe."]
+      : []),
   ];
 }
 

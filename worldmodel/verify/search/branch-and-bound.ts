@@ -5,7 +5,7 @@ import { Worker } from "node:worker_threads";
 import type { Loop } from "../loop.ts";
 import { type Argument, type Cell, halvesOf, Obligation } from "../obligation.ts";
 import { VERIFY } from "../settings.ts";
-import { type Covering, cover, widest } from "./cells.ts";
+import { axisWeights, type Covering, cover, widest } from "./cells.ts";
 
 const SETTINGS = VERIFY.cells;
 const PROGRAM = new URL(`./worker${extname(import.meta.url)}`, import.meta.url);
@@ -17,10 +17,10 @@ export interface Effort {
 }
 
 /** The axes and the tasks, in the order of a certificate. */
-function planOf(cell: Cell, axes: readonly number[], depth: number): (number | Cell)[] {
-  if (depth === 0 || axes.length === 0) return [cell];
-  const axis = axes[widest(axes.map((k) => cell[k]))];
-  return [axis, ...halvesOf(cell, axis).flatMap((half) => planOf(half, axes, depth - 1))];
+function planOf(cell: Cell, weights: readonly number[], depth: number): (number | Cell)[] {
+  if (depth === 0 || weights.every((weight) => weight === 0)) return [cell];
+  const axis = widest(cell, weights);
+  return [axis, ...halvesOf(cell, axis).flatMap((half) => planOf(half, weights, depth - 1))];
 }
 
 /** Starts `threads` workers, each of which takes the next task when it is free. */
@@ -60,8 +60,7 @@ export async function branchAndBound(
   const quick = cover(obligation, obligation.whole, SETTINGS.unsharedBudget);
   if (quick.open.length === 0) return quick;
 
-  const axes = [...obligation.whole.keys()].filter((k) => isInvariant || loop.start[k][0] < loop.start[k][1]);
-  const plan = planOf(obligation.whole, axes, SETTINGS.taskDepth);
+  const plan = planOf(obligation.whole, axisWeights(obligation), SETTINGS.taskDepth);
   const tasks = plan.filter((entry) => typeof entry !== "number");
   const pool = threads > 1 ? inThreads({ loop, argument, budget }, tasks, threads) : undefined;
   const coverings: Covering[] = [];

@@ -1,8 +1,9 @@
 /** Branch and bound over one cell: it is halved until the obligation holds in each part, or the budget is spent. */
-import { FIRST_SYMBOL, radiusOf } from "../../../numerics/bounds/affine.ts";
+import { FIRST_SYMBOL } from "../../../numerics/bounds/affine.ts";
 import { isNonPositive } from "../lagrangian.ts";
 import { type Cell, CLOSED, GOES_ON, halvesOf, type Obligation } from "../obligation.ts";
 import type { Path } from "../paths.ts";
+import { reach } from "../reach.ts";
 import { VERIFY } from "../settings.ts";
 import { multipliersFor } from "./multipliers.ts";
 
@@ -23,27 +24,44 @@ interface Node {
   halves: readonly Node[];
 }
 
-/** The axis that adds most to the spread of the path that failed. */
-function axisFor(cell: Cell, { state, conditions }: Path): number {
-  const forms = [...state.slice(0, cell.length), ...conditions.slice(0, 1)];
-  const scores = cell.map((_, k) =>
-    forms.reduce((total, form) => total + Math.abs(form[FIRST_SYMBOL + k]) / (radiusOf(form) || 1), 0),
-  );
-  return Math.max(scores.indexOf(Math.max(...scores)), 0);
+/** Over so many steps, it measures how far each variable of the start box moves the state. */
+const PROBED_STEPS = 20;
+
+/** How much a cell's width on each axis counts. An ellipsoid's own axes count alike. */
+export function axisWeights(obligation: Obligation): number[] {
+  const { stepper, argument, whole } = obligation;
+  if (argument.kind === "invariant set") return whole.map(() => 1);
+  // A tiny cell about the middle follows the linearised loop, on its first path.
+  let state = obligation.pathFrom(whole.map(() => [0, 2 ** -12]))?.state;
+  const weights = whole.map(() => 0);
+  for (let step = 0; state && step <= Math.min(argument.steps, PROBED_STEPS); step++) {
+    const forms = stepper.reduced(state);
+    for (const form of forms.slice(0, whole.length)) {
+      const slopes = whole.map((_, k) => Math.abs(form[FIRST_SYMBOL + k]));
+      for (const [k, slope] of slopes.entries()) weights[k] += slope / Math.max(...slopes) || 0;
+    }
+    state = stepper.next(forms, stepper.choices(forms)[0].action);
+  }
+  return weights;
 }
 
 export function cover(obligation: Obligation, whole: Cell, budget: number): Covering {
   const { stepper, argument, steps } = obligation;
-  const n = whole.length;
+  const [n, weights] = [whole.length, axisWeights(obligation)];
   let [work, closed] = [0, 0];
 
-  /** The cell's entry in the certificate, or else the path on which it fails. */
-  function attempt(first: Path): number[] | Path {
+  /** The cell's entry in the certificate, if it closes. */
+  function attempt(first: Path): number[] | undefined {
     const entry = [CLOSED];
+    if (argument.kind === "reachable sets") {
+      const reached = reach(stepper, first.state, steps);
+      work += reached.work;
+      return reached.safeSteps === steps ? entry : undefined;
+    }
     let paths = 1;
     for (const waiting = [first]; waiting.length > 0; ) {
       const path = waiting.pop() as Path;
-      if (argument.kind === "invariant set" && path.steps > 0) {
+      if (path.steps > 0) {
         const quadratics = obligation.quadraticsOf(path, 1 + SETTINGS.conditions);
         const multipliers = multipliersFor(quadratics, n);
         if (isNonPositive(quadratics, multipliers, n)) {
@@ -52,13 +70,12 @@ export function cover(obligation: Obligation, whole: Cell, budget: number): Cove
         }
         entry.push(GOES_ON);
       }
-      if (path.steps > 0 && !stepper.isWithinLimits(path)) return path;
-      if (path.steps === steps && argument.kind === "reachable sets") continue;
+      if (path.steps > 0 && !stepper.isWithinLimits(path.state)) return undefined;
       const next = path.steps < steps ? stepper.successors(path) : undefined;
-      if (!next) return path;
+      if (!next) return undefined;
       work++;
       if (path.steps > 0) paths += next.length - 1;
-      if (paths > SETTINGS.paths) return path;
+      if (paths > SETTINGS.paths) return undefined;
       waiting.push(...next);
     }
     return entry;
@@ -71,12 +88,12 @@ export function cover(obligation: Obligation, whole: Cell, budget: number): Cove
     const node = nodes[done];
     const first = obligation.pathFrom(node.cell);
     const outcome = first ? attempt(first) : [CLOSED];
-    if (Array.isArray(outcome)) {
+    if (outcome) {
       node.entry = outcome;
       closed++;
       continue;
     }
-    const axis = argument.kind === "invariant set" ? widest(node.cell) : axisFor(node.cell, outcome);
+    const axis = widest(node.cell, weights);
     node.entry = [axis];
     node.halves = halvesOf(node.cell, axis).map((cell) => ({ cell, entry: [], halves: [] }));
     nodes.push(...node.halves);
@@ -86,7 +103,8 @@ export function cover(obligation: Obligation, whole: Cell, budget: number): Cove
   return { certificate: Float32Array.from(open.length > 0 ? [] : listed(nodes[0])), closed, open, work };
 }
 
-export function widest(cell: Cell): number {
-  const widths = cell.map(([low, high]) => high - low);
+/** `weights` are those of `axisWeights`. */
+export function widest(cell: Cell, weights: readonly number[]): number {
+  const widths = cell.map(([low, high], k) => weights[k] * (high - low));
   return widths.indexOf(Math.max(...widths));
 }
