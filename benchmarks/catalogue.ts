@@ -14,12 +14,15 @@ import { drawing, reading } from "./perception.ts";
 import { principles } from "./principles/ablations.ts";
 import { abuseRig, fairnessRig, fuzzRig, killRig, soakRig } from "./rigs.ts";
 import { sensorNoise } from "./sensor-noise.ts";
+import { shield } from "./shield.ts";
 import { sparseGoals } from "./sparse-goals.ts";
 import { speed } from "./speed/in-process.ts";
 import { loopback } from "./speed/loopback.ts";
 import { vae } from "./speed/vae.ts";
 import { study } from "./study.ts";
 import { verdicts } from "./verdict-rates.ts";
+import { crashes, proofs } from "./verify/proofs.ts";
+import { unsafeClaims } from "./verify/unsafe.ts";
 
 export const BENCHMARKS: readonly Benchmark[] = [
   ...[
@@ -32,9 +35,11 @@ export const BENCHMARKS: readonly Benchmark[] = [
   ...[learning.cartPoleBudgets, learnEnv, learnEnvLander, learnEnvLocomotion, learnEnvBaseline, constants],
   ...[identification, pysindy, gymnasiumChains, learning.landerInWind, fitTime],
   ...[fidelity, gymnasiumFidelity, comparisons, forecasts, verdicts],
+  ...[proofs, unsafeClaims, crashes],
   ...[learning.sb3InDreams, learning.pendulum, tumbler, tumblerBaseline],
   ...[measured, logs, sensorNoise, longLogs, logAgent, sparseGoals],
   ...[learning.cartPolePixels, learning.landerPixels, reading, drawing, ...principles, study],
+  shield,
   ...[speed, vae, loopback],
   ...[fairnessRig, soakRig, abuseRig, fuzzRig, killRig],
 ];

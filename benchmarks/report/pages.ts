@@ -13,7 +13,9 @@ import { MODEL_BLOCKS } from "./models.ts";
 import { PIXEL_BLOCKS } from "./pixels.ts";
 import { drawPlot } from "./plot.ts";
 import { SERVER_BLOCKS } from "./server.ts";
+import { SHIELD_BLOCKS } from "./shield.ts";
 import { type Block, code } from "./text.ts";
+import { VERIFICATION_BLOCKS } from "./verification.ts";
 
 export const PAGES = ["README.md", "docs/results.md"];
 
@@ -34,8 +36,10 @@ const BLOCKS: Readonly<Record<string, Block>> = {
   ...IDENTIFICATION_BLOCKS,
   ...MEASURED_BLOCKS,
   ...MODEL_BLOCKS,
+  ...VERIFICATION_BLOCKS,
   ...PIXEL_BLOCKS,
   ...SERVER_BLOCKS,
+  ...SHIELD_BLOCKS,
 };
 
 function sourceText({ commit, date, transcribed }: Provenance): string {

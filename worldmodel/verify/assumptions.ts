@@ -21,6 +21,8 @@ export interface Assumptions {
   readonly credibleRange: Box;
   /** ...and each of `actionSymbols` is within these. */
   readonly actions: readonly Interval[];
+  /** Where the hidden variables start, if there are any. */
+  readonly hiddenStart?: Box;
   readonly errorLevel: ErrorBound["level"];
   readonly heldOutSteps: number;
   /** With this confidence, the bound holds in at least `coverage` of the steps that are like the held-out ones. */
@@ -64,6 +66,10 @@ export function assumptionsOf(model: WorldModel): Assumptions | undefined {
     const half = SETTINGS.deviations * Math.sqrt(model.covariance[i][i]);
     return [name, [value - half, value + half]];
   });
+  const hiddenStart = model.hidden.map(({ name, start: [mean, deviation] }): [string, Interval] => [
+    name,
+    [mean - SETTINGS.deviations * deviation, mean + SETTINGS.deviations * deviation],
+  ]);
   const actionReach = model.structure.actionSpace.type === "box" ? reach + 2 * SETTINGS.actionReach : 1;
   return {
     parameters: Object.fromEntries(parameters),
@@ -74,6 +80,7 @@ export function assumptionsOf(model: WorldModel): Assumptions | undefined {
       names.flatMap((name, i) => (held.includes(name) ? [[name, widened(bound.states[i], reach)]] : [])),
     ),
     actions: bound.actions.map((range) => widened(range, actionReach)),
+    ...(hiddenStart.length > 0 && { hiddenStart: Object.fromEntries(hiddenStart) }),
     errorLevel: bound.level,
     heldOutSteps: bound.steps,
     confidence: VERIFY.confidence,

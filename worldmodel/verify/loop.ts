@@ -19,7 +19,6 @@ import {
 } from "./agent-inputs.ts";
 import type { Assumptions } from "./assumptions.ts";
 import { type Claim, intervalIn } from "./claim.ts";
-import { VERIFY } from "./settings.ts";
 
 export interface Loop {
   /** The state: the variables, the hidden ones and the scene, and then the registers for delays and the agent's memory. */
@@ -110,11 +109,7 @@ export function loopOf(
   });
   const inputs = networkInputsOf(agent, layout, (steps) => observed[steps]);
 
-  const startOf = (name: string): Interval => {
-    const [mean, deviation] = model.hidden.find((hidden) => hidden.name === name)?.start ?? [];
-    const half = VERIFY.assumptions.deviations * (deviation ?? 0);
-    return mean === undefined ? intervalIn(claim.start, name) : [mean - half, mean + half];
-  };
+  const startOf = (name: string): Interval => intervalIn({ ...claim.start, ...assumptions.hiddenStart }, name);
   return {
     names,
     variables: variables.length,

@@ -55,6 +55,9 @@ export function assumptionSentences(model: WorldModel, assumptions: Assumptions)
     `The real system follows the model's equations${intervals.length > 0 ? `, with ${intervals.join(", ")}` : ""}.`,
     `In one step they are off by at most: ${errors.join(", ")}. That bound comes from ${count(heldOutSteps)} held-out steps. With ${100 * confidence}% confidence, it holds in at least ${Math.floor(1000 * coverage) / 10}% of steps like those, and the proof takes it to hold in all.`,
     `It is credible only for ${boxText(model, credibleRange)}, which is ${range}. The proof stays within that.`,
+    ...(assumptions.hiddenStart
+      ? [`The hidden variables start within ${boxText(model, assumptions.hiddenStart)}.`]
+      : []),
     ...(model.events.endings.length > 0
       ? ["The endings were learned. A limit that no recorded episode met is not among them: state it with --safe."]
       : []),
