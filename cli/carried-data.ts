@@ -18,9 +18,14 @@ const SPACES_FILE = "spaces.json";
 
 const hasFrames = (episodes: readonly Episode[]): boolean => episodes.some(({ pictures }) => pictures);
 
+export async function copySpaces(from: string, to: string): Promise<void> {
+  if (existsSync(join(from, SPACES_FILE)))
+    await replaceFile(join(to, SPACES_FILE), await readStored(join(from, SPACES_FILE)));
+}
+
 export async function copyData(from: string, to: string): Promise<void> {
-  for (const name of [DATA_FILE, ...(existsSync(join(from, SPACES_FILE)) ? [SPACES_FILE] : [])])
-    await replaceFile(join(to, name), await readStored(join(from, name)));
+  await replaceFile(join(to, DATA_FILE), await readStored(join(from, DATA_FILE)));
+  await copySpaces(from, to);
 }
 
 /**

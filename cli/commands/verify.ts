@@ -9,6 +9,7 @@ import { loadInvariant } from "../../worldmodel/verify/invariant-file.ts";
 import { checkProof, saveProof } from "../../worldmodel/verify/proof-file.ts";
 import { VERIFY } from "../../worldmodel/verify/settings.ts";
 import { type Answer, verify as verifyClaim } from "../../worldmodel/verify/verify.ts";
+import { copySpaces } from "../carried-data.ts";
 import { type ClaimFlags, safeFlag, startFlag, withEquations } from "../claim-flags.ts";
 import { allOrNothing } from "../destination.ts";
 import { jsonFlag, nonEmpty, pluginFlag, type SharedFlags, seedFlag, wholeNumber } from "../flags.ts";
@@ -17,6 +18,7 @@ import { loadPlugins } from "../plugins.ts";
 import { report } from "../print.ts";
 import { verificationLines } from "../print-verification.ts";
 import { withProgress } from "../progress.ts";
+import { writeVerificationReport } from "../verify-report.ts";
 
 interface Flags extends SharedFlags, ClaimFlags {
   readonly steps?: number;
@@ -68,17 +70,20 @@ async function answer(model: string, flags: Flags): Promise<void> {
     const found = await search();
     await dream.save(staging);
     await saveAgent(staging, agent, origin);
+    await copySpaces(folder, staging);
     await saveProof(staging, found.verification, found.certificate);
     return found;
   };
   const { verification } = await (out === undefined ? search() : allOrNothing(out, searchAndSave));
+  const subject = { dream, agent, verification, seed, givenStart: flags.start };
+  const written = out === undefined ? undefined : await writeVerificationReport(out, subject);
   const saved =
     verification.status === "proved"
       ? `The proof is in ${out}. To recheck it: lucidgym verify --check ${out}`
       : `The answer is in ${out}`;
-  report(flags.json, { ...verification, out }, [
+  report(flags.json, { ...verification, out, report: written?.report }, [
     ...verificationLines(dream.model, verification),
-    ...(out ? ["", saved] : []),
+    ...(written ? ["", saved, ...written.lines] : []),
   ]);
 }
 
