@@ -18,6 +18,7 @@ from .registration import register_envs
 from .remote_policy import RemotePolicy, served_policy
 from .results import Rollout
 from .run import Estimate, Run, load
+from .shield import Shield
 from .vector import RemoteVectorEnv, make_vec
 
 __all__ = [
@@ -40,6 +41,7 @@ __all__ = [
     "Rollout",
     "Run",
     "Scores",
+    "Shield",
     "VectorPerceiver",
     "compare",
     "explain",
