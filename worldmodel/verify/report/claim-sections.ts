@@ -55,7 +55,7 @@ export function claimSection(model: WorldModel, verification: Verification): Blo
   const names = variables.map(({ name }) => name);
   const hasSet = status === "proved" && argument?.kind === "invariant set";
   const boxes = Object.entries({
-    Start: claim.start,
+    Start: { ...claim.start, ...assumptions?.hiddenStart },
     ...(hasSet && { "Proved set spans": spanOf(argument.ellipsoid, names) }),
     Safe: claim.safe,
     ...(assumptions && { "Model is credible": assumptions.credibleRange }),

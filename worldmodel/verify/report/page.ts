@@ -19,6 +19,7 @@ dl { grid-template-columns: repeat(auto-fill, minmax(min(19rem, 100%), 1fr)); }
 .line.plain { color: var(--ink); }
 path.line.real { stroke-width: 2.2; }
 path.line.dream { stroke-width: 1; opacity: .45; }
+path.area.dream { stroke: currentColor; stroke-width: 3; stroke-linecap: round; opacity: .5; }
 path.dashes.plain { stroke-width: 1; stroke-dasharray: 2 3; }
 .key.dashes.plain { border-top-style: dotted; }
 `;

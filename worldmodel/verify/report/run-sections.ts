@@ -43,13 +43,14 @@ export function sampleSection(subject: Subject, { samples }: Runs): Block {
   const failures = samples.filter(({ cause }) => cause).length;
   const longest = Math.max(...samples.map(({ steps }) => steps));
   const starts = subject.verification.failureChance ? "the model's own starts" : "random points of the start box";
+  const exact = subject.verification.claim.misreading ? " The agent reads the exact state in them." : "";
   const outcome =
     failures === 0
       ? "None fails."
       : `${failures} of them ${failures === 1 ? "fails, and stops" : "fail, and stop"} there.`;
   return section(
     "Sample runs",
-    `${samples.length} runs of the agent in the dream, from ${starts}, for up to ${stepsText(longest)}. ${outcome} They only illustrate the answer, which does not rest on them.`,
+    `${samples.length} runs of the agent in the dream, from ${starts}, for up to ${stepsText(longest)}. ${outcome}${exact} They only illustrate the answer, which does not rest on them.`,
     plotsOf(subject, "sample runs", samples),
   );
 }
