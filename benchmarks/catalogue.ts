@@ -5,7 +5,7 @@ import { tumbler, tumblerBaseline } from "./gap/tumbler.ts";
 import { fitTime } from "./identification/fit-time.ts";
 import { identification, pysindy } from "./identification/generated.ts";
 import { gymnasiumChains } from "./identification/gymnasium.ts";
-import { learnEnv, learnEnvBaseline, learnEnvLander, learnEnvLocomotion } from "./learn-env.ts";
+import { learnEnv, learnEnvBaseline, learnEnvHopper, learnEnvLander, learnEnvSwimmer } from "./learn-env.ts";
 import * as learning from "./learning.ts";
 import { constants, logAgent, logs } from "./logs.ts";
 import { longLogs } from "./long-logs.ts";
@@ -32,7 +32,7 @@ export const BENCHMARKS: readonly Benchmark[] = [
     learning.landerNetworks,
     learning.landerBaseline,
   ],
-  ...[learning.cartPoleBudgets, learnEnv, learnEnvLander, learnEnvLocomotion, learnEnvBaseline, constants],
+  ...[learning.cartPoleBudgets, learnEnv, learnEnvLander, learnEnvSwimmer, learnEnvHopper, learnEnvBaseline, constants],
   ...[identification, pysindy, gymnasiumChains, learning.landerInWind, fitTime],
   ...[fidelity, gymnasiumFidelity, comparisons, forecasts, verdicts],
   ...[proofs, unsafeClaims, crashes],

@@ -50,14 +50,8 @@ export const learnEnvLander = learning(
   [{ env: "LunarLander-v3", steps: 50_000, mark: 200 }],
   [0, 1, 2],
 );
-export const learnEnvLocomotion = learning(
-  "learn-env-locomotion",
-  [
-    { env: "Swimmer-v5", steps: 10_000 },
-    { env: "Hopper-v5", steps: 50_000 },
-  ],
-  [0],
-);
+export const learnEnvSwimmer = learning("learn-env-swimmer", [{ env: "Swimmer-v5", steps: 10_000 }], [0]);
+export const learnEnvHopper = learning("learn-env-hopper", [{ env: "Hopper-v5", steps: 50_000 }], [0]);
 
 export const learnEnvBaseline = benchmark({
   name: "learn-env-baseline",

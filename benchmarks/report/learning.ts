@@ -1,6 +1,13 @@
 /** The tables of agents' returns. */
 import { tumbler, tumblerBaseline } from "../gap/tumbler.ts";
-import { type Learned, learnEnv, learnEnvBaseline, learnEnvLander, learnEnvLocomotion } from "../learn-env.ts";
+import {
+  type Learned,
+  learnEnv,
+  learnEnvBaseline,
+  learnEnvHopper,
+  learnEnvLander,
+  learnEnvSwimmer,
+} from "../learn-env.ts";
 import * as learning from "../learning.ts";
 import { logAgent } from "../logs.ts";
 import { sparseGoals } from "../sparse-goals.ts";
@@ -118,7 +125,7 @@ export const LEARNING_BLOCKS: Record<string, Block> = {
 
   "learn-env": (read) => learnedTable([...read(learnEnv), ...read(learnEnvLander)]),
 
-  "learn-env-locomotion": (read) => learnedTable(read(learnEnvLocomotion)),
+  "learn-env-locomotion": (read) => learnedTable([...read(learnEnvSwimmer), ...read(learnEnvHopper)]),
 
   "learn-env-baseline": (read) =>
     table(

@@ -1,4 +1,5 @@
 /** Recorded steps with the Kalman smoother's estimates in place of the readings, for the fits that need states. */
+import type { Variable } from "../../../envs/core/description.ts";
 import { Layout } from "../../../envs/core/layout.ts";
 import { Kalman, OUTLIER } from "../../../numerics/kalman.ts";
 import { columnOf, type Transitions } from "../../data/transitions.ts";
@@ -75,8 +76,19 @@ function sharpened(estimate: Estimate): { states: Trajectory; variances: Float64
 }
 
 /**
+ * Whether complete readings are better than their estimates, which lie more than the readings' range outside it. Under poor
+ * equations the smoother can diverge. An angle may count its turns.
+ */
+function hasDiverged(estimates: Float64Array, readings: Float64Array, kind: Variable["kind"]): boolean {
+  if (!readings.every(Number.isFinite)) return false;
+  const [low, high] = [Math.min, Math.max].map((end) => readings.reduce((a, b) => end(a, b)));
+  const reach = kind === "angle" ? 2 * Math.PI * estimates.length : high - low;
+  return !estimates.every((value) => value >= low - reach && value <= high + reach);
+}
+
+/**
  * Every step of `recording`, with the variances of its states, which are 0 for exact readings. In the steps that are not among
- * its `rows`, the readings count for more than the equations.
+ * its `rows`, the readings count for more than the equations. Where the smoother diverges, they stay as they are.
  */
 export function smoothing(
   { model, noise, isNoisy }: Smoother,
@@ -111,16 +123,19 @@ export function smoothing(
       for (let f = 0; f < series.frames; f++)
         if (!series.begins[f]) into[series.rowOf[f] * stride + place] = column[f - +isBefore];
     };
-    for (const [i, { name }] of variables.entries()) {
+    for (const [i, { name, kind }] of variables.entries()) {
       const values = states.get(name);
-      if (!sharp || !values) continue;
+      if (!sharp || !values || hasDiverged(values, columnOf(steps.next, stateWidth, i), kind)) continue;
       const own = columnOf(sharp.variances, names.length, names.indexOf(name));
       write(values, state, stateWidth, i, true);
       write(values, next, stateWidth, i, false);
       write(own, variances.state, stateWidth, i, true);
       write(own, variances.next, stateWidth, i, false);
     }
-    for (const [i, { name }] of model.hidden.entries()) write(states.get(name) as Float64Array, hidden, width, i, true);
+    for (const [i, { name }] of model.hidden.entries()) {
+      const values = states.get(name) as Float64Array;
+      if (values.every(Number.isFinite)) write(values, hidden, width, i, true);
+    }
   }
   return { steps: { ...steps, state, next, hidden, action: effectiveActions(steps, model.delays, all) }, variances };
 }

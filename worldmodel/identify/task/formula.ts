@@ -166,6 +166,7 @@ class Regression {
         return moved.map((value, row) => (coefficients[j] * (value - columns[j][row])) / step);
       });
       const step = leastSquares([...columns, ...slopes], residual).coefficients.subarray(columns.length);
+      if (!step.every(Number.isFinite)) break;
       const better = Array.from({ length: HALVINGS }, (_, i) => shifted((place) => step[place] / 2 ** i)).find(
         (each) => this.errorOf(each) < 0.99 * rootMeanSquare(residual),
       );
