@@ -1,6 +1,7 @@
 /** An answer of `verify`, as lines of text. */
 import type { WorldModel } from "../worldmodel/model/model.ts";
 import { halfWidthsOf } from "../worldmodel/verify/ellipsoid.ts";
+import { marginSentence, pixelFacts } from "../worldmodel/verify/pixels/wording.ts";
 import type { Verification } from "../worldmodel/verify/verify.ts";
 import {
   assumptionSentences,
@@ -31,6 +32,8 @@ export function verificationLines(model: WorldModel, verification: Verification)
     ]);
     lines.push(`Proved set       an ellipsoid that spans ${boxText(model, Object.fromEntries(hull))}`);
   }
+  const { pixels } = verification;
+  if (pixels) lines.push(...pixelFacts(model, pixels).map(([heading, fact]) => `${heading.padEnd(17)}${fact}`));
   if (closedCells !== undefined) lines.push(`Closed cells     ${count(closedCells)}`);
   if (openCells) {
     const whole = argument?.kind === "invariant set" ? "the box about the ellipsoid" : "the start box";
@@ -49,6 +52,7 @@ export function verificationLines(model: WorldModel, verification: Verification)
       "",
       "The proof rests on this:",
       ...assumptionSentences(model, assumptions).map((sentence) => `- ${sentence}`),
+      ...(pixels ? [`- ${marginSentence(model, pixels)}`] : []),
     );
   return lines;
 }

@@ -6,6 +6,9 @@ import { makeReal } from "../../envs/core/real.ts";
 import { AGENT_FILE, loadAgent, saveAgent } from "../../training/agent/agent-file.ts";
 import { claimOf } from "../../worldmodel/verify/default-claim.ts";
 import { loadInvariant } from "../../worldmodel/verify/invariant-file.ts";
+import { figuresOf, type Pipeline } from "../../worldmodel/verify/pixels/pipeline.ts";
+import { saveReader } from "../../worldmodel/verify/pixels/pipeline-file.ts";
+import { verifyFromPixels } from "../../worldmodel/verify/pixels/verify-pixels.ts";
 import { checkProof, saveProof } from "../../worldmodel/verify/proof-file.ts";
 import { VERIFY } from "../../worldmodel/verify/settings.ts";
 import { type Answer, verify as verifyClaim } from "../../worldmodel/verify/verify.ts";
@@ -18,10 +21,12 @@ import { loadPlugins } from "../plugins.ts";
 import { report } from "../print.ts";
 import { verificationLines } from "../print-verification.ts";
 import { withProgress } from "../progress.ts";
+import { simulatorFrames } from "../verify-pixels.ts";
 import { writeVerificationReport } from "../verify-report.ts";
 
 interface Flags extends SharedFlags, ClaimFlags {
   readonly steps?: number;
+  readonly from: "state" | "pixels";
   readonly realEpisodes: number;
   readonly threads: number;
   readonly out?: string;
@@ -29,7 +34,7 @@ interface Flags extends SharedFlags, ClaimFlags {
 }
 
 async function check(folder: string, json: boolean | undefined): Promise<void> {
-  const { model, claim, argument, premises } = await withProgress("checking the proof", ({ update }) =>
+  const { model, claim, argument, premises, pipeline } = await withProgress("checking the proof", ({ update }) =>
     checkProof(folder, update),
   );
   const { assumptions, limits } = premises;
@@ -40,6 +45,7 @@ async function check(folder: string, json: boolean | undefined): Promise<void> {
     assumptions,
     limits,
     argument,
+    pixels: pipeline && figuresOf(pipeline, model.structure),
   } as const;
   report(json, verification, verificationLines(model, verification));
 }
@@ -62,15 +68,23 @@ async function answer(model: string, flags: Flags): Promise<void> {
     make: (options: object) => makeReal(plugin, { ...options, settings }),
   };
 
-  const search = (): Promise<Answer> =>
-    withProgress("verifying", ({ update }) =>
-      verifyClaim(dream, agent, claim, { seed, threads, invariant, real, givenStart: flags.start, onProgress: update }),
-    );
+  if (flags.from === "pixels" && described)
+    throw new Error(`${model} has no simulator, which --from pixels needs for its real frames`);
+  const frames = flags.from === "pixels" && simulatorFrames(pluginOf(plugins, dream.model, folder), settings);
+
+  const search = (): Promise<Answer & { readonly pipeline?: Pipeline }> =>
+    withProgress("verifying", ({ update }) => {
+      const options = { seed, threads, invariant, real, givenStart: flags.start, onProgress: update };
+      return frames
+        ? verifyFromPixels(dream, agent, claim, { ...options, frames })
+        : verifyClaim(dream, agent, claim, options);
+    });
   const searchAndSave = async (staging: string): Promise<Answer> => {
     const found = await search();
     await dream.save(staging);
     await saveAgent(staging, agent, origin);
     await copySpaces(folder, staging);
+    if (found.pipeline) await saveReader(staging, found.pipeline);
     await saveProof(staging, found.verification, found.certificate);
     return found;
   };
@@ -97,6 +111,11 @@ export const verify = new Command("verify")
   .addOption(startFlag())
   .addOption(safeFlag())
   .option("--steps <N>", "the horizon (default: for ever)", wholeNumber(1, 1e9))
+  .addOption(
+    new Option("--from <SOURCE>", "what the agent is given: the state, or frames through a pose reader and an observer")
+      .choices(["state", "pixels"])
+      .default("state"),
+  )
   .option(
     "--real-episodes <N>",
     "for a statistical bound: the episodes to play in the simulator, if there is one",
@@ -113,7 +132,7 @@ export const verify = new Command("verify")
   .addOption(
     new Option("--check <DIR>", "recheck the proof that --out saved there, and do nothing else")
       .argParser(nonEmpty)
-      .conflicts(["start", "safe", "steps", "out"]),
+      .conflicts(["start", "safe", "steps", "from", "out"]),
   )
   .addOption(seedFlag())
   .addOption(pluginFlag())

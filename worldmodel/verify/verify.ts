@@ -9,6 +9,7 @@ import { type Assumptions, assumptionsOf, objectionTo, randomnessOf } from "./as
 import type { Box, Claim } from "./claim.ts";
 import { type FailureChance, failureChanceOf, placer, tallyOf } from "./failure-chance.ts";
 import { type Argument, fitsEllipsoid, type Invariant, Obligation } from "./obligation.ts";
+import type { PixelFigures } from "./pixels/pipeline.ts";
 import { type Premises, premisesOf } from "./premises.ts";
 import { branchAndBound, type Effort } from "./search/branch-and-bound.ts";
 import { cover } from "./search/cells.ts";
@@ -49,6 +50,8 @@ export interface Verification {
   readonly openCells?: OpenCells;
   readonly counterexample?: Counterexample;
   readonly failureChance?: FailureChance;
+  /** From pixels: the bounds on the pose reader and the observer. */
+  readonly pixels?: PixelFigures;
 }
 
 /** Only a proof has a certificate. */

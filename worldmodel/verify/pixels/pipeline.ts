@@ -34,6 +34,25 @@ export const pipelineSchema = z.object({
 
 export type Pipeline = z.infer<typeof pipelineSchema>;
 
+/** A pipeline without its weights, and the names of a pose's variables. */
+export const figuresSchema = pipelineSchema
+  .omit({ decoder: true, reader: true })
+  .extend({ poses: z.array(z.string()) });
+
+export type PixelFigures = z.infer<typeof figuresSchema>;
+
+function poseNames(structure: Structure): string[] {
+  const camera = new Camera(structure);
+  return posePlaces(camera).map((place) => camera.layout.variables[place].name);
+}
+
+export function figuresOf(
+  { box, readerError, margin, realFrames, observer }: Pipeline,
+  structure: Structure,
+): PixelFigures {
+  return { poses: poseNames(structure), box, readerError, margin, realFrames, observer };
+}
+
 export function storedDecoder({ layers, parameters }: Decoder): Pipeline["decoder"] {
   return { layers: layers.map(({ shape }) => shape), parameters: [...parameters] };
 }
@@ -66,9 +85,7 @@ export function observerProblemOf(
 
 /** The claim about states from which the one about frames follows: the pose also keeps to the box, and the agent misreads. */
 export function claimThrough({ box, observer }: Pipeline, structure: Structure, claim: Claim): Claim {
-  const camera = new Camera(structure);
-  const names = posePlaces(camera).map((place) => camera.layout.variables[place].name);
-  const narrowed = names.map((name, k) => [name, intersection(intervalIn(claim.safe, name), box[k])]);
+  const narrowed = poseNames(structure).map((name, k) => [name, intersection(intervalIn(claim.safe, name), box[k])]);
   return {
     ...claim,
     safe: { ...claim.safe, ...Object.fromEntries(narrowed) },

@@ -61,3 +61,11 @@ export const OBSERVER = Object.freeze({
   room: 1.01,
   rounds: 30,
 });
+
+export const ROBUST_SET = Object.freeze({
+  /** An ellipsoid is fitted for a return within each of these steps in turn, until its worst squared radius is under `enough`. */
+  returns: [2, 4, 8],
+  enough: 0.995,
+  /** Its proof allows this many times those steps. A cell that only just fails to return then need not be split. */
+  patience: 2,
+});

@@ -5,6 +5,7 @@ import type { WorldModel } from "../../model/model.ts";
 import { type Block, list, section, table, titleOf } from "../../report/blocks.ts";
 import { type Box, intervalText } from "../claim.ts";
 import { type Ellipsoid, halfWidthsOf } from "../ellipsoid.ts";
+import { marginSentence, pixelFacts } from "../pixels/wording.ts";
 import type { Verification } from "../verify.ts";
 import { assumptionSentences, chanceSentences, horizonText, percentAtMost, safetyText } from "../wording.ts";
 
@@ -65,6 +66,7 @@ export function claimSection(model: WorldModel, verification: Verification): Blo
   const rows = variables
     .filter(({ name }) => boxes.some(([, box]) => Object.hasOwn(box, name)))
     .map((variable) => [titleOf(variable), ...boxes.map(([, box]) => cell(box, variable.name))]);
+  const facts = verification.pixels && pixelFacts(model, verification.pixels);
   const starts = failureChance
     ? "From the model's starts, which lie in the start box"
     : "From every state of the start box";
@@ -73,14 +75,15 @@ export function claimSection(model: WorldModel, verification: Verification): Blo
     "The claim",
     `${starts}, and ${horizonText(failureChance ?? claim)}: ${safetyText(model, claim)}.${misreading}`,
     table(["Variable", ...boxes.map(([title]) => title)], rows),
+    facts && list(facts.map(([heading, fact]) => `${heading}: ${fact}.`)),
   );
 }
 
-export function assumptionSection(model: WorldModel, { status, assumptions }: Verification): Block {
+export function assumptionSection(model: WorldModel, { status, assumptions, pixels }: Verification): Block {
   if (status !== "proved" || !assumptions) return undefined;
   return section(
     "What the proof rests on",
     "The proof is about the model. It carries over to the real system only where all of this is true.",
-    list(assumptionSentences(model, assumptions)),
+    list([...assumptionSentences(model, assumptions), ...(pixels ? [marginSentence(model, pixels)] : [])]),
   );
 }
