@@ -23,6 +23,7 @@ import { study } from "./study.ts";
 import { verdicts } from "./verdict-rates.ts";
 import { crashes, proofs } from "./verify/proofs.ts";
 import { unsafeClaims } from "./verify/unsafe.ts";
+import { fromPixels } from "./verify-pixels.ts";
 
 export const BENCHMARKS: readonly Benchmark[] = [
   ...[
@@ -39,6 +40,7 @@ export const BENCHMARKS: readonly Benchmark[] = [
   ...[learning.sb3InDreams, learning.pendulum, tumbler, tumblerBaseline],
   ...[measured, logs, sensorNoise, longLogs, logAgent, sparseGoals],
   ...[learning.cartPolePixels, learning.landerPixels, reading, drawing, ...principles, study],
+  fromPixels,
   shield,
   ...[speed, vae, loopback],
   ...[fairnessRig, soakRig, abuseRig, fuzzRig, killRig],

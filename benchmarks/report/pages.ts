@@ -5,6 +5,7 @@ import { replaceFile } from "../../numerics/replace-file.ts";
 import { loadResult, type Provenance, resultPath } from "../benchmark.ts";
 import { BENCHMARKS } from "../catalogue.ts";
 import { ROOT } from "../processes.ts";
+import { PIXEL_PROOF_BLOCKS } from "../verify-pixels-report.ts";
 import { headline } from "./headline.ts";
 import { IDENTIFICATION_BLOCKS } from "./identification.ts";
 import { LEARNING_BLOCKS } from "./learning.ts";
@@ -37,6 +38,7 @@ const BLOCKS: Readonly<Record<string, Block>> = {
   ...MEASURED_BLOCKS,
   ...MODEL_BLOCKS,
   ...VERIFICATION_BLOCKS,
+  ...PIXEL_PROOF_BLOCKS,
   ...PIXEL_BLOCKS,
   ...SERVER_BLOCKS,
   ...SHIELD_BLOCKS,
