@@ -1,6 +1,8 @@
 /** What `verify` proves of shipped and learned agents, what that costs, and how the same agents do in Gymnasium. */
 import { join } from "node:path";
 import { z } from "zod";
+import { Layout } from "../../envs/core/layout.ts";
+import { loadModel } from "../../worldmodel/model/model-file.ts";
 import { shippedModels } from "../../worldmodel/shipped.ts";
 import type { Verification } from "../../worldmodel/verify/verify.ts";
 import { benchmark } from "../benchmark.ts";
@@ -24,12 +26,8 @@ const [EPISODES, LANDER_EPISODES] = [100, 1000];
 const within = (flag: string, half: number, ...names: string[]): string[] =>
   names.flatMap((name) => [flag, `${name}=${-half}:${half}`]);
 
-/** Gymnasium's own start box and bounds, in the declared names and in those that `lucidgym.learn` infers. */
+/** Gymnasium's own start box. */
 const POLE = within("--start", 0.05, "x", "x_dot", "theta", "theta_dot");
-const INFERRED_POLE = [
-  ...within("--start", 0.05, "obs_0", "obs_0_dot", "obs_2", "obs_2_dot"),
-  ...within("--safe", 2.4, "obs_0"),
-];
 const PENDULUM = [...within("--start", 0.1, "angle_0", "angle_0_dot"), ...within("--safe", 0.5, "angle_0")];
 
 async function outcomesOf(
@@ -102,7 +100,11 @@ const CASES: Record<string, [seeds: number[], run: (seed: number, scratch: strin
   "CartPole, gravity 15": [[0], declared(15)],
   "CartPole, no description": [
     SEEDS,
-    async (seed, scratch) => tuned(await hosted("CartPole-v1", 200, seed, scratch), seed, INFERRED_POLE, scratch),
+    async (seed, scratch) => {
+      const run = await hosted("CartPole-v1", 200, seed, scratch);
+      const names = new Layout((await loadModel(run)).structure).variables.map(({ name }) => name);
+      return tuned(run, seed, [...within("--start", 0.05, ...names), ...within("--safe", 2.4, names[0])], scratch);
+    },
   ],
   "Pendulum, no description": [
     SEEDS,
