@@ -25,6 +25,7 @@ LEFT = {
     "docs/lander.md": {"lander-parity/main.ts": "it reads a long recording; `npm test` replays a short one"},
     "docs/plugins.md": {"body: {": "a part of a plugin", "// in describe": "a part of a plugin"},
     "docs/server.md": {"location / {": "a part of a configuration; test/cluster runs a whole one"},
+    "docs/verify-pixels.md": {"runs/pixel-proof": "minutes; test/cli proves a short horizon from pixels"},
 }
 
 _CERTIFY = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout key.pem -out fullchain.pem"

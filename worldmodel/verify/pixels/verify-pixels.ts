@@ -4,8 +4,12 @@ import { deriveSeed } from "../../../numerics/seed-sequence.ts";
 import type { Agent } from "../../../training/agent/agent.ts";
 import type { Dream } from "../../runtime/dream.ts";
 import type { Claim } from "../claim.ts";
+import type { Loop } from "../loop.ts";
+import { Obligation } from "../obligation.ts";
 import { premisesOf } from "../premises.ts";
+import { cover } from "../search/cells.ts";
 import { findCounterexample } from "../search/counterexample.ts";
+import { VERIFY } from "../settings.ts";
 import { type Answer, type VerifyOptions, verify } from "../verify.ts";
 import { observerProblem } from "./check-pipeline.ts";
 import { type FrameSource, fitPipeline, type PipelineOptions } from "./fit-pipeline.ts";
@@ -14,6 +18,13 @@ import { robustInvariant } from "./robust-invariant.ts";
 
 export interface PixelOptions extends VerifyOptions, Pick<PipelineOptions, "realFrames"> {
   readonly frames: FrameSource;
+}
+
+/** Whether the brief look at the reachable sets, with which `verify` begins, proves the claim. No invariant set is needed then. */
+function isSoonReached(loop: Loop, { steps }: Claim): boolean {
+  if (steps === null || steps > VERIFY.cells.mostSteps) return false;
+  const obligation = new Obligation(loop, { kind: "reachable sets", steps });
+  return cover(obligation, obligation.whole, VERIFY.cells.briefBudget).open.length === 0;
 }
 
 /** It is never `refuted`: a failure from exact states rules out a proof, but need not happen with the observer's estimates. */
@@ -46,7 +57,9 @@ export async function verifyFromPixels(
   if (problem) return unknown(`No counterexample was found, but ${problem}.`);
 
   const random = new Random(deriveSeed(seed, "robust ellipsoid"));
-  const invariant = robustInvariant(model, agent, through, options.invariant, random, options) ?? options.invariant;
+  const invariant = isSoonReached(narrowed.loop, claim)
+    ? undefined
+    : (robustInvariant(model, agent, through, options.invariant, random, options) ?? options.invariant);
   const { verification, certificate } = await verify(dream, agent, through, { ...options, invariant });
   const pixels = figuresOf(pipeline, model.structure);
   if (verification.status !== "refuted") return { verification: { ...verification, pixels }, certificate, pipeline };
