@@ -142,7 +142,7 @@ export const fromPixels = benchmark({
       const shipped = shippedModels().get(cartPole.id) ?? cartPole.id;
       const [dream, { agent, origin }] = [await shippedDream(cartPole), await loadAgent(shipped)];
       const start = Object.fromEntries(["x", "x_dot", "theta", "theta_dot"].map((name, i) => [name, START[i]]));
-      const claim = claimOf(dream, agent.policy.actor(), { start });
+      const claim = claimOf(dream, { start });
       const options = {
         seed: 0,
         threads: 1,

@@ -4,11 +4,12 @@ import type { Interval } from "../numerics/bounds/tape.ts";
 import type { AnyDream } from "../worldmodel/runtime/any-dream.ts";
 import { Dream } from "../worldmodel/runtime/dream.ts";
 import type { Box } from "../worldmodel/verify/claim.ts";
-import { assignments } from "./flags.ts";
+import { assignments, repeated } from "./flags.ts";
 
 export interface ClaimFlags {
   readonly start?: Box;
   readonly safe?: Box;
+  readonly goal?: readonly string[];
 }
 
 /** An end that is left out, or is `inf`, is open. */
@@ -38,14 +39,18 @@ export const safeFlag = (): Option =>
     "where a variable must stay, in SI units; an end may be left out (repeatable; default: the task's bounds)",
   );
 
+export const goalFlag = (): Option =>
+  new Option("--goal <ENDING>", "an ending that is no failure, such as terminated (repeatable)").argParser(repeated);
+
 /** The same flags, as they are typed. */
-export function claimFlagsText({ start = {}, safe = {} }: ClaimFlags): string {
+export function claimFlagsText({ start = {}, safe = {}, goal = [] }: ClaimFlags): string {
   return Object.entries({ start, safe })
     .flatMap(([flag, box]) =>
       Object.entries(box).map(
         ([name, ends]) => ` --${flag} ${name}=${ends.map((end) => (Number.isFinite(end) ? end : "")).join(":")}`,
       ),
     )
+    .concat(goal.map((name) => ` --goal ${name}`))
     .join("");
 }
 

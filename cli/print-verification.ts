@@ -51,7 +51,7 @@ export function verificationLines(model: WorldModel, verification: Verification)
     lines.push(
       "",
       "The proof rests on this:",
-      ...assumptionSentences(model, assumptions).map((sentence) => `- ${sentence}`),
+      ...assumptionSentences(model, assumptions, claim).map((sentence) => `- ${sentence}`),
       ...(pixels ? [`- ${marginSentence(model, pixels)}`] : []),
     );
   return lines;

@@ -35,7 +35,7 @@ const PROVED = ["CartPole-v1"];
 
 async function tuneAgent(shipped, plugin) {
   const [dream, { agent, origin }] = [await shippedDream(plugin), await loadAgent(shipped)];
-  const invariant = await tuneVerifiable(dream, agent, claimOf(dream, agent.policy.actor(), {}), 0, { threads: 1 });
+  const invariant = await tuneVerifiable(dream, agent, claimOf(dream), 0, { threads: 1 });
   if (!invariant) throw new Error(`the agent of ${plugin.id} could not be proved`);
   await saveInvariant(shipped, invariant);
   await saveAgent(shipped, agent, origin);

@@ -216,8 +216,10 @@ export async function learn(real: RealEnvironment, plan: Plan, options: LearnOpt
     ...(realReturn !== undefined && { evaluation: { mean: realReturn, episodes: evaluationEpisodes } }),
   });
   // In the model, so that `explain`, the report and the page say the same.
-  if (validation && verdict.status !== validation.verdict.status)
-    await saveModel(folder, { ...dream.model, validation: { ...validation, verdict } });
+  if (validation && verdict.status !== validation.verdict.status) {
+    const isOnlyReturnOpen = verdict.status === "undecided" || undefined;
+    await saveModel(folder, { ...dream.model, validation: { ...validation, verdict, isOnlyReturnOpen } });
+  }
   return {
     verdict,
     warnings: validation?.unexcited.map(({ warning }) => warning) ?? [],

@@ -31,7 +31,7 @@ async function measure(): Promise<z.infer<typeof tallySchema>[]> {
     await loadAgent(folder),
     await loadInvariant(folder),
   ];
-  const usual = claimOf(dream, shipped.policy.actor(), {});
+  const usual = claimOf(dream);
   const random = new Random(0);
   const play = (agent: Agent, claim: Claim, more: Partial<TrialOptions> = {}): Trial[] => {
     const options = { rows: STARTS, steps: claim.steps ?? STEPS, seed: random.integer(0, 2 ** 31), ...more };

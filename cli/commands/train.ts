@@ -14,11 +14,10 @@ import { neededMemory } from "../../training/needed-memory.ts";
 import { RUN_FILE } from "../../training/run-file.ts";
 import { premisesForTuning, tuneVerifiable } from "../../training/verifiable.ts";
 import { DATA_FILE, loadDataSetOf } from "../../worldmodel/data/dataset-file.ts";
-import type { Claim } from "../../worldmodel/verify/claim.ts";
 import { claimOf } from "../../worldmodel/verify/default-claim.ts";
 import { saveInvariant } from "../../worldmodel/verify/invariant-file.ts";
 import { copyData } from "../carried-data.ts";
-import { type ClaimFlags, claimFlagsText, safeFlag, startFlag, withEquations } from "../claim-flags.ts";
+import { type ClaimFlags, claimFlagsText, goalFlag, safeFlag, startFlag, withEquations } from "../claim-flags.ts";
 import { inFolder, inNewFolder, nextRunFolder } from "../destination.ts";
 import {
   backendFlag,
@@ -72,6 +71,7 @@ export const train = new Command("train")
   .option("--verifiable", "then tune the agent together with an invariant set, so that verify proves it safe for ever")
   .addOption(startFlag())
   .addOption(safeFlag())
+  .addOption(goalFlag())
   .addOption(backendFlag())
   .addOption(seedFlag())
   .addOption(pluginFlag())
@@ -92,9 +92,10 @@ export const train = new Command("train")
     const agent = (earlier?.agent ?? Agent.create(dream.spec, deriveSeed(seed, "agent"))).withMemory(
       neededMemory(dream),
     );
-    if (!flags.verifiable && (flags.start ?? flags.safe)) throw new Error("--start and --safe need --verifiable");
-    const claimNow = (): Claim => claimOf(withEquations(dream), agent.policy.actor(), flags);
-    if (flags.verifiable) premisesForTuning(withEquations(dream), agent, claimNow());
+    if (!flags.verifiable && (flags.start ?? flags.safe ?? flags.goal))
+      throw new Error("--start, --safe and --goal need --verifiable");
+    const claim = flags.verifiable ? claimOf(withEquations(dream), flags) : undefined;
+    if (claim) premisesForTuning(withEquations(dream), agent, claim);
     const data = join(folder, DATA_FILE);
     const { origin, structure } = dream.model;
     const recorded = existsSync(data) ? (await loadDataSetOf(data, origin.env, () => structure)).episodes : undefined;
@@ -120,9 +121,7 @@ export const train = new Command("train")
             onProgress: (done, best) => update(done, `imagining, return ${best.toFixed(1)}`),
           });
           const effort = { threads: availableParallelism(), onProgress: update };
-          const invariant = flags.verifiable
-            ? await tuneVerifiable(withEquations(dream), agent, claimNow(), seed, effort)
-            : undefined;
+          const invariant = claim && (await tuneVerifiable(withEquations(dream), agent, claim, seed, effort));
           if (invariant) await saveInvariant(out, invariant);
           if (!inPlace) await dream.save(out);
           if (!inPlace && recorded) await copyData(folder, out);
@@ -158,7 +157,7 @@ export const train = new Command("train")
         checkLine(out, !origin.described, flags.plugin),
         ...(invariant
           ? [
-              `It is proved safe for ever. To save the proof: lucidgym verify ${out}${claimFlagsText(flags)}${pluginFlagsText(flags.plugin)} --out DIR`,
+              `It is proved safe for ever in the model. To see what that rests on, and save the proof: lucidgym verify ${out}${claimFlagsText(flags)}${pluginFlagsText(flags.plugin)} --out DIR`,
             ]
           : []),
       ],

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { Command, Option } from "commander";
-import { makeReal } from "../../envs/core/real.ts";
+import { makeReal, realSpec } from "../../envs/core/real.ts";
 import { AGENT_FILE, loadAgent, saveAgent } from "../../training/agent/agent-file.ts";
 import { claimOf } from "../../worldmodel/verify/default-claim.ts";
 import { loadInvariant } from "../../worldmodel/verify/invariant-file.ts";
@@ -13,7 +13,7 @@ import { checkProof, saveProof } from "../../worldmodel/verify/proof-file.ts";
 import { VERIFY } from "../../worldmodel/verify/settings.ts";
 import { type Answer, verify as verifyClaim } from "../../worldmodel/verify/verify.ts";
 import { copySpaces } from "../carried-data.ts";
-import { type ClaimFlags, safeFlag, startFlag, withEquations } from "../claim-flags.ts";
+import { type ClaimFlags, goalFlag, safeFlag, startFlag, withEquations } from "../claim-flags.ts";
 import { allOrNothing } from "../destination.ts";
 import { jsonFlag, nonEmpty, pluginFlag, type SharedFlags, seedFlag, wholeNumber } from "../flags.ts";
 import { folderOf, openDream, pluginOf } from "../models.ts";
@@ -59,12 +59,13 @@ async function answer(model: string, flags: Flags): Promise<void> {
     throw new Error(`${model} has no agent to verify: make one with lucidgym train ${model} --verifiable`);
   const { agent, origin } = await loadAgent(folder);
   agent.requireFits(dream.spec, model);
-  const claim = claimOf(dream, agent.policy.actor(), flags);
+  const claim = claimOf(dream, flags);
   const invariant = await loadInvariant(folder);
   const { described, settings } = dream.model.origin;
   const plugin = described || realEpisodes === 0 ? undefined : pluginOf(plugins, dream.model, folder);
   const real = plugin && {
     episodes: realEpisodes,
+    startsAnywhere: realSpec(plugin).capabilities.includes("state"),
     make: (options: object) => makeReal(plugin, { ...options, settings }),
   };
 
@@ -110,6 +111,7 @@ export const verify = new Command("verify")
   .argument("[MODEL]", "a model's folder with an agent, or a shipped dream such as dream/CartPole-v1")
   .addOption(startFlag())
   .addOption(safeFlag())
+  .addOption(goalFlag())
   .option("--steps <N>", "the horizon (default: for ever)", wholeNumber(1, 1e9))
   .addOption(
     new Option("--from <SOURCE>", "what the agent is given: the state, or frames through a pose reader and an observer")
@@ -132,7 +134,7 @@ export const verify = new Command("verify")
   .addOption(
     new Option("--check <DIR>", "recheck the proof that --out saved there, and do nothing else")
       .argParser(nonEmpty)
-      .conflicts(["start", "safe", "steps", "from", "out"]),
+      .conflicts(["start", "safe", "goal", "steps", "from", "out"]),
   )
   .addOption(seedFlag())
   .addOption(pluginFlag())

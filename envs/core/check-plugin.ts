@@ -47,6 +47,7 @@ const rulesSchema = z.object({
       bounds: z
         .record(z.string(), z.tuple([z.number().or(z.literal(-Infinity)), z.number().or(z.literal(Infinity))]))
         .optional(),
+      goals: z.array(z.string()).optional(),
       endings: z
         .array(z.string().refine((ending) => ending !== OUT_OF_BOUNDS, "is the name of leaving the bounds"))
         .max(250)
@@ -75,6 +76,8 @@ function checkDescription(description: Description): void {
   const layout = new Layout(structure);
   const unknown = Object.keys(description.task?.bounds ?? {}).find((each) => layout.indexOf(each) < 0);
   if (unknown) throw new Error(`task.bounds names ${unknown}, which is not a variable`);
+  const goal = description.task?.goals?.find((each) => !endingsOf(description.task).includes(each));
+  if (goal !== undefined) throw new Error(`task.goals names ${goal}, which is not among task.endings`);
   const labelled = { actions: description.actions ?? [], endings: [OUT_OF_BOUNDS, ...endingsOf(description.task)] };
   for (const kind of ["actions", "endings"] as const) {
     const stray = Object.keys(description.labels?.[kind] ?? {}).find((name) => !labelled[kind].includes(name));

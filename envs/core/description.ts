@@ -129,6 +129,8 @@ export interface Task {
   readonly expressions?: TaskExpressions;
   /** The names of the endings that physics decides. The simulator reports them and a dream learns them. */
   readonly endings?: readonly string[];
+  /** Those of them that are no failures. */
+  readonly goals?: readonly string[];
 }
 
 /** The endings that physics decides. An environment that declares no task has one, `terminated`. */

@@ -6,7 +6,7 @@ const rangesSchema = z.array(z.tuple([z.number(), z.number()]));
 export const errorBoundSchema = z.object({
   /** The held-out steps. */
   steps: z.int().min(1),
-  /** For each variable, and then each hidden one: its largest error in those steps, in SI units. */
+  /** For each variable, and then each hidden one: its largest error in those and in the fitted ones, in SI units. */
   largest: z.array(z.number().min(0)),
   /** What the errors are: float32's rounding; small beside a step's change; or noise, which has no bound. */
   level: z.enum(["rounding", "small", "noise"]),

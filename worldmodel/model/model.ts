@@ -93,6 +93,8 @@ export const readableSchema = z.object({
       verdict: verdictSchema,
       failing: z.array(z.string()),
       unexcited: z.array(z.object({ input: z.string(), warning: z.string() })),
+      /** The fit was faithful, and a run of `learn` made it `undecided` for want of evidence on its own agent's return. */
+      isOnlyReturnOpen: z.literal(true).optional(),
       errorBound: errorBoundSchema.optional(),
     })
     .optional(),

@@ -16,7 +16,6 @@ import {
   stateAt,
   type Trajectory,
   type TrajectoryStep,
-  withEstimates,
 } from "./trajectories.ts";
 
 /** Errors within this many steps of the recording's resolution are rounding. */
@@ -51,7 +50,7 @@ function errorsOf(
   const tape = new TapeBuilder(inputs).assign([...parametersOf(model.members[0])]);
   recordStep(tape, symbols, model.members[0]);
   const step = pointEvaluator(tape.finish(names));
-  const steps = momentsOf(withEstimates(model, trajectories)).map((moment) => {
+  const steps = momentsOf(trajectories).map((moment) => {
     const point = pointAt(model, moment);
     return { point, predicted: [...step(point)], next: [...stateAt(moment, 1), ...hiddenAt(model, moment, 1)] };
   });
@@ -66,8 +65,8 @@ const largestOf = (values: readonly number[] = []): number =>
   values.reduce((most, value) => Math.max(most, Math.abs(value)), 0);
 
 /**
- * Each error is the larger of `model`'s and of the hold-out model's, which has not seen these steps. `recorded` hold `model`'s
- * estimates. It is undefined for a model with contact, and where the errors cannot be measured.
+ * Each error is the larger of `model`'s in the `recorded` steps, which hold its estimates, and of the hold-out model's in the steps
+ * that it has not seen. It is undefined for a model with contact, and where the errors cannot be measured.
  */
 export function errorBoundOf(
   model: Dynamics,
@@ -76,11 +75,11 @@ export function errorBoundOf(
 ): ErrorBound | undefined {
   if (model.contact || !model.hasEquations) return undefined;
   const { variables, layout } = new Symbols(model);
-  const own = errorsOf(model, heldOut.trajectories);
+  const own = errorsOf(model, recorded);
   const unseen = errorsOf(heldOut.model, heldOut.trajectories).slice(0, layout.stateWidth);
   const points = momentsOf(recorded).map((moment) => pointAt(model, moment));
   const largest = own.map(({ errors }, i) => Math.max(largestOf(errors), largestOf(unseen[i]?.errors)));
-  const steps = Math.min(own[0].errors.length, unseen[0].errors.length);
+  const steps = unseen[0].errors.length;
   if (steps === 0 || points.length === 0 || !largest.every(Number.isFinite)) return undefined;
 
   const resolutions = resolutionOf(

@@ -19,6 +19,8 @@ export interface Assumptions {
   readonly stepErrors: Readonly<Record<string, number>>;
   /** ...wherever the state is within this box, which leaves out the variables that the equations do not hold... */
   readonly credibleRange: Box;
+  /** The recorded ranges of those. The real system is taken not to depend on them anywhere. */
+  readonly unheld: Box;
   /** ...and each of `actionSymbols` is within these. */
   readonly actions: readonly Interval[];
   /** Where the hidden variables start, if there are any. */
@@ -35,7 +37,9 @@ export function randomnessOf(model: WorldModel, { avoids }: Claim): string | und
   const { variables } = new Symbols(model);
   if (model.contact || model.guards.some(({ kind }) => kind === "impact")) return "has contact";
   if (variables.some(({ kind }) => kind === "flag")) return "has flags, which are drawn by chance";
-  const byChance = model.events.endings.find((ending) => "tree" in ending && avoids.includes(ending.name));
+  const byChance = model.events.endings.find(
+    (ending) => "tree" in ending && ending.seen > 0 && avoids.includes(ending.name),
+  );
   if (byChance) return `draws the ending ${byChance.name} by chance`;
   if (!model.hasEquations) return "has no equations";
   const isNoisy =
@@ -45,8 +49,9 @@ export function randomnessOf(model: WorldModel, { avoids }: Claim): string | und
 
 /** Why nothing may be proved of the model, as a sentence. */
 export function objectionTo({ validation }: WorldModel): string | undefined {
-  if (validation && validation.verdict.status !== "faithful")
-    return `The model's verdict is ${validation.verdict.status}, so nothing is proved of it. ${validation.verdict.headline}`;
+  const { status, headline, advice } = validation?.verdict ?? {};
+  if (validation && status !== "faithful" && !validation.isOnlyReturnOpen)
+    return `The model's verdict is ${status}, so nothing is proved of it. ${headline} ${advice ?? ""}`.trim();
   if (validation?.errorBound) return undefined;
   return "The model holds no bound on its error from held-out steps, so nothing is proved of it: fit it again, with more steps if it had few.";
 }
@@ -79,6 +84,7 @@ export function assumptionsOf(model: WorldModel): Assumptions | undefined {
     credibleRange: Object.fromEntries(
       names.flatMap((name, i) => (held.includes(name) ? [[name, widened(bound.states[i], reach)]] : [])),
     ),
+    unheld: Object.fromEntries(names.flatMap((name, i) => (held.includes(name) ? [] : [[name, bound.states[i]]]))),
     actions: bound.actions.map((range) => widened(range, actionReach)),
     ...(hiddenStart.length > 0 && { hiddenStart: Object.fromEntries(hiddenStart) }),
     errorLevel: bound.level,

@@ -1,5 +1,5 @@
 /** The box that a proof keeps the state in: it is safe, meets no ending that is to be avoided, and is where the model is credible. */
-import { OUT_OF_BOUNDS } from "../../envs/core/description.ts";
+import { endingsOf, OUT_OF_BOUNDS } from "../../envs/core/description.ts";
 import { Layout } from "../../envs/core/layout.ts";
 import { stepParser, stepSlots } from "../../envs/core/step-expressions.ts";
 import { blankForm, rangeOf, setInterval } from "../../numerics/bounds/affine.ts";
@@ -14,6 +14,18 @@ import { type Box, type Claim, EVERYTHING, intersection, intervalIn } from "./cl
 /** A side of a box that is farther out than this many SI units counts as open. */
 const FAR = 1e6;
 const BISECTIONS = 40;
+
+/** The angles that the environment keeps within one turn, and that turn. A proof never wraps them. */
+export function turnsOf({ structure, wraps }: WorldModel): Box {
+  const circles = (structure.variables ?? []).flatMap(({ name, observedAs }) =>
+    observedAs ? { name, from: -Math.PI } : [],
+  );
+  return Object.fromEntries([...circles, ...wraps].map(({ name, from }) => [name, [from, from + 2 * Math.PI]]));
+}
+
+/** Whether an ending that the model has to learn never came in the data. */
+export const isUnseen = ({ events }: WorldModel, ending: string): boolean =>
+  events.endings.some(({ name, seen }) => name === ending && seen === 0);
 
 /** The text of an ending's condition. It is undefined for one that a tree decides. */
 export function conditionOf({ events, origin }: WorldModel, ending: string): string | undefined {
@@ -69,7 +81,8 @@ function clearOf(model: WorldModel, condition: string, start: Box, within: Box):
 
 /**
  * It leaves out the variables that are free. A learned condition's threshold is only an estimate, so its variables also keep to
- * the range from which steps were recorded. The result is a sentence where an ending may hold at the start.
+ * the range from which steps were recorded. Of an ending that a plugin declares and that never came, nothing is known, so all
+ * variables do. The result is a sentence where an ending may hold at the start.
  */
 export function limitsOf(model: WorldModel, claim: Claim, assumptions: Assumptions): Box | string {
   const names = new Layout(model.structure).variables.map(({ name }) => name);
@@ -81,7 +94,11 @@ export function limitsOf(model: WorldModel, claim: Claim, assumptions: Assumptio
     );
   for (const ending of claim.avoids) {
     const recorded = Object.fromEntries(names.map((name, i) => [name, states[i] ?? EVERYTHING]));
-    const within = overlap(ending === OUT_OF_BOUNDS ? boxes : [...boxes, recorded]);
+    if (isUnseen(model, ending)) {
+      if (ending !== endingsOf(undefined)[0]) boxes.push(recorded);
+      continue;
+    }
+    const within = overlap([...boxes, turnsOf(model), ...(ending === OUT_OF_BOUNDS ? [] : [recorded])]);
     const condition = conditionOf(model, ending);
     const clear = condition === undefined ? undefined : clearOf(model, condition, claim.start, within);
     if (!clear) return `The ending ${ending} cannot be ruled out even within the start box.`;

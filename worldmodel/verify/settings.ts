@@ -24,8 +24,6 @@ export const VERIFY = Object.freeze({
     jitter: 1e-5,
     candidates: 8,
   },
-  /** The episodes, each of the agent and of random play, that show whether an ending is a failure. */
-  endingEpisodes: 64,
   /** The episodes behind a statistical bound, which are played `batch` at a time. */
   statistical: { imaginedEpisodes: 1000, realEpisodes: 300, batch: 100 },
   ellipsoid: {

@@ -1,11 +1,12 @@
 /** Plays an agent, in a dream or for real, and watches for a breach of a claim. */
-import { endingNames } from "../../envs/core/description.ts";
+import { endingNames, OUT_OF_BOUNDS } from "../../envs/core/description.ts";
 import { Layout, wrapAngle } from "../../envs/core/layout.ts";
 import type { Interval } from "../../numerics/bounds/tape.ts";
 import type { BatchEnv, MakeOptions, Seed } from "../../protocol/batch-env.ts";
 import type { Actor } from "../../training/agent/policy.ts";
 import { Dream } from "../runtime/dream.ts";
 import { type Claim, intervalIn, middleOf } from "./claim.ts";
+import { turnsOf } from "./limits.ts";
 
 export type EnvMaker = (options: MakeOptions) => BatchEnv;
 
@@ -44,11 +45,10 @@ export function runTrials(dream: Dream, make: EnvMaker, actor: Actor, claim: Cla
   const layout = new Layout(dream.model.structure);
   const { stateWidth, sceneWidth } = layout;
   const endings = endingNames(dream.description.task);
-  const watched = layout.variables.flatMap(({ name, observedAs }, i) => {
+  const watched = layout.variables.flatMap(({ name }, i) => {
     const safe: Interval = intervalIn(claim.safe, name);
     // A safe arc may lie across the place at which the environment wraps the angle.
-    const isArc =
-      (observedAs || dream.model.wraps.some((wrap) => wrap.name === name)) && Number.isFinite(safe[1] - safe[0]);
+    const isArc = Object.hasOwn(turnsOf(dream.model), name) && Number.isFinite(safe[1] - safe[0]);
     const from = isArc ? middleOf(safe) - Math.PI : undefined;
     return safe.some(Number.isFinite) ? [{ name, i, safe, from, middle: middleOf(intervalIn(claim.start, name)) }] : [];
   });
@@ -84,7 +84,9 @@ export function runTrials(dream: Dream, make: EnvMaker, actor: Actor, claim: Cla
         trial.nearest = Math.max(trial.nearest, (value - middle) / (safe[+(value > middle)] - middle) || 0);
       }
       const ended = endings[ending[row]];
-      if (ended && claim.avoids.includes(ended)) trial.cause ??= ended;
+      // A simulator keeps the task's bounds, and so cuts short a run that a wider safe box would let go on.
+      const isCutShort = ended === OUT_OF_BOUNDS && !dream.description.task?.terminates;
+      if (ended && (isCutShort || claim.avoids.includes(ended))) trial.cause ??= ended;
       if (trial.cause || ended || truncated[row]) going.delete(row);
     }
     if (going.size === 0) break;

@@ -5,12 +5,13 @@ import type { Seed } from "../../protocol/batch-env.ts";
 import type { Agent } from "../../training/agent/agent.ts";
 import type { Dream } from "../runtime/dream.ts";
 import { evenly } from "../validate/trajectories.ts";
-import { type Assumptions, assumptionsOf, objectionTo, randomnessOf } from "./assumptions.ts";
+import { type Assumptions, assumptionsOf, randomnessOf } from "./assumptions.ts";
 import type { Box, Claim } from "./claim.ts";
 import { type FailureChance, failureChanceOf, placer, tallyOf } from "./failure-chance.ts";
 import { type Argument, fitsEllipsoid, type Invariant, Obligation } from "./obligation.ts";
 import type { PixelFigures } from "./pixels/pipeline.ts";
 import { type Premises, premisesOf } from "./premises.ts";
+import { refutationBy } from "./refutation.ts";
 import { branchAndBound, type Effort } from "./search/branch-and-bound.ts";
 import { cover } from "./search/cells.ts";
 import { type Counterexample, findCounterexample, simulatedSteps } from "./search/counterexample.ts";
@@ -22,9 +23,9 @@ export interface VerifyOptions extends Effort {
   readonly seed: Seed;
   /** A set that was found with the agent, which is tried first. */
   readonly invariant?: Invariant;
-  /** For a statistical bound: the part of the start box that the user gave, and the real environment with its episodes. */
+  /** The part of the start box that the user gave, and the real environment, with its episodes for a statistical bound. */
   readonly givenStart?: Box;
-  readonly real?: { readonly make: EnvMaker; readonly episodes: number };
+  readonly real?: { readonly make: EnvMaker; readonly episodes: number; readonly startsAnywhere: boolean };
 }
 
 export interface OpenCells {
@@ -60,14 +61,6 @@ export interface Answer {
   readonly certificate?: Float32Array;
 }
 
-function refutation(dream: Dream, { steps, cause }: Counterexample, claim: Claim): string {
-  const how = Object.hasOwn(claim.safe, cause)
-    ? `${cause} is outside its safe range`
-    : `the episode ends with ${cause}`;
-  const doubt = objectionTo(dream.model) ? " The model is not known to be faithful, so replay it for real." : "";
-  return `In the dream, ${how} ${steps === 0 ? "at one start" : `${steps} step${steps === 1 ? "" : "s"} after one start`}.${doubt}`;
-}
-
 function byChance(dream: Dream, agent: Agent, claim: Claim, randomness: string, options: VerifyOptions): Verification {
   const { seed, givenStart = {}, real, onProgress } = options;
   const actor = agent.policy.actor();
@@ -82,18 +75,13 @@ function byChance(dream: Dream, agent: Agent, claim: Claim, randomness: string, 
     });
     return tallyOf(batches.flat());
   };
+  if (real && !real.startsAnywhere && Object.keys(givenStart).length > 0)
+    throw new Error("the simulator cannot start from a given state: leave out --start, or give --real-episodes 0");
   const imagined = tally("imagined", unboundedMaker(dream), VERIFY.statistical.imaginedEpisodes);
   const failureChance = failureChanceOf(steps, imagined, real ? tally("real", real.make, real.episodes) : null);
   const counterexample =
     imagined.failures > 0 ? findCounterexample(dream, actor, { ...claim, steps }, seed, place) : undefined;
-  if (counterexample)
-    return {
-      status: "refuted",
-      reason: refutation(dream, counterexample, claim),
-      claim,
-      counterexample,
-      failureChance,
-    };
+  if (counterexample) return { ...refutationBy(counterexample, dream, actor, claim), claim, failureChance };
   const reason = `The model ${randomness}, so nothing is proved of it. There is a statistical bound in its place.`;
   return { status: "unknown", reason, claim, failureChance };
 }
@@ -154,10 +142,9 @@ export async function verify(dream: Dream, agent: Agent, claim: Claim, options: 
 
   onProgress?.(0, "searching for a counterexample");
   const counterexample = findCounterexample(dream, agent.policy.actor(), claim, seed);
+  const simulator = options.real?.startsAnywhere ? options.real.make : undefined;
   if (counterexample)
-    return {
-      verification: { status: "refuted", reason: refutation(dream, counterexample, claim), claim, counterexample },
-    };
+    return { verification: { ...refutationBy(counterexample, dream, agent.policy.actor(), claim, simulator), claim } };
   const premises = premisesOf(model, agent, claim);
   if (typeof premises === "string") return unknown(premises);
   const { loop, limits } = premises;
@@ -170,7 +157,7 @@ export async function verify(dream: Dream, agent: Agent, claim: Claim, options: 
   const cause = agent.shape.memory ? "the agent's memory makes the state too large" : "the state is too large";
   return unknown(
     fitsEllipsoid(loop)
-      ? `${tried} no safe ellipsoid was found that the agent keeps to. Tune one with train --verifiable, or give a horizon with --steps.`
+      ? `${tried} no ellipsoid was found that the agent keeps to, where it is safe and the model is credible. Tune one with train --verifiable, or give a horizon with --steps.`
       : `${tried} ${cause} for an invariant set: give a horizon of at most ${VERIFY.cells.mostSteps} steps with --steps.`,
     limits,
   );

@@ -13,7 +13,8 @@ export const percentAtMost = (share: number): string => `${Math.ceil(1000 * shar
 
 export function unitOf(model: WorldModel, name: string): string {
   const { variables, layout } = new Symbols(model);
-  return [...variables, ...layout.scene].find((each) => each.name === name)?.unit ?? "";
+  const { unit = "" } = [...variables, ...layout.scene].find((each) => each.name === name) ?? {};
+  return unit === "1" ? "" : unit;
 }
 
 export function boxText(model: WorldModel, box: Box): string {
@@ -40,8 +41,10 @@ export function safetyText(model: WorldModel, { safe, avoids }: Claim): string {
   return parts.join(", and ");
 }
 
-export function assumptionSentences(model: WorldModel, assumptions: Assumptions): string[] {
-  const { parameters, stepErrors, credibleRange, errorLevel, heldOutSteps, confidence, coverage } = assumptions;
+export function assumptionSentences(model: WorldModel, assumptions: Assumptions, { start, avoids }: Claim): string[] {
+  const estimated = Object.keys(start).filter((name, i) => `${start[name]}` === `${model.starts[i]?.range}`);
+  const learned = model.events.endings.filter(({ name }) => avoids.includes(name));
+  const { parameters, stepErrors, credibleRange, unheld, errorLevel, heldOutSteps, confidence, coverage } = assumptions;
   const intervals = Object.entries(parameters).map(
     ([name, [low, high]]) =>
       `${name} = ${Number(((low + high) / 2).toPrecision(7))} ± ${((high - low) / 2).toPrecision(2)}`,
@@ -53,14 +56,33 @@ export function assumptionSentences(model: WorldModel, assumptions: Assumptions)
     errorLevel === "rounding" ? "twice the recorded range, since the errors are only rounding" : "the recorded range";
   return [
     `The real system follows the model's equations${intervals.length > 0 ? `, with ${intervals.join(", ")}` : ""}.`,
-    `In one step they are off by at most: ${errors.join(", ")}. That bound comes from ${count(heldOutSteps)} held-out steps. With ${100 * confidence}% confidence, it holds in at least ${Math.floor(1000 * coverage) / 10}% of steps like those, and the proof takes it to hold in all.`,
-    `It is credible only for ${boxText(model, credibleRange)}, which is ${range}. The proof stays within that.`,
+    `In one step they are off by at most: ${errors.join(", ")}. That bound comes from ${count(heldOutSteps)} held-out steps. If those are independent, then with ${100 * confidence}% confidence it holds in at least ${Math.floor(1000 * coverage) / 10}% of steps like those, and the proof takes it to hold in all.`,
+    ...(Object.keys(credibleRange).length > 0
+      ? [`It is credible only for ${boxText(model, credibleRange)}, which is ${range}. The proof stays within that.`]
+      : []),
+    ...(Object.keys(unheld).length > 0
+      ? [
+          `The equations do not hold ${Object.keys(unheld).join(" or ")}, so the real system is taken to behave alike at any value. The data show that only for ${boxText(model, unheld)}.`,
+        ]
+      : []),
+    ...(estimated.length > 0
+      ? [
+          `The start box of ${estimated.join(", ")} is estimated from ${count(model.episodes)} recorded start${model.episodes === 1 ? "" : "s"}, and real ones may lie outside it. State it with --start where you know it.`,
+        ]
+      : []),
+    ...(model.hidden.length + model.delays.length > 0
+      ? [
+          "Each episode begins with the agent's memory empty, and with no action under way but the one that the model has estimated.",
+        ]
+      : []),
     ...(assumptions.hiddenStart
       ? [`The hidden variables start within ${boxText(model, assumptions.hiddenStart)}.`]
       : []),
-    ...(model.events.endings.length > 0
-      ? ["The endings were learned. A limit that no recorded episode met is not among them: state it with --safe."]
-      : []),
+    ...learned.map(({ name, seen }) =>
+      seen > 0
+        ? `The ending "${name}" was learned. It lacks any limit that no recorded episode met: state that with --safe.`
+        : `The ending "${name}" never came in the data, and is taken not to come where the proof stays.`,
+    ),
   ];
 }
 

@@ -132,6 +132,7 @@ export function describeLander({ continuous }: { readonly continuous: boolean })
       reward: rewardWith(throttleOf(continuous)),
       bounds: { x: [-X_SCALE, X_SCALE] },
       endings: ["crash", "rest"],
+      goals: ["rest"],
     },
   };
 }

@@ -33,7 +33,7 @@ describe("the report of verify", () => {
   before(async () => {
     const folder = shippedModels().get(cartPole.id);
     [dream, { agent }, argument] = [await shippedDream(cartPole), await loadAgent(folder), await loadInvariant(folder)];
-    [claim, assumptions] = [claimOf(dream, agent.policy.actor(), {}), assumptionsOf(dream.model)];
+    [claim, assumptions] = [claimOf(dream), assumptionsOf(dream.model)];
   });
 
   it("shows a proof with its assumptions, and a slice and a projection in each plane", () => {

@@ -38,7 +38,7 @@ describe("the shield", () => {
     const loaded = await loadAgent(shipped);
     agent = loaded.agent;
     answer = async (wishes) => {
-      const [folder, claim] = [scratch(), claimOf(dream, agent.policy.actor(), wishes)];
+      const [folder, claim] = [scratch(), claimOf(dream, wishes)];
       const found = await verify(dream, agent, claim, { seed: 0, threads: 1, invariant: await loadInvariant(shipped) });
       await dream.save(folder);
       await saveAgent(folder, agent, loaded.origin);

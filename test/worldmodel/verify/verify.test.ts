@@ -196,16 +196,23 @@ describe("what verify rests on", () => {
     expect(failureChance.bound).to.be.below(share + 0.06);
   });
 
-  it("avoids an ending that loses reward, and takes one that gains it for a goal", async () => {
-    const claimUnder = (reward) => {
-      const dream = trustedDream(pendulum(false), { rules: { reward, terminated: "q >= 0.3 or q^2 + q_dot^2 > 4" } });
-      return [dream, claimOf(dream, controller(dream).policy.actor(), {})];
-    };
-    const { status, limits } = await answerOf(...claimUnder("1"));
+  it("avoids every ending that is not said to be a goal, even one that pays", async () => {
+    const rules = { reward: "-1", terminated: "q >= 0.3 or q^2 + q_dot^2 > 4" };
+    const dream = trustedDream(pendulum(false), { rules });
+    const { status, limits } = await answerOf(dream, claimOf(dream, { steps: 20 }));
     expect(status).to.equal("proved");
     expect(limits.q[1]).to.be.within(0.1, 0.3);
     expect(Math.hypot(...Object.values(limits).map(([low, high]) => Math.max(-low, high)))).to.be.at.most(2);
-    expect(() => claimUnder("-1")).to.throw(/no ending that is a failure/);
+    expect((await answerOf(dream, claimOf(dream, { start: { q_dot: [0, 1.99] } }))).reason).to.include(
+      "--goal out-of-bounds",
+    );
+    expect(() => claimOf(dream, { goal: ["out-of-bounds"] })).to.throw(/say what is safe/);
+    expect(() => claimOf(dream, { goal: ["rest"] })).to.throw(/no ending of the model/);
+  });
+
+  it("refuses half a line as the safe range of an angle that wraps", () => {
+    const dream = trustedDream({ ...pendulum(false), wraps: [{ name: "q", from: -Math.PI }] });
+    expect(() => claimOf(dream, { safe: { q: [2, Infinity] } })).to.throw(/that angle wraps/);
   });
 
   it("reports the cells that it leaves open, where the errors could be unsafe and no run is", async () => {

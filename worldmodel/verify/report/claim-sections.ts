@@ -79,11 +79,11 @@ export function claimSection(model: WorldModel, verification: Verification): Blo
   );
 }
 
-export function assumptionSection(model: WorldModel, { status, assumptions, pixels }: Verification): Block {
+export function assumptionSection(model: WorldModel, { status, claim, assumptions, pixels }: Verification): Block {
   if (status !== "proved" || !assumptions) return undefined;
   return section(
     "What the proof rests on",
     "The proof is about the model. It carries over to the real system only where all of this is true.",
-    list([...assumptionSentences(model, assumptions), ...(pixels ? [marginSentence(model, pixels)] : [])]),
+    list([...assumptionSentences(model, assumptions, claim), ...(pixels ? [marginSentence(model, pixels)] : [])]),
   );
 }
