@@ -7,7 +7,7 @@ import { type Claim, contains, intervalIn } from "./claim.ts";
 import { type Counterexample, simulatedSteps } from "./search/counterexample.ts";
 import { type EnvMaker, runTrials, type Trial, unboundedMaker } from "./trials.ts";
 
-/** One that the model is not credible for is replayed in the simulator, if there is a `real` one that can start anywhere. */
+/** One that the model is not credible for, or that rounding could change, is replayed in the simulator, if there is a `real` one that can start anywhere. */
 export function refutationBy(
   counterexample: Counterexample,
   dream: Dream,
@@ -16,7 +16,7 @@ export function refutationBy(
   real?: EnvMaker,
 ): { status: "refuted" | "unknown"; reason: string; counterexample?: Counterexample } {
   const { model } = dream;
-  const { state, steps, cause } = counterexample;
+  const { state, steps, cause, replays } = counterexample;
   const replay = (make: EnvMaker, most: number): Trial =>
     runTrials(dream, make, actor, claim, {
       rows: 1,
@@ -38,7 +38,8 @@ export function refutationBy(
   );
   const doubt = left
     ? `On the way, ${left.name} leaves the range in which the model is credible`
-    : objectionTo(model) && "The model is not known to be faithful";
+    : ((objectionTo(model) && "The model is not known to be faithful") ??
+      (replays < 1 && "Some starts right next to it do not fail"));
   if (!doubt) return { status: "refuted", reason: found + hint, counterexample };
   if (!real) return { status: "refuted", reason: `${found} ${doubt}, so replay it for real.${hint}`, counterexample };
   const trial = replay(real, simulatedSteps(dream, claim));
@@ -50,6 +51,6 @@ export function refutationBy(
       }
     : {
         status: "unknown",
-        reason: `${found} ${doubt}, and in ${trial.steps} real steps of the simulator it did not fail. Record steps there, and fit again.`,
+        reason: `${found} ${doubt}, and in ${trial.steps} real steps of the simulator it did not fail.`,
       };
 }

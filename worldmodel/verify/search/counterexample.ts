@@ -51,19 +51,21 @@ export function findCounterexample(
     SETTINGS.starts,
     drawn ?? ((_, row) => corners[row] ?? box.map(([low, high]) => random.uniform(low, high))),
   );
-  for (let round = 1; round < SETTINGS.rounds && !drawn && !trials.some(({ cause }) => cause); round++) {
-    const elite = trials.sort((a, b) => b.nearest - a.nearest).slice(0, SETTINGS.elite * SETTINGS.starts);
+  let best: Counterexample | undefined;
+  for (let round = 1; ; round++) {
+    const failingAt = ({ cause, steps: taken }: Trial): number => (cause ? taken : steps + 1);
+    trials.sort((a, b) => failingAt(a) - failingAt(b) || b.nearest - a.nearest);
+    for (const { start, steps: taken, cause } of trials.slice(0, SETTINGS.candidates)) {
+      if (!cause) break;
+      const again = play(SETTINGS.replays, () => (drawn ? start : near(start, SETTINGS.jitter)));
+      const replays = again.filter((trial) => trial.cause).length / again.length;
+      if (!best || replays > best.replays)
+        best = { state: Object.fromEntries(names.map((name, i) => [name, start[i]])), steps: taken, cause, replays };
+      if (replays === 1) return best;
+    }
+    if (drawn) return undefined;
+    if (round === SETTINGS.rounds) return best;
+    const elite = trials.slice(0, SETTINGS.elite * SETTINGS.starts);
     trials = play(SETTINGS.starts, (_, row) => near(elite[row % elite.length].start, 4 ** -round));
   }
-
-  const failed = trials.filter(({ cause }) => cause).sort((a, b) => a.steps - b.steps || b.nearest - a.nearest);
-  let best: Counterexample | undefined;
-  for (const { start, steps: taken, cause = "" } of failed.slice(0, SETTINGS.candidates)) {
-    const again = play(SETTINGS.replays, () => (drawn ? start : near(start, SETTINGS.jitter)));
-    const replays = again.filter((trial) => trial.cause).length / again.length;
-    if (!best || replays > best.replays)
-      best = { state: Object.fromEntries(names.map((name, i) => [name, start[i]])), steps: taken, cause, replays };
-    if (replays === 1) return best;
-  }
-  return drawn ? undefined : best;
 }
