@@ -67,5 +67,7 @@ export const ROBUST_SET = Object.freeze({
   returns: [2, 4, 8],
   enough: 0.995,
   /** Its proof allows this many times those steps. A cell that only just fails to return then need not be split. */
-  patience: 2,
+  patience: 3,
+  /** The most steps that are bounded in one task of that proof. Misreading makes paths branch, so it takes more than exact states do. */
+  budget: 400_000,
 });

@@ -15,6 +15,7 @@ import { observerProblem } from "./check-pipeline.ts";
 import { type FrameSource, fitPipeline, type PipelineOptions } from "./fit-pipeline.ts";
 import { claimThrough, figuresOf, type Pipeline } from "./pipeline.ts";
 import { robustInvariant } from "./robust-invariant.ts";
+import { ROBUST_SET } from "./settings.ts";
 
 export interface PixelOptions extends VerifyOptions, Pick<PipelineOptions, "realFrames"> {
   readonly frames: FrameSource;
@@ -60,7 +61,11 @@ export async function verifyFromPixels(
   const invariant = isSoonReached(narrowed.loop, claim)
     ? undefined
     : (robustInvariant(model, agent, through, options.invariant, random, options) ?? options.invariant);
-  const { verification, certificate } = await verify(dream, agent, through, { ...options, invariant });
+  const { verification, certificate } = await verify(dream, agent, through, {
+    ...options,
+    invariant,
+    invariantBudget: ROBUST_SET.budget,
+  });
   const pixels = figuresOf(pipeline, model.structure);
   if (verification.status !== "refuted") return { verification: { ...verification, pixels }, certificate, pipeline };
   const reason = `The agent does not keep to the poses at which every part is in the frame. ${verification.reason}`;

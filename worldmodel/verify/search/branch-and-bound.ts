@@ -12,6 +12,8 @@ const PROGRAM = new URL(`./worker${extname(import.meta.url)}`, import.meta.url);
 
 export interface Effort {
   readonly threads: number;
+  /** In place of the setting of that name. */
+  readonly invariantBudget?: number;
   /** Called with the share of the stage that is done, and what the stage is. */
   readonly onProgress?: (done: number, doing: string) => void;
 }
@@ -52,11 +54,11 @@ function inThreads(
 export async function branchAndBound(
   loop: Loop,
   argument: Argument,
-  { threads, onProgress }: Effort,
+  { threads, onProgress, invariantBudget = SETTINGS.invariantBudget }: Effort,
 ): Promise<Covering> {
   const obligation = new Obligation(loop, argument);
   const isInvariant = argument.kind === "invariant set";
-  const budget = isInvariant ? SETTINGS.invariantBudget : SETTINGS.reachableBudget;
+  const budget = isInvariant ? invariantBudget : SETTINGS.reachableBudget;
   const quick = cover(obligation, obligation.whole, SETTINGS.unsharedBudget);
   if (quick.open.length === 0) return quick;
 
