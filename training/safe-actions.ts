@@ -35,6 +35,12 @@ function candidatesOf({ actionSpace: space, actions }: Loop): number[][] {
     .filter((symbols) => symbols.every((value, i) => value >= actions[i][0] && value <= actions[i][1]));
 }
 
+/** Its slopes in the policy's outputs, and the next squared radii of the actions that it weighed. */
+interface Loss {
+  readonly slopes: Float32Array;
+  readonly radii: readonly Float64Array[];
+}
+
 export class SafeActions implements Scorer {
   readonly signs = 0;
   private readonly points: PointLoop;
@@ -64,7 +70,7 @@ export class SafeActions implements Scorer {
   }
 
   /**
-   * A state is at risk if it lies in the ellipsoid, and some action ends near its surface or beyond. `slopes` are those of the
+   * A state is at risk if it lies in the ellipsoid, and some discrete action, or the policy's own continuous one, ends near its surface or beyond. `slopes` are those of the
    * loss in the policy's `outputs`, and are 0 for any other state.
    */
   slopes(
@@ -73,21 +79,21 @@ export class SafeActions implements Scorer {
     outputs: Float32Array,
   ): { slopes: Float32Array; isAtRisk: boolean[] } {
     const { actionSpace } = this.points.loop;
-    const radii = this.nextStates(states).map((next) => this.radiiOf(ellipsoid, next));
+    const { slopes, radii } =
+      actionSpace.type === "box"
+        ? this.ofHinge(ellipsoid, states, outputs, actionSpace)
+        : this.ofCrossEntropy(ellipsoid, states, outputs);
     const isAtRisk = Array.from(
       this.radiiOf(ellipsoid, states),
       (now, row) => now < VERIFIABLE.risk.inside && radii.some((next) => next[row] > VERIFIABLE.risk.next),
     );
-    const slopes =
-      actionSpace.type === "box"
-        ? this.ofHinge(ellipsoid, states, outputs, actionSpace)
-        : this.ofCrossEntropy(radii, outputs);
     const width = outputs.length / isAtRisk.length;
     return { slopes: slopes.map((slope, at) => (isAtRisk[Math.floor(at / width)] ? slope : 0)), isAtRisk };
   }
 
   /** With the target exp(-next squared radius / temperature), the logits become the radii themselves, most exactly where the best action changes. */
-  private ofCrossEntropy(radii: readonly Float64Array[], outputs: Float32Array): Float32Array {
+  private ofCrossEntropy(ellipsoid: Ellipsoid, states: Float64Array, outputs: Float32Array): Loss {
+    const radii = this.nextStates(states).map((next) => this.radiiOf(ellipsoid, next));
     const width = this.candidates[0].length;
     const slopes = new Float32Array(outputs.length);
     const [logits, target, chances] = [
@@ -109,11 +115,11 @@ export class SafeActions implements Scorer {
           chances[i],
         );
     }
-    return slopes;
+    return { slopes, radii };
   }
 
   /** The loss is a soft hinge on the next squared radius. An output past the end of the action's range is only ever pulled back. */
-  private ofHinge(ellipsoid: Ellipsoid, states: Float64Array, outputs: Float32Array, space: BoxSpace): Float32Array {
+  private ofHinge(ellipsoid: Ellipsoid, states: Float64Array, outputs: Float32Array, space: BoxSpace): Loss {
     const { scale } = actionScaling(space);
     const actions = Float64Array.from(outputs);
     distributionFor(space).toActions(actions, actions);
@@ -122,13 +128,14 @@ export class SafeActions implements Scorer {
     const nudged = scale.map((half, i) =>
       after(actions.map((value, at) => (at % scale.length === i ? value + NUDGE * half : value))),
     );
-    return outputs.map((_, at) => {
+    const slopes = outputs.map((_, at) => {
       const [row, i] = [Math.floor(at / scale.length), at % scale.length];
       const slope = (nudged[i][row] - radii[row]) / NUDGE;
       const isSpent = slope > 0 ? actions[at] <= space.low[i] : actions[at] >= space.high[i];
       const pressure = 1 / (1 + Math.exp((VERIFIABLE.risk.next - radii[row]) / VERIFIABLE.temperature));
       return isSpent ? 0 : (pressure * slope) / VERIFIABLE.hingeScale;
     });
+    return { slopes, radii: [radii] };
   }
 
   private nextStates(states: Float64Array): Float64Array[] {
