@@ -2,6 +2,7 @@
 import * as agent from "lucidgym/agent";
 import { type Client, connect } from "lucidgym/client";
 import * as conformance from "lucidgym/conformance";
+import { loadController } from "lucidgym/pixels";
 import { definePlugin } from "lucidgym/plugin";
 import { Shield } from "lucidgym/shield";
 
@@ -20,5 +21,5 @@ for (const { id } of await client.list()) {
 const actions = [...(await client.act("dream/CartPole-v1", [0, 0, -0.1, -1, 0, 0, 0.1, 1]))];
 await client.close();
 
-const exported = [agent, conformance, { definePlugin, Shield }].map((module) => Object.keys(module).length);
+const exported = [agent, conformance, { definePlugin, Shield, loadController }].map((module) => Object.keys(module).length);
 console.log(JSON.stringify({ shapes, actions, exported }));
