@@ -125,7 +125,9 @@ export const LEARNING_BLOCKS: Record<string, Block> = {
 
   "learn-env": (read) => learnedTable([...read(learnEnv), ...read(learnEnvLander)]),
 
-  "learn-env-locomotion": (read) => learnedTable([...read(learnEnvSwimmer), ...read(learnEnvHopper)]),
+  "learn-env-hopper": (read) => learnedTable(read(learnEnvHopper)),
+
+  "learn-env-swimmer": (read) => learnedTable(read(learnEnvSwimmer)),
 
   "learn-env-baseline": (read) =>
     table(
