@@ -6,6 +6,7 @@ import { learnEnv } from "../learn-env.ts";
 import { cartPoleBudgets, lander, landerBaseline, landerPixels, type Runs } from "../learning.ts";
 import { loopback } from "../speed/loopback.ts";
 import { study } from "../study.ts";
+import { proofs } from "../verify/proofs.ts";
 import { digits, span, whole } from "./text.ts";
 
 const CARTPOLE_STEPS = 50;
@@ -33,6 +34,8 @@ export function headline(): string {
   const [[found], [peer]] = [figuresOf(identification), figuresOf(pysindy)];
   const hosted = figuresOf(learnEnv);
   const solved = hosted.filter(({ runs, mark = Infinity }) => median(runs.map((run) => run.gymnasiumReturn)) >= mark);
+  const tuned = figuresOf(proofs).flatMap(({ runs }) => runs.filter((run) => run.trainingSeconds !== undefined));
+  const proved = tuned.filter(({ status }) => status === "proved");
   const bullets = [
     [
       `With no description, \`lucidgym.learn\` solves ${solved.length} of ${hosted.length} classic control and MuJoCo tasks from ${span(hosted.map(({ steps }) => steps))} real steps each,`,
@@ -50,6 +53,10 @@ export function headline(): string {
     [
       `Of ${found.systems} generated chains and oscillators, with friction, lag, delay and noise, \`fit\` finds the dynamics of ${found.right} to`,
       `within 1%, or 5% under sensor noise. PySINDy, which is given the true delays and lags, finds ${peer.right}.`,
+    ],
+    [
+      `\`verify\` proves that CartPole never falls, for ${proved.length} of ${tuned.length} agents from 200 real steps each. A proof takes`,
+      `${span(proved.map((run) => run.cpuSeconds))} CPU seconds, and rests on a bound on the model's error from held-out steps.`,
     ],
     [
       `From frames, the lander scores ${returnsOf(pixels)} over ${seedsOf(pixels)}, from ${stepsOf(pixels)} real steps${sourceOf(landerPixels)}.`,
