@@ -21,5 +21,7 @@ for (const { id } of await client.list()) {
 const actions = [...(await client.act("dream/CartPole-v1", [0, 0, -0.1, -1, 0, 0, 0.1, 1]))];
 await client.close();
 
-const exported = [agent, conformance, { definePlugin, Shield, loadController }].map((module) => Object.keys(module).length);
+const exported = [agent, conformance, { definePlugin, Shield, loadController }].map(
+  (module) => Object.keys(module).length,
+);
 console.log(JSON.stringify({ shapes, actions, exported }));
