@@ -1,4 +1,5 @@
 /** Answers a claim about an agent in a dream: it searches for a counterexample, and then for a proof. docs/verify.md has the method. */
+
 import { Random } from "../../numerics/random.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import type { Seed } from "../../protocol/batch-env.ts";
@@ -8,6 +9,7 @@ import { evenly } from "../validate/trajectories.ts";
 import { type Assumptions, assumptionsOf, randomnessOf } from "./assumptions.ts";
 import type { Box, Claim } from "./claim.ts";
 import { type FailureChance, failureChanceOf, placer, tallyOf } from "./failure-chance.ts";
+import type { Loop } from "./loop.ts";
 import { type Argument, fitsEllipsoid, type Invariant, Obligation } from "./obligation.ts";
 import type { PixelFigures } from "./pixels/pipeline.ts";
 import { type Premises, premisesOf } from "./premises.ts";
@@ -108,26 +110,30 @@ function answerOf(claim: Claim, { loop, assumptions, limits }: Premises, { argum
   return { verification: { status: "unknown", reason, ...common, openCells } };
 }
 
+/** Bounds the reachable sets on a small budget. It is undefined for a horizon that is too long for them. */
+export function briefReach(loop: Loop, { steps }: Claim): Attempt | undefined {
+  if (steps === null || steps > VERIFY.cells.mostSteps) return undefined;
+  const argument = { kind: "reachable sets", steps } as const;
+  const obligation = new Obligation(loop, argument);
+  return { argument, covering: cover(obligation, obligation.whole, VERIFY.cells.briefBudget) };
+}
+
 /** A proof for ever also answers a finite horizon. So that is tried after a brief look at the reachable sets, and before a long one. */
 async function bestAttempt(
   premises: Premises,
   { policy }: Agent,
-  { steps }: Claim,
+  claim: Claim,
   options: VerifyOptions,
 ): Promise<Attempt | undefined> {
   const { loop } = premises;
   const { seed, invariant } = options;
-  const argument =
-    steps !== null && steps <= VERIFY.cells.mostSteps ? ({ kind: "reachable sets", steps } as const) : undefined;
-  if (argument) {
-    const obligation = new Obligation(loop, argument);
-    const covering = cover(obligation, obligation.whole, VERIFY.cells.briefBudget);
-    if (covering.open.length === 0) return { argument, covering };
-  }
+  const brief = briefReach(loop, claim);
+  if (brief?.covering.open.length === 0) return brief;
   const known = invariant?.ellipsoid.centre.length === loop.variables ? invariant : undefined;
   const random = new Random(deriveSeed(seed, "ellipsoid"));
   const attempt = fitsEllipsoid(loop) ? await proveInvariant(premises, policy, known, random, options) : undefined;
-  if (!argument || attempt?.covering.open.length === 0) return attempt;
+  if (!brief || attempt?.covering.open.length === 0) return attempt;
+  const { argument } = brief;
   return { argument, covering: await branchAndBound(loop, argument, options) };
 }
 

@@ -1,12 +1,12 @@
 /** The sentences in which the command line and the report give an answer. */
+
 import { Symbols } from "../model/dynamics/symbols.ts";
 import type { WorldModel } from "../model/model.ts";
+import { count, steps as stepsText } from "../validate/wording.ts";
 import type { Assumptions } from "./assumptions.ts";
 import { type Box, type Claim, intervalText } from "./claim.ts";
 import type { FailureChance, Tally } from "./failure-chance.ts";
 import { conditionOf } from "./limits.ts";
-
-const count = (value: number): string => value.toLocaleString("en-US");
 
 /** Rounded up, since it is an upper bound. */
 export const percentAtMost = (share: number): string => `${Math.ceil(1000 * share) / 10}%`;
@@ -25,7 +25,7 @@ export function boxText(model: WorldModel, box: Box): string {
 }
 
 export const horizonText = ({ steps }: Pick<Claim, "steps">): string =>
-  steps === null ? "for ever" : `for ${count(steps)} step${steps === 1 ? "" : "s"}`;
+  steps === null ? "for ever" : `for ${stepsText(steps)}`;
 
 function endingText(model: WorldModel, ending: string): string {
   const condition = conditionOf(model, ending);

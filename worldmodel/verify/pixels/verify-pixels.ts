@@ -1,16 +1,13 @@
 /** Answers a claim about an agent that sees only frames. docs/verify-pixels.md has the method. */
+
 import { Random } from "../../../numerics/random.ts";
 import { deriveSeed } from "../../../numerics/seed-sequence.ts";
 import type { Agent } from "../../../training/agent/agent.ts";
 import type { Dream } from "../../runtime/dream.ts";
 import type { Claim } from "../claim.ts";
-import type { Loop } from "../loop.ts";
-import { Obligation } from "../obligation.ts";
 import { premisesOf } from "../premises.ts";
-import { cover } from "../search/cells.ts";
 import { findCounterexample } from "../search/counterexample.ts";
-import { VERIFY } from "../settings.ts";
-import { type Answer, type VerifyOptions, verify } from "../verify.ts";
+import { type Answer, briefReach, type VerifyOptions, verify } from "../verify.ts";
 import { observerProblem } from "./check-pipeline.ts";
 import { type FrameSource, fitPipeline, type PipelineOptions } from "./fit-pipeline.ts";
 import { claimThrough, figuresOf, type Pipeline } from "./pipeline.ts";
@@ -19,13 +16,6 @@ import { ROBUST_SET } from "./settings.ts";
 
 export interface PixelOptions extends VerifyOptions, Pick<PipelineOptions, "realFrames"> {
   readonly frames: FrameSource;
-}
-
-/** Whether the brief look at the reachable sets, with which `verify` begins, proves the claim. No invariant set is needed then. */
-function isSoonReached(loop: Loop, { steps }: Claim): boolean {
-  if (steps === null || steps > VERIFY.cells.mostSteps) return false;
-  const obligation = new Obligation(loop, { kind: "reachable sets", steps });
-  return cover(obligation, obligation.whole, VERIFY.cells.briefBudget).open.length === 0;
 }
 
 /** It is never `refuted`: a failure from exact states rules out a proof, but need not happen with the observer's estimates. */
@@ -58,7 +48,8 @@ export async function verifyFromPixels(
   if (problem) return unknown(`No counterexample was found, but ${problem}.`);
 
   const random = new Random(deriveSeed(seed, "robust ellipsoid"));
-  const invariant = isSoonReached(narrowed.loop, claim)
+  const isSoonReached = briefReach(narrowed.loop, claim)?.covering.open.length === 0;
+  const invariant = isSoonReached
     ? undefined
     : (robustInvariant(model, agent, through, options.invariant, random, options) ?? options.invariant);
   const { verification, certificate } = await verify(dream, agent, through, {

@@ -1,10 +1,10 @@
 /** The sentences that an answer from pixels adds. */
+
 import { Layout } from "../../../envs/core/layout.ts";
 import type { WorldModel } from "../../model/model.ts";
+import { count } from "../../validate/wording.ts";
 import { unitOf } from "../wording.ts";
 import type { PixelFigures } from "./pipeline.ts";
-
-const count = (value: number): string => value.toLocaleString("en-US");
 
 /** Rounded up to two digits, since each is an upper bound. */
 function sizesText(model: WorldModel, names: readonly string[], sizes: readonly number[]): string {

@@ -1,15 +1,15 @@
 /** The answer, the claim, and what a proof rests on. */
+
 import { h } from "preact";
 import { Symbols } from "../../model/dynamics/symbols.ts";
 import type { WorldModel } from "../../model/model.ts";
 import { type Block, list, section, table, titleOf } from "../../report/blocks.ts";
+import { count } from "../../validate/wording.ts";
 import { type Box, intervalText } from "../claim.ts";
 import { type Ellipsoid, halfWidthsOf } from "../ellipsoid.ts";
 import { marginSentence, pixelFacts } from "../pixels/wording.ts";
 import type { Verification } from "../verify.ts";
 import { assumptionSentences, chanceSentences, horizonText, percentAtMost, safetyText } from "../wording.ts";
-
-const count = (value: number): string => value.toLocaleString("en-US");
 
 function headlineOf({ status, claim, failureChance }: Verification): string {
   if (status === "proved") return `Proved: the agent stays safe ${horizonText(claim)}, from the whole start box`;

@@ -1,7 +1,9 @@
 /** The sample runs and the counterexample, each variable against time. */
+
 import { Layout } from "../../../envs/core/layout.ts";
 import { type Block, charts, section, table, titleOf } from "../../report/blocks.ts";
 import { chart, type Point } from "../../report/chart.ts";
+import { steps as stepsText } from "../../validate/wording.ts";
 import { intervalIn } from "../claim.ts";
 import type { Trial } from "../trials.ts";
 import { unitOf } from "../wording.ts";
@@ -9,8 +11,6 @@ import { type Drawn, legendOf, markOf, type Role, viewOf } from "./marks.ts";
 import type { Runs, Subject } from "./runs.ts";
 
 const MOST_VARIABLES = 12;
-
-const stepsText = (steps: number): string => `${steps.toLocaleString("en-US")} step${steps === 1 ? "" : "s"}`;
 
 /** The variables that have a safe range come first. */
 function plotsOf({ dream, verification: { claim } }: Subject, role: Role, trials: readonly Trial[]): Block {
