@@ -1,7 +1,7 @@
 // Installs and builds whatever is missing or stale, so that `npm start` and `npm test` work on a fresh clone.
 // Every npm script that needs dist/ starts with it. It runs before any dependency exists, so it uses Node alone.
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 const INSTALLED = "node_modules/.package-lock.json";
@@ -27,5 +27,7 @@ if (changedAt("package-lock.json") > changedAt(INSTALLED)) npm("ci", "--include=
 if (process.argv.includes("--rebuild") || sources().some((file) => changedAt(file) > changedAt(BUILT))) {
   rmSync("dist", { recursive: true, force: true });
   npm("run", "compile");
+  // npx sets this only when it first links the package, so a later build must.
+  chmodSync("dist/cli/main.js", 0o755);
   writeFileSync(BUILT, "");
 }
