@@ -15,6 +15,7 @@ import { PIXEL_BLOCKS } from "./pixels.ts";
 import { drawPlot } from "./plot.ts";
 import { SERVER_BLOCKS } from "./server.ts";
 import { SHIELD_BLOCKS } from "./shield.ts";
+import { SPEED_BLOCKS } from "./speed.ts";
 import { type Block, code } from "./text.ts";
 import { VERIFICATION_BLOCKS } from "./verification.ts";
 
@@ -40,6 +41,7 @@ const BLOCKS: Readonly<Record<string, Block>> = {
   ...VERIFICATION_BLOCKS,
   ...PIXEL_PROOF_BLOCKS,
   ...PIXEL_BLOCKS,
+  ...SPEED_BLOCKS,
   ...SERVER_BLOCKS,
   ...SHIELD_BLOCKS,
 };

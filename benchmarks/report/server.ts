@@ -1,6 +1,5 @@
 /** The tables of speed, and of the server under load. */
 import { abuseRig, fairnessRig, fuzzRig, killRig, soakRig } from "../rigs.ts";
-import { speed } from "../speed/in-process.ts";
 import { loopback } from "../speed/loopback.ts";
 import { vae } from "../speed/vae.ts";
 import { type Block, code, digits, list, span, table, whole } from "./text.ts";
@@ -24,17 +23,6 @@ function ratioText({ ratio, range }: { ratio: number; range?: readonly number[] 
 }
 
 export const SERVER_BLOCKS: Record<string, Block> = {
-  speed: (read) =>
-    table(
-      ["Environment", "Policy", "Rows", "Gymnasium, µs a step", "Real, times as fast", "Dream, times as fast"],
-      read(speed).map(({ env, kind, policy, rows, gymnasiumNanoseconds, real, dream }) => [
-        kind === "frames" ? `${code(env)}, with frames` : code(env),
-        policy,
-        whole(rows),
-        ...[gymnasiumNanoseconds / 1000, real, dream].map(digits(3)),
-      ]),
-    ),
-
   vae(read) {
     const { milliseconds, pyTorchMilliseconds, ratio } = read(vae);
     return table(
