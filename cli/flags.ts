@@ -1,4 +1,5 @@
 /** The flags that several commands share, and the parsers of their values. */
+import { availableParallelism } from "node:os";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { BACKENDS } from "../numerics/backend.ts";
 import { ENGINES } from "../numerics/tensorflow.ts";
@@ -87,6 +88,11 @@ export const setFlag = (meaning = "a setting of the real environment, such as gr
 
 export const seedFlag = (): Option =>
   new Option("--seed <S>", "the same seed gives the same result").argParser(seedValue).default(0n, "0");
+
+export const threadsFlag = (): Option =>
+  new Option("--threads <N>", "the threads that share the work; the result is the same for any number")
+    .argParser(wholeNumber(1, 256))
+    .default(availableParallelism(), "one for each core");
 
 export const pluginFlag = (): Option =>
   new Option("--plugin <FILE>", "add the environment that FILE exports (repeatable)").argParser(repeated);

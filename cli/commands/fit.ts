@@ -5,6 +5,7 @@ import { Command, Option } from "commander";
 import { rulesOf } from "../../envs/core/declared-task.ts";
 import { describe, settingsOf } from "../../envs/core/real.ts";
 import { structureOf } from "../../envs/core/schema.ts";
+import { setThreads } from "../../numerics/threads/pool.ts";
 import { asLogged } from "../../worldmodel/data/log/outcomes.ts";
 import { type Environment, environmentOf } from "../../worldmodel/data/minari/environment.ts";
 import { openMinari } from "../../worldmodel/data/minari/minari.ts";
@@ -31,6 +32,7 @@ import {
   type SharedFlags,
   seedFlag,
   setFlag,
+  threadsFlag,
   wholeNumber,
 } from "../flags.ts";
 import { folderOf, openDream } from "../models.ts";
@@ -48,6 +50,7 @@ const ARCHITECTURES = {
 };
 
 interface Flags extends SharedFlags, PaperFlags, Roles {
+  readonly threads: number;
   readonly data: readonly string[];
   readonly arch: keyof typeof ARCHITECTURES;
   readonly onto?: string;
@@ -171,6 +174,7 @@ fit
   )
   .addOption(engineFlag("for --arch paper: TensorFlow.js's back end"))
   .addOption(seedFlag())
+  .addOption(threadsFlag())
   .addOption(pluginFlag())
   .addOption(jsonFlag())
   .addHelpText(
@@ -178,6 +182,7 @@ fit
     "\nExample:\n  lucidgym fit --data swing.csv --angle theta --input torque --out runs/swing\n  lucidgym fit CartPole-v1 --data runs/moon.parquet --out runs/moon\n  lucidgym fit car.json --data log.csv\n  lucidgym fit CartPole-v1 --data runs/frames.parquet --arch paper",
   )
   .action(async (given: string | undefined, flags: Flags, command: Command) => {
+    setThreads(flags.threads);
     refuseOthersFlags(command, flags.arch);
     const { seed } = flags;
     const plugins = await loadPlugins(flags.plugin);

@@ -4,6 +4,7 @@ import { Command, Option } from "commander";
 import type { Description } from "../../envs/core/description.ts";
 import { settingsOf } from "../../envs/core/real.ts";
 import type { BackendName } from "../../numerics/backend.ts";
+import { setThreads } from "../../numerics/threads/pool.ts";
 import { NO_TIME_LIMIT } from "../../protocol/spec.ts";
 import { DEFAULT_LABELS, FEWEST_LABELS, type LabelShares } from "../../training/collect/labels.ts";
 import { pluginEnvironment, type RealEnvironment } from "../../training/collect/real-environment.ts";
@@ -27,6 +28,7 @@ import {
   type SharedFlags,
   seedFlag,
   setFlag,
+  threadsFlag,
   wholeNumber,
 } from "../flags.ts";
 import { loadPlugins, pluginNamed, sourceOf } from "../plugins.ts";
@@ -37,6 +39,7 @@ import { PROGRESS_FORMATS, printEvent, withJsonProgress, withProgress } from "..
 import { remoteEnvironment } from "../remote-environment.ts";
 
 interface Flags extends SharedFlags {
+  readonly threads: number;
   readonly url?: string;
   readonly description?: string;
   readonly maxEpisodeSteps?: number;
@@ -137,6 +140,7 @@ export const learn = new Command("learn")
   .addOption(equationsFlag())
   .addOption(backendFlag())
   .addOption(seedFlag())
+  .addOption(threadsFlag())
   .addOption(setFlag())
   .addOption(pluginFlag())
   .addOption(jsonFlag())
@@ -154,6 +158,7 @@ export const learn = new Command("learn")
     "\nExample:\n  lucidgym learn CartPole-v1 --real-steps 200 --out runs/pole\n  lucidgym learn Rig-v0 --url ws://127.0.0.1:8765 --real-steps 1000",
   )
   .action(async (id: string, flags: Flags) => {
+    setThreads(flags.threads);
     const { imaginedSteps, equations, backend, keepRounds, from } = flags;
     const { real, plan: chosen } = await (flags.url ? fromServer(id, flags.url, flags) : fromPlugin(id, flags));
     const { description } = real;

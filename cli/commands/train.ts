@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
-import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
 import { Command } from "commander";
 import type { BackendName } from "../../numerics/backend.ts";
 import { mean } from "../../numerics/moments.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
+import { setThreads } from "../../numerics/threads/pool.ts";
 import { Agent } from "../../training/agent/agent.ts";
 import { AGENT_FILE, loadAgent, saveAgent } from "../../training/agent/agent-file.ts";
 import { CHECKPOINT_FILE, removeCheckpoint } from "../../training/checkpoint.ts";
@@ -27,6 +27,7 @@ import {
   pluginFlag,
   type SharedFlags,
   seedFlag,
+  threadsFlag,
   wholeNumber,
 } from "../flags.ts";
 import { folderOf, openDream, underTask } from "../models.ts";
@@ -44,6 +45,7 @@ import {
 import { withProgress } from "../progress.ts";
 
 interface Flags extends SharedFlags, ClaimFlags {
+  readonly threads: number;
   readonly verifiable?: boolean;
   readonly out?: string;
   readonly imaginedSteps: number;
@@ -74,6 +76,7 @@ export const train = new Command("train")
   .addOption(goalFlag())
   .addOption(backendFlag())
   .addOption(seedFlag())
+  .addOption(threadsFlag())
   .addOption(pluginFlag())
   .addOption(jsonFlag())
   .addHelpText(
@@ -81,6 +84,7 @@ export const train = new Command("train")
     "\nExample:\n  lucidgym train runs/moon\n  lucidgym train runs/car --reward -1 --terminated 'position >= 0.5'",
   )
   .action(async (model: string, flags: Flags) => {
+    setThreads(flags.threads);
     const { seed, reward, terminated, maxEpisodeSteps } = flags;
     const { folder, shipped } = folderOf(model);
     const fitted = await openDream(await loadPlugins(flags.plugin), folder);
@@ -120,7 +124,7 @@ export const train = new Command("train")
             folder: out,
             onProgress: (done, best) => update(done, `imagining, return ${best.toFixed(1)}`),
           });
-          const effort = { threads: availableParallelism(), onProgress: update };
+          const effort = { threads: flags.threads, onProgress: update };
           const invariant = claim && (await tuneVerifiable(withEquations(dream), agent, claim, seed, effort));
           if (invariant) await saveInvariant(out, invariant);
           if (!inPlace) await dream.save(out);

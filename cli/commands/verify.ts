@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { Command, Option } from "commander";
 import { makeReal, realSpec } from "../../envs/core/real.ts";
@@ -15,7 +14,7 @@ import { type Answer, verify as verifyClaim } from "../../worldmodel/verify/veri
 import { copySpaces } from "../carried-data.ts";
 import { type ClaimFlags, goalFlag, safeFlag, startFlag, withEquations } from "../claim-flags.ts";
 import { allOrNothing } from "../destination.ts";
-import { jsonFlag, nonEmpty, pluginFlag, type SharedFlags, seedFlag, wholeNumber } from "../flags.ts";
+import { jsonFlag, nonEmpty, pluginFlag, type SharedFlags, seedFlag, threadsFlag, wholeNumber } from "../flags.ts";
 import { folderOf, openDream, pluginOf } from "../models.ts";
 import { loadPlugins } from "../plugins.ts";
 import { report } from "../print.ts";
@@ -124,12 +123,7 @@ export const verify = new Command("verify")
     wholeNumber(0, 1e6),
     VERIFY.statistical.realEpisodes,
   )
-  .option(
-    "--threads <N>",
-    "the threads that bound cells; the result is the same for any number",
-    wholeNumber(1, 256),
-    availableParallelism(),
-  )
+  .addOption(threadsFlag())
   .option("--out <DIR>", "a new folder for the proof, its model and agent, and a report", nonEmpty)
   .addOption(
     new Option("--check <DIR>", "recheck the proof that --out saved there, and do nothing else")
