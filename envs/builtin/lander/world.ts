@@ -89,12 +89,15 @@ export interface Segment {
 /** Draws the heights of the terrain's points, with the pad in the middle. */
 export function drawTerrain(random: Random): number[] {
   // One height more than there are points: it is the outer neighbour of both ends.
-  const rough = Array.from({ length: GROUND_POINTS + 1 }, () => random.uniform(0, HEIGHT / 2));
+  const rough: number[] = [];
+  for (let i = 0; i <= GROUND_POINTS; i++) rough.push(random.uniform(0, HEIGHT / 2));
   const middle = GROUND_POINTS >> 1;
   rough.fill(PAD_LEVEL, middle - 2, middle + 3);
-  const around = (i: number): number => rough[(i + rough.length) % rough.length];
+  const heights: number[] = [];
   // 0.33, not a third, so the pad lies a little below PAD_LEVEL.
-  return Array.from({ length: GROUND_POINTS }, (_, i) => 0.33 * (around(i - 1) + around(i) + around(i + 1)));
+  for (let i = 0; i < GROUND_POINTS; i++)
+    heights.push(0.33 * (rough[i > 0 ? i - 1 : GROUND_POINTS] + rough[i] + rough[i + 1]));
+  return heights;
 }
 
 /** The floor of the field, then the terrain from left to right. */

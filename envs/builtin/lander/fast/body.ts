@@ -11,6 +11,9 @@ const MAX_TURN = Math.PI / 2;
 const BOX_MARGIN = 0.1;
 const BOX_LEAD = 2;
 
+/** In radians. Within half of this, the series in `orient` are exact to rounding. */
+const KNOT_SPACING = 1 / 8;
+
 /** An upright box, roomier than the shape in it. Two shapes are a candidate contact while their boxes overlap. */
 export class Box {
   left = 0;
@@ -25,11 +28,11 @@ export class Box {
     this.right = right + SKIN + BOX_MARGIN;
     this.top = top + SKIN + BOX_MARGIN;
   }
-
-  overlaps(other: Box): boolean {
-    return this.bottom <= other.top && other.bottom <= this.top && this.left <= other.right && other.left <= this.right;
-  }
 }
+
+// Without branches, since the processor cannot predict which corner is outermost. They are exact to rounding.
+const lesser = (a: number, b: number): number => 0.5 * (a + b - Math.abs(a - b));
+const greater = (a: number, b: number): number => 0.5 * (a + b + Math.abs(a - b));
 
 /** What is the same in every lander. */
 function formOf({ outline, density }: Part) {
@@ -37,12 +40,15 @@ function formOf({ outline, density }: Part) {
   const about = { mass: 0, center: { x: 0, y: 0 }, I: 0 };
   shape.computeMass(about, density);
   const { mass, center } = about;
+  const fromCentre = (points: Part["outline"]): Float64Array =>
+    Float64Array.from(points.flatMap(({ x, y }) => [x - center.x, y - center.y]));
   return {
     shape,
     center,
     mass,
     inertia: about.I - mass * (center.x ** 2 + center.y ** 2),
-    corners: Float64Array.from(outline.flatMap(({ x, y }) => [x - center.x, y - center.y])),
+    corners: fromCentre(outline),
+    rightCorners: fromCentre(outline.filter(({ x }) => x > 0)),
     radius: Math.max(...outline.map(({ x, y }) => Math.hypot(x - center.x, y - center.y))),
   };
 }
@@ -86,12 +92,20 @@ export class Body {
   /** x and y of each corner, from the centre of mass, and the greatest distance among them. */
   private readonly corners: Float64Array;
   private readonly radius: number = 0;
+  /** Those on the right. Every outline is its own mirror image. */
+  private readonly rightCorners: Float64Array;
+  /** The outline's left, bottom, right and top from the centre of mass: at `measuredAt`, then at the sweep's start. */
+  private readonly extent = new Float64Array(8);
+  private measuredAt = Number.NaN;
   private orientedAt = 0;
+  private knot = 0;
+  private knotCos = 1;
+  private knotSin = 0;
   private cos0 = 1;
   private sin0 = 0;
 
   constructor(part: number) {
-    const { shape, center, mass, inertia, corners, radius } = FORMS[part];
+    const { shape, center, mass, inertia, corners, rightCorners, radius } = FORMS[part];
     this.part = part;
     this.shape = shape;
     this.inverseMass = 1 / mass;
@@ -99,6 +113,7 @@ export class Body {
     this.centreX = center.x;
     this.centreY = center.y;
     this.corners = corners;
+    this.rightCorners = rightCorners;
     this.radius = radius;
     this.trail = new Float64Array(2 * corners.length);
   }
@@ -121,20 +136,34 @@ export class Body {
     // An empty box holds nothing, so a new one is made.
     this.box.enclose(Infinity, Infinity, -Infinity, -Infinity);
     this.beginSweep(0);
-    this.trace();
     this.refit();
   }
 
-  /** Brings `cos` and `sin` up to date. */
+  /** Brings `cos` and `sin` up to date, by Taylor series about the nearest knot. They depend on the angle alone. */
   orient(): void {
-    if (this.angle === this.orientedAt) return;
-    this.orientedAt = this.angle;
-    this.cos = Math.cos(this.angle);
-    this.sin = Math.sin(this.angle);
+    const { angle } = this;
+    if (angle === this.orientedAt) return;
+    this.orientedAt = angle;
+    const knot = Math.floor(angle / KNOT_SPACING + 0.5) * KNOT_SPACING;
+    if (knot !== this.knot) {
+      this.knot = knot;
+      this.knotCos = Math.cos(knot);
+      this.knotSin = Math.sin(knot);
+    }
+    const r = angle - knot;
+    const r2 = r * r;
+    const r4 = r2 * r2;
+    const sin = r + r * r2 * (-1 / 6 + r2 * (1 / 120) + r4 * (-1 / 5040 + r2 * (1 / 362880)));
+    const versine = r2 * (1 / 2 - r2 * (1 / 24) + r4 * (1 / 720 - r2 * (1 / 40320)));
+    this.cos = this.knotCos - (this.knotCos * versine + this.knotSin * sin);
+    this.sin = this.knotSin - (this.knotSin * versine - this.knotCos * sin);
   }
 
   beginSweep(time: number): void {
+    const { extent } = this;
+    this.measure();
     this.orient();
+    for (let i = 0; i < 4; i++) extent[4 + i] = extent[i];
     this.x0 = this.x;
     this.y0 = this.y;
     this.angle0 = this.angle;
@@ -183,19 +212,15 @@ export class Body {
     this.bulge = (this.radius * turn * turn) / 8;
   }
 
-  /** Makes a new box if the trail has left the old one, and returns whether it did. */
+  /** Makes a new box if either end of the sweep has left the old one, and returns whether it did. */
   refit(): boolean {
-    const { trail, box } = this;
-    let left = Infinity;
-    let bottom = Infinity;
-    let right = -Infinity;
-    let top = -Infinity;
-    for (let i = 0; i < trail.length; i += 2) {
-      if (trail[i] < left) left = trail[i];
-      if (trail[i] > right) right = trail[i];
-      if (trail[i + 1] < bottom) bottom = trail[i + 1];
-      if (trail[i + 1] > top) top = trail[i + 1];
-    }
+    const { box, x, y, x0, y0, extent } = this;
+    this.measure();
+    this.orient();
+    const left = lesser(x0 + extent[4], x + extent[0]);
+    const bottom = lesser(y0 + extent[5], y + extent[1]);
+    const right = greater(x0 + extent[6], x + extent[2]);
+    const top = greater(y0 + extent[7], y + extent[3]);
     const fitsAcross = box.left <= left - SKIN && right + SKIN <= box.right;
     if (fitsAcross && box.bottom <= bottom - SKIN && top + SKIN <= box.top) return false;
 
@@ -207,5 +232,32 @@ export class Body {
     if (leadY < 0) box.bottom += leadY;
     else box.top += leadY;
     return true;
+  }
+
+  /** Brings the first half of `extent` up to date. */
+  private measure(): void {
+    if (this.angle === this.measuredAt) return;
+    this.measuredAt = this.angle;
+    this.orient();
+    const { rightCorners, extent, cos, sin } = this;
+    let left = 0;
+    let bottom = 0;
+    let right = 0;
+    let top = 0;
+    for (let i = 0; i < rightCorners.length; i += 2) {
+      // A corner and its mirror image lie either side of a point on the axis.
+      const x = -sin * rightCorners[i + 1];
+      const y = cos * rightCorners[i + 1];
+      const halfWidth = Math.abs(cos * rightCorners[i]);
+      const halfHeight = Math.abs(sin * rightCorners[i]);
+      left = lesser(left, x - halfWidth);
+      bottom = lesser(bottom, y - halfHeight);
+      right = greater(right, x + halfWidth);
+      top = greater(top, y + halfHeight);
+    }
+    extent[0] = left;
+    extent[1] = bottom;
+    extent[2] = right;
+    extent[3] = top;
   }
 }

@@ -4,7 +4,7 @@
  */
 import { CollideEdgePolygon, EdgeShape, Manifold, TimeOfImpact, TOIInput, TOIOutput, TOIOutputState } from "planck";
 import type { Segment } from "../world.ts";
-import { type Body, Box } from "./body.ts";
+import type { Body } from "./body.ts";
 import { LINEAR_SLOP, SKIN } from "./tolerances.ts";
 
 /** Shapes touch at two skins apart along a face's normal. Off a right-angled corner that is √2 times as far. */
@@ -23,7 +23,6 @@ export class Edge {
   /** Its place in the ground's list of segments. */
   readonly index: number;
   readonly friction: number;
-  readonly box = new Box();
 
   private readonly shape: EdgeShape;
   private readonly fromX: number;
@@ -36,7 +35,6 @@ export class Edge {
   constructor({ from, to, friction }: Segment, index: number) {
     this.index = index;
     this.friction = friction;
-    this.box.enclose(from.x, Math.min(from.y, to.y), to.x, Math.max(from.y, to.y));
     this.shape = new EdgeShape(from, to);
     this.fromX = from.x;
     this.fromY = from.y;

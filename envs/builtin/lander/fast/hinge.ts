@@ -7,6 +7,9 @@ import { ANGULAR_SLOP, clamp, LINEAR_SLOP, NEGLIGIBLE_IMPULSE } from "./toleranc
 /** The most that one position iteration turns a leg back from beyond a limit, in radians. */
 const MAX_TURN_BACK = (8 * Math.PI) / 180;
 
+/** How many impulses a hinge has: two at the pin, the motor's and the limit's. */
+export const IMPULSES = 4;
+
 /** In the equations, body A is the hull and body B the leg; m and i are inverse masses and inverse inertias. */
 export class Hinge {
   /** The impulses on the leg, summed over the step. The next step starts from them. */
@@ -71,14 +74,25 @@ export class Hinge {
     this.pinPerLimitY = -(this.massXY * slipX + this.massYY * slipY);
     this.pinnedInertia = 1 / (iA + iB + slipX * this.pinPerLimitX + slipY * this.pinPerLimitY);
 
-    const { pinX, pinY } = this;
-    const couple = this.motor + this.limit;
-    hull.vx -= hull.inverseMass * pinX;
-    hull.vy -= hull.inverseMass * pinY;
-    hull.spin -= iA * (rAx * pinY - rAy * pinX + couple);
-    leg.vx += leg.inverseMass * pinX;
-    leg.vy += leg.inverseMass * pinY;
-    leg.spin += iB * (rBx * pinY - rBy * pinX + couple);
+    this.apply(this.pinX, this.pinY, this.motor + this.limit);
+  }
+
+  /** Writes its `IMPULSES` impulses from `into[at]` on. */
+  readImpulses(into: Float64Array, at: number): void {
+    into[at] = this.pinX;
+    into[at + 1] = this.pinY;
+    into[at + 2] = this.motor;
+    into[at + 3] = this.limit;
+  }
+
+  /** Takes impulses in the form of `readImpulses`, and changes the bodies' velocities to match. */
+  setImpulses(from: Float64Array, at: number): void {
+    const couple = from[at + 2] - this.motor + (from[at + 3] - this.limit);
+    this.apply(from[at] - this.pinX, from[at + 1] - this.pinY, couple);
+    this.pinX = from[at];
+    this.pinY = from[at + 1];
+    this.motor = from[at + 2];
+    this.limit = from[at + 3];
   }
 
   /** One iteration: the motor, then the pin and the limit together. Returns whether it had next to nothing to do. */
@@ -145,6 +159,17 @@ export class Hinge {
     leg.y += mB * y;
     leg.angle += iB * (rBx * y - rBy * x);
     return gapX * gapX + gapY * gapY <= LINEAR_SLOP * LINEAR_SLOP && beyond <= ANGULAR_SLOP;
+  }
+
+  /** Applies an impulse at the pin and a couple to the leg, and their opposites to the hull. */
+  private apply(x: number, y: number, couple: number): void {
+    const { hull, leg } = this;
+    hull.vx -= hull.inverseMass * x;
+    hull.vy -= hull.inverseMass * y;
+    hull.spin -= hull.inverseInertia * (this.rAx * y - this.rAy * x + couple);
+    leg.vx += leg.inverseMass * x;
+    leg.vy += leg.inverseMass * y;
+    leg.spin += leg.inverseInertia * (this.rBx * y - this.rBy * x + couple);
   }
 
   private angle(): number {

@@ -10,18 +10,18 @@ export class Mechanism {
   readonly bodies: readonly Body[] = PARTS.map((_, part) => new Body(part));
   /** In the order of `LEGS`. */
   readonly hinges: readonly Hinge[] = LEGS.map((leg, i) => new Hinge(this.bodies[0], this.bodies[i + 1], leg));
-  ground: Ground;
+  readonly ground: Ground;
   /** For how many steps in a row every body has been still. */
   stillSteps = 0;
 
   constructor(listener: TouchListener) {
-    this.ground = new Ground([], listener);
+    this.ground = new Ground(listener);
   }
 
   reset(heights: readonly number[]): void {
     for (const body of this.bodies) body.reset();
     for (const hinge of this.hinges) hinge.reset();
-    this.ground = new Ground(heights, this.ground.listener);
+    this.ground.reset(heights);
     this.stillSteps = 0;
   }
 }

@@ -46,7 +46,7 @@ export function loadMechanism(mechanism: Mechanism, saved: Float64Array): void {
   }
   for (const hinge of hinges) read(hinge, HINGE);
   while (at < saved.length) {
-    const contact = new Contact(bodies[saved[at++]], ground.edges[saved[at++]]);
+    const contact = new Contact(bodies[saved[at++]], ground.edge(saved[at++]));
     contact.count = saved[at++];
     for (const point of contact.points.slice(0, contact.count)) read(point, POINT);
     ground.contacts.push(contact);

@@ -1,7 +1,7 @@
 /**
  * Box2D's step (Erin Catto's sequential impulses), written for this one mechanism. Gymnasium's episodes depend on where
  * the iterations stop short of the true solution, so the constraints are solved in Box2D's order and as many times.
- * The time is saved elsewhere: nothing is allocated in the iterations, and they end early once they change nothing.
+ * The time is saved elsewhere: the iterations end early once they change nothing, and in flight they are extrapolated.
  */
 import { DT } from "../description.ts";
 import {
@@ -14,6 +14,7 @@ import {
 } from "../solver.ts";
 import type { Body } from "./body.ts";
 import type { Contact } from "./contact.ts";
+import { extrapolate } from "./extrapolation.ts";
 import { resolveImpacts } from "./impacts.ts";
 import { Mechanism } from "./mechanism.ts";
 import { loadMechanism, saveMechanism } from "./snapshot.ts";
@@ -27,6 +28,10 @@ const OVERLAP_ALLOWED = 3 * LINEAR_SLOP;
 const STILL_SPEED = 0.01;
 const STILL_SPIN = (2 * Math.PI) / 180;
 const STEPS_TO_REST = Math.round(0.5 / DT);
+
+/** The passes after which the rest may be extrapolated. By the first, only the slow modes are usually left. */
+const FIRST_ATTEMPT = 9;
+const SECOND_ATTEMPT = 24;
 
 function isStill({ vx, vy, spin }: Body): boolean {
   return vx * vx + vy * vy <= STILL_SPEED * STILL_SPEED && Math.abs(spin) <= STILL_SPIN;
@@ -110,6 +115,8 @@ export class FastSolver implements Solver {
     hinge1.prepare();
     hinge0.prepare();
     for (let pass = 0, done = false; pass < VELOCITY_ITERATIONS && !done; pass++) {
+      const mayExtrapolate = touching.length === 0 && (pass === FIRST_ATTEMPT || pass === SECOND_ATTEMPT);
+      if (mayExtrapolate && extrapolate(hinge1, hinge0, VELOCITY_ITERATIONS - pass)) return;
       done = hinge1.solveVelocity();
       done = hinge0.solveVelocity() && done;
       for (let i = 0; i < touching.length; i++) done = touching[i].solveVelocity() && done;
