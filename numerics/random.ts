@@ -1,7 +1,7 @@
 /** NumPy's default generator (PCG64), on 32-bit limbs: BigInt would be ten times slower. */
 import { seedWords } from "./seed-sequence.ts";
 
-const MULTIPLIER = 0x2360ed051fc65da44385df649fccf645n;
+export const MULTIPLIER = 0x2360ed051fc65da44385df649fccf645n;
 const [M0, M1, M2, M3] = [0n, 32n, 64n, 96n].map((shift) => Number((MULTIPLIER >> shift) & 0xffffffffn));
 
 const LIMB = 2 ** 32;
@@ -9,6 +9,8 @@ const LIMB = 2 ** 32;
 // Layout of `words`: the 128-bit state and increment, lowest limb first; then the last 64-bit output; then whether
 // its high half is still waiting to be used as a 32-bit draw, and that half.
 const [STATE, INCREMENT, LOW, HIGH, HAS_SPARE, SPARE] = [0, 4, 8, 9, 10, 11];
+
+export const WORD = Object.freeze({ state: STATE, increment: INCREMENT, output: LOW });
 
 /**
  * What a column of a long multiplication carries into the next. `sum` is the column's total as a rounded double and

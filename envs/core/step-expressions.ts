@@ -10,6 +10,8 @@ import {
 import { COMPARISONS } from "../../numerics/expression/logic.ts";
 import { parse } from "../../numerics/expression/parse.ts";
 import { Program } from "../../numerics/expression/program.ts";
+import type { KernelWriter } from "../../numerics/wasm/kernel.ts";
+import type { Value } from "../../numerics/wasm/value.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { choiceNames, inputNames } from "./actions.ts";
 import type { Structure, TaskExpressions } from "./description.ts";
@@ -23,7 +25,7 @@ export interface Steps extends Readonly<Record<"state" | "action" | "next" | "en
 type Part = "state" | "action" | "next";
 
 /** The symbols that a step's numbers have in a program. No text can name them. */
-const slot = (part: Part, index: number): string => `${part} ${index}`;
+export const slot = (part: Part | "scene", index: number): string => `${part} ${index}`;
 const ENDED = "has ended";
 
 export function stepSlots(stateWidth: number, actionWidth: number): Record<Part, string[]> {
@@ -79,6 +81,22 @@ export function stepParser(structure: Structure, key: keyof TaskExpressions): (t
     } catch (error) {
       throw new Error(`${key}: ${messageOf(error)}`);
     }
+  };
+}
+
+/** Gives a kernel the symbols of a step. Its ports are named as in `Steps`, with `scene`, and with `ending` in bytes. */
+export function stepSymbols(writer: KernelWriter, layout: Layout): (symbol: string) => Value {
+  const { stateWidth, actionWidth, sceneWidth } = layout;
+  const widths: Record<string, number> = {
+    state: stateWidth,
+    next: stateWidth,
+    action: actionWidth,
+    scene: sceneWidth,
+  };
+  return (symbol) => {
+    if (symbol === ENDED) return writer.port("ending", 1, "u8").read().min(1);
+    const [part, index] = symbol.split(" ");
+    return writer.port(part, widths[part]).read(Number(index));
   };
 }
 

@@ -11,10 +11,16 @@ import { Motion } from "../model/dynamics/motion.ts";
 import { type Conditions, type Form, Symbols } from "../model/dynamics/symbols.ts";
 import type { WorldModel } from "../model/model.ts";
 
-type Parts = Form & Pick<WorldModel, "members" | "limits" | "residuals" | "contact">;
+export type Parts = Form & Pick<WorldModel, "members" | "limits" | "residuals" | "contact">;
 
 /** In one step, a hidden variable moves by at most this many times its usual size. */
 const HIDDEN_HEADROOM = 1000;
+
+/** For each variable, and then each hidden one: the most that its derivative may be. */
+export function derivativeLimits({ limits, hidden }: Parts, dt: number): number[] {
+  const sizes = hidden.map(({ overall: [mean, deviation] }) => Math.max(Math.abs(mean) + deviation, 1));
+  return [...limits, ...sizes.map((size) => (HIDDEN_HEADROOM * size) / dt)];
+}
 
 export class Predictor {
   private readonly symbols: Symbols;
@@ -31,8 +37,7 @@ export class Predictor {
   constructor(model: Parts, member: number, step: Transitions & Conditions) {
     this.symbols = new Symbols(model);
     this.step = step;
-    const sizes = model.hidden.map(({ overall: [mean, deviation] }) => Math.max(Math.abs(mean) + deviation, 1));
-    this.limits = [...model.limits, ...sizes.map((size) => (HIDDEN_HEADROOM * size) / this.symbols.layout.dt)];
+    this.limits = derivativeLimits(model, this.symbols.layout.dt);
     this.motion = new Motion(this.symbols, model.members[member], step.rows);
     this.noiseFactors = new Float32Array(model.residuals[member] ? step.state.length : 0);
     this.residual = model.residuals[member]?.predictor(step, this.noiseFactors);

@@ -50,11 +50,11 @@ export class Geometry {
   readonly radius: number;
   readonly reach: number;
   /** For each part: x, y of each corner, and the outward normal of the edge that leaves it. */
-  private readonly outlines: readonly Float64Array[];
-  private readonly groundX: Float64Array;
+  readonly outlines: readonly Float64Array[];
+  readonly groundX: Float64Array;
   /** For each point of the ground: its place in the scene, or -1 and its fixed height. */
-  private readonly sources: Int32Array;
-  private readonly fixed: Float64Array;
+  readonly sources: Int32Array;
+  readonly fixed: Float64Array;
   private readonly heights: Float64Array;
   private readonly normalX: Float64Array;
   private readonly normalY: Float64Array;

@@ -69,6 +69,11 @@ export function isTouching(response: Response, near: Nearness): boolean {
   return false;
 }
 
+/** 0 in flight, 1 in contact, and 2 at rest. `still` is for how many steps the body has been still. */
+export function modeOf(response: Response, near: Nearness, still: number): number {
+  return near.count > 0 && isTouching(response, near) ? (still > 0 ? 2 : 1) : 0;
+}
+
 /** One touch that is in contact. `n` is its normal, and the tangent is the normal turned clockwise. */
 class Constraint {
   part = 0;

@@ -15,10 +15,10 @@ export class Regimes {
   /** The length of `taken`'s result. */
   readonly flags: number;
   private readonly width: number;
-  private readonly counts: readonly number[];
+  readonly counts: readonly number[];
   /** How many discrete components, from the first, make up a regime. */
-  private readonly combined: number;
-  private readonly thresholds: readonly { component: number; threshold: Threshold }[];
+  readonly combined: number;
+  readonly thresholds: readonly { component: number; threshold: Threshold }[];
 
   constructor(space: Space, controls: readonly Control[]) {
     this.thresholds = controls.flatMap((control) =>
@@ -87,7 +87,8 @@ export class Regimes {
       .some((was, regime) => was && Math.floor(regime / stride) % counts[component] === value);
   }
 
-  private firstFlagOf(component: number): number {
+  /** Where the values of a component that is no part of a regime begin, in the result of `taken`. */
+  firstFlagOf(component: number): number {
     return this.counts.slice(this.combined, component).reduce((a, b) => a + b, this.count);
   }
 }

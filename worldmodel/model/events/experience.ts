@@ -10,7 +10,7 @@ import { EVENTS } from "../../settings/fit.ts";
 import { speedOf } from "../contact/stillness.ts";
 import type { Surroundings } from "../contact/surroundings.ts";
 import type { Regimes } from "../equations/regimes.ts";
-import { type EventFeature, earlierGapFeatures, stateEventFeatures, stillnessFeature } from "./features.ts";
+import { earlierGapFeatures, type StepFeature, stateEventFeatures, stillnessFeature } from "./features.ts";
 
 const rangesSchema = z.record(z.string(), z.tuple([z.number(), z.number()])).optional();
 
@@ -50,7 +50,7 @@ export function experienceFeatures(
   structure: Structure,
   step: Transitions,
   around?: Surroundings,
-): Record<"free" | "near", EventFeature[]> {
+): Record<"free" | "near", StepFeature[]> {
   const shift = structure.symmetries?.shift ?? [];
   const free = stateEventFeatures(structure, step, "before").filter(
     ({ kind, variable }) => kind !== "flag" && !shift.includes(variable),
@@ -67,39 +67,48 @@ export function octaveOf({ geometry, stillness }: Surroundings, step: Transition
   return Math.max(Math.ceil(Math.log2(speed / stillness)), 0);
 }
 
-interface Range {
-  readonly read: EventFeature["read"];
+export interface Range extends Pick<StepFeature, "read" | "value"> {
   readonly low: number;
   readonly high: number;
 }
 
-function withSlack(read: EventFeature["read"], [low, high]: readonly [number, number]): Range {
-  return { read, low: low - EVENTS.rangeSlack * (high - low), high: high + EVENTS.rangeSlack * (high - low) };
+function withSlack({ read, value }: StepFeature, [low, high]: readonly [number, number]): Range {
+  return { read, value, low: low - EVENTS.rangeSlack * (high - low), high: high + EVENTS.rangeSlack * (high - low) };
 }
 
 /** A shifted variable has no recorded range, since the equations do not depend on it. The observation space stands in. */
 function shiftRanges(structure: Structure, step: Transitions): Range[] {
   const layout = new Layout(structure);
   const [low, high] = (["low", "high"] as const).map((end) => layout.statesOf(structure.observationSpace[end]));
-  return stateEventFeatures(structure, step, "before").flatMap(({ variable, kind, read }, i) =>
-    kind !== "angle" && structure.symmetries?.shift?.includes(variable)
-      ? [withSlack(read, [Math.min(low[i], high[i]), Math.max(low[i], high[i])])]
+  return stateEventFeatures(structure, step, "before").flatMap((feature, i) =>
+    feature.kind !== "angle" && structure.symmetries?.shift?.includes(feature.variable)
+      ? [withSlack(feature, [Math.min(low[i], high[i]), Math.max(low[i], high[i])])]
       : [],
   );
 }
 
-/** Whether the state before a row of `step` is unlike those that were recorded. */
-function stateTest(experience: Experience, structure: Structure, step: Transitions, around?: Surroundings): RowTest {
+/** The familiar ranges away from the ground and near it. They are undefined where no step was recorded. */
+export function familiarRanges(
+  experience: Experience,
+  structure: Structure,
+  step: Transitions,
+  around?: Surroundings,
+): (Range[] | undefined)[] {
   const features = experienceFeatures(structure, step, around);
-  const [free, near] = (["free", "near"] as const).map((where) => {
+  return (["free", "near"] as const).map((where) => {
     const ranges = experience[where];
     return (
       ranges &&
       features[where]
-        .map(({ name, read }) => withSlack(read, ranges[name] ?? [-Infinity, Infinity]))
+        .map((feature) => withSlack(feature, ranges[feature.name] ?? [-Infinity, Infinity]))
         .concat(shiftRanges(structure, step))
     );
   });
+}
+
+/** Whether the state before a row of `step` is unlike those that were recorded. */
+function stateTest(experience: Experience, structure: Structure, step: Transitions, around?: Surroundings): RowTest {
+  const [free, near] = familiarRanges(experience, structure, step, around);
   return (row) => {
     const ranges = isNear(around, row) ? near : free;
     if (!ranges) return true;

@@ -1,6 +1,9 @@
 /** The features of a step that the trees for flags and endings may split on. */
 import { isGround, type Structure } from "../../../envs/core/description.ts";
 import { Layout, wrapAngle } from "../../../envs/core/layout.ts";
+import { slot } from "../../../envs/core/step-expressions.ts";
+import { apply, difference, type Expression, sum } from "../../../numerics/expression/expression.ts";
+import { CALLS } from "../../../numerics/expression/logic.ts";
 import type { Transitions } from "../../data/transitions.ts";
 import { speedOf } from "../contact/stillness.ts";
 import type { Surroundings } from "../contact/surroundings.ts";
@@ -13,6 +16,20 @@ export interface EventFeature {
   readonly awayFromGround?: boolean;
 }
 
+/** A feature that a kernel can compute too. `value` has the symbols of a step, and those of `measured`. */
+export interface StepFeature extends EventFeature {
+  readonly value: Expression;
+}
+
+/** The symbols for what `Surroundings` hold. `speed` is that before the step. */
+export const measured = {
+  near: (when: "before" | "after"): string => `near ${when}`,
+  gap: (when: "before" | "after", part: number): string => `gap ${when} ${part}`,
+  piece: (when: "before" | "after", part: number): string => `piece ${when} ${part}`,
+  still: "steps still",
+  speed: "speed before",
+} as const;
+
 /** A body's first feature. It is 1 in a step that began or ended within reach of the ground. */
 export const NEAR_GROUND = "near the ground";
 
@@ -21,43 +38,54 @@ export function stateEventFeatures(
   structure: Structure,
   step: Transitions,
   when: "before" | "after",
-): (EventFeature & { kind: string; variable: string })[] {
+): (StepFeature & { kind: string; variable: string })[] {
   const { variables, stateWidth } = new Layout(structure);
   const states = when === "before" ? step.state : step.next;
+  const part = when === "before" ? "state" : "next";
   return variables.map(({ name, unit, kind }, i) => ({
     name: when === "before" ? `${name} before` : name,
     variable: name,
     unit,
     kind,
+    value: kind === "angle" ? apply("wrap", slot(part, i)) : slot(part, i),
     read: kind === "angle" ? (row) => wrapAngle(states[row * stateWidth + i]) : (row) => states[row * stateWidth + i],
   }));
 }
 
-export function stillnessFeature({ still }: Surroundings): EventFeature {
-  return { name: "steps still", unit: "", read: (row) => still[row] };
+export function stillnessFeature({ still }: Surroundings): StepFeature {
+  return { name: "steps still", unit: "", value: measured.still, read: (row) => still[row] };
 }
 
-export function earlierGapFeatures({ geometry, before }: Surroundings): EventFeature[] {
+export function earlierGapFeatures({ geometry, before }: Surroundings): StepFeature[] {
   return geometry.parts.map((part, i) => ({
     name: `${part} gap before`,
     unit: "m",
+    value: measured.gap("before", i),
     read: (row) => before[row].gaps[i],
   }));
 }
 
-function bodyFeatures(step: Transitions, around: Surroundings): EventFeature[] {
+function bodyFeatures(step: Transitions, around: Surroundings): StepFeature[] {
   const { geometry, before, after } = around;
   const width = step.state.length / step.rows;
   const forParts = (
     name: (part: string) => string,
     unit: string,
+    value: (part: number) => Expression,
     read: (row: number, part: number) => number,
-  ): EventFeature[] => geometry.parts.map((part, i) => ({ name: name(part), unit, read: (row) => read(row, i) }));
+  ): StepFeature[] =>
+    geometry.parts.map((part, i) => ({ name: name(part), unit, value: value(i), read: (row) => read(row, i) }));
   return [
-    { name: NEAR_GROUND, unit: "", read: (row) => +(before[row].count + after[row].count > 0) },
+    {
+      name: NEAR_GROUND,
+      unit: "",
+      value: apply("step", sum(measured.near("before"), measured.near("after"))),
+      read: (row) => +(before[row].count + after[row].count > 0),
+    },
     ...forParts(
       (part) => `${part} gap`,
       "m",
+      (i) => measured.gap("after", i),
       (row, i) => after[row].gaps[i],
     ),
     ...earlierGapFeatures(around),
@@ -65,12 +93,14 @@ function bodyFeatures(step: Transitions, around: Surroundings): EventFeature[] {
     ...forParts(
       (part) => `${part} changes ground`,
       "",
+      (i) => apply("step", apply("abs", difference(measured.piece("before", i), measured.piece("after", i)))),
       (row, i) => +(before[row].pieces[i] !== after[row].pieces[i]),
     ),
     // Differences among still bodies are a solver's rounding, which a dream does not share.
     {
       name: "speed before",
       unit: "m/s",
+      value: CALLS.max.of([measured.speed, around.stillness]),
       read: (row) => Math.max(speedOf(geometry, step.state, row * width), around.stillness),
     },
   ];
@@ -81,17 +111,18 @@ export function eventFeatures(
   structure: Structure,
   step: Transitions,
   around: Surroundings | undefined,
-): EventFeature[] {
+): StepFeature[] {
   const { scene, actionWidth } = new Layout(structure);
   const { body } = structure;
   const ofBody = (variable: string): boolean =>
     [body?.x, body?.y, body?.angle].some(
       (name) => name && [variable, structure.variables?.find((each) => each.name === variable)?.of].includes(name),
     );
-  const actions = Array.from({ length: actionWidth }, (_, i): EventFeature => {
+  const actions = Array.from({ length: actionWidth }, (_, i): StepFeature => {
     return {
       name: actionWidth > 1 ? `action ${i}` : "action",
       unit: "",
+      value: slot("action", i),
       read: (row) => step.action[row * actionWidth + i],
     };
   });
@@ -103,7 +134,14 @@ export function eventFeatures(
     ...stateEventFeatures(structure, step, "before").filter(({ variable }) => !ofBody(variable)),
     ...actions,
     ...scene
-      .map(({ name, unit }, i): EventFeature => ({ name, unit, read: (row) => step.scene[row * scene.length + i] }))
+      .map(
+        ({ name, unit }, i): StepFeature => ({
+          name,
+          unit,
+          value: slot("scene", i),
+          read: (row) => step.scene[row * scene.length + i],
+        }),
+      )
       .filter(({ name }) => !isGround(structure, name)),
     // Near the ground these could fit as well as the gaps do, by chance or because the event itself changed them.
     ...stateEventFeatures(structure, step, "after")
@@ -112,7 +150,14 @@ export function eventFeatures(
     // Being still or out of bounds takes two splits on a signed value, of which the first may gain nothing.
     ...stateEventFeatures(structure, step, "after")
       .filter(({ kind }) => kind !== "flag" && !around)
-      .map(({ name, unit, read }): EventFeature => ({ name: `|${name}|`, unit, read: (row) => Math.abs(read(row)) })),
+      .map(
+        ({ name, unit, value, read }): StepFeature => ({
+          name: `|${name}|`,
+          unit,
+          value: apply("abs", value),
+          read: (row) => Math.abs(read(row)),
+        }),
+      ),
   ];
 }
 

@@ -1,0 +1,133 @@
+/**
+ * Compiles a program over rows to WASM SIMD, and runs it on the caller's arrays. A kernel keeps nothing between runs: the rows
+ * are copied to one small memory that the whole thread shares, and back. A memory for each would reserve gigabytes of addresses.
+ */
+import { Cache, keyOf } from "./cache.ts";
+import { HOST_FUNCTIONS } from "./elementary.ts";
+import { encodeModule } from "./encoding.ts";
+import { ELEMENTS, Port } from "./storage.ts";
+import { LANES, REGIONS, TooLarge, Writer } from "./writer.ts";
+
+const PAGE = 2 ** 16;
+const CACHE_LINE = 64;
+
+type Rows = Float64Array | Float32Array | Uint8Array | Uint32Array;
+
+/** By the names of the ports. Those that a kernel does not use may be missing. */
+export type Arrays = Readonly<Record<string, Rows | undefined>>;
+
+type Entry = (rows: number) => number;
+
+export class KernelWriter extends Writer {
+  readonly ports = new Map<string, Port>();
+
+  /** The array that will be bound under `name`. */
+  port(name: string, width = 1, element: Port["element"] = "f64"): Port {
+    if (!this.ports.has(name)) this.ports.set(name, new Port(this, element, width));
+    return this.ports.get(name) as Port;
+  }
+}
+
+let shared: { memory: WebAssembly.Memory; constants: Float64Array } | undefined;
+
+function workspace(): NonNullable<typeof shared> {
+  if (shared) return shared;
+  const pages = (REGIONS.constants + REGIONS.lists + REGIONS.rows) / PAGE;
+  const memory = new WebAssembly.Memory({ initial: pages, maximum: pages });
+  shared = { memory, constants: new Float64Array(memory.buffer) };
+  return shared;
+}
+
+const entries = new Cache<Entry>(128);
+
+function entryOf(writer: Writer): Entry {
+  const { locals, body } = writer.finish();
+  const bytes = Buffer.from(encodeModule(Object.keys(HOST_FUNCTIONS), locals, body));
+  return entries.get(bytes.toString("latin1"), () => {
+    const host = { ...HOST_FUNCTIONS, memory: workspace().memory };
+    return new WebAssembly.Instance(new WebAssembly.Module(bytes), { host }).exports.run as Entry;
+  });
+}
+
+/** Pairs of arrays, of which the first is filled from the second. */
+type Copies = Rows[];
+
+function copy(copies: Copies): void {
+  for (let i = 0; i < copies.length; i += 2) copies[i].set(copies[i + 1]);
+}
+
+export class Kernel {
+  private readonly entry: Entry;
+  private readonly constants: Float64Array;
+  private readonly ports: readonly (Pick<Port, "element" | "width" | "address"> &
+    Port["directions"] & { name: string })[];
+  /** How many rows the memory holds at once. */
+  private readonly capacity: number;
+
+  constructor(writer: KernelWriter) {
+    const used = [...writer.ports].filter(([, { directions }]) => directions.isInput || directions.isOutput);
+    const rowBytes = used.reduce((sum, [, port]) => sum + port.rowBytes, 0);
+    const pairs = Math.floor((REGIONS.rows - CACHE_LINE * used.length) / (LANES.length * Math.max(rowBytes, 1)));
+    if (pairs < 1) throw new TooLarge();
+    this.capacity = LANES.length * pairs;
+    let free = REGIONS.constants + REGIONS.lists;
+    this.ports = used.map(([name, port]) => {
+      port.address = free;
+      free += CACHE_LINE * Math.ceil((this.capacity * port.rowBytes) / CACHE_LINE);
+      return { name, element: port.element, width: port.width, address: port.address, ...port.directions };
+    });
+    this.constants = Float64Array.from(writer.constants);
+    this.entry = entryOf(writer);
+  }
+
+  /** A function that runs the kernel on the rows from `first` to `end` - 1, as they then stand. It says whether any was flagged. */
+  bind(arrays: Arrays, first: number, end: number): () => boolean {
+    const { entry, constants, capacity } = this;
+    const { memory, constants: pool } = workspace();
+    const count = this.ports.length > 0 ? Math.ceil((end - first) / capacity) : 0;
+    const chunks = Array.from({ length: count }, (_, chunk) => {
+      const from = first + chunk * capacity;
+      const rows = Math.min(capacity, end - from);
+      const [inputs, outputs]: Copies[] = [[], []];
+      for (const { name, element, width, address, isInput, isOutput } of this.ports) {
+        const whole = arrays[name];
+        if (!(whole instanceof ELEMENTS[element]) || whole.length < end * width)
+          throw new Error(`a kernel needs "${name}" as ${end} rows of ${width} ${element}`);
+        const own = whole.length === rows * width ? whole : whole.subarray(from * width, (from + rows) * width);
+        const inMemory = new ELEMENTS[element](memory.buffer, address, rows * width);
+        if (isInput) inputs.push(inMemory, own);
+        if (isOutput) outputs.push(own, inMemory);
+      }
+      return { rows, inputs, outputs };
+    });
+    return () => {
+      let flagged = 0;
+      if (count > 0) pool.set(constants);
+      for (const { rows, inputs, outputs } of chunks) {
+        copy(inputs);
+        flagged |= entry(rows);
+        copy(outputs);
+      }
+      return flagged !== 0;
+    };
+  }
+}
+
+const kernels = new Cache<Kernel | undefined>(512);
+
+/**
+ * The kernel that `write` describes. It is undefined if that is too large, or if the process can have no more memory for WASM.
+ * `sources` are all that `write` reads: plain values, and objects that never change. It is not called again for the same ones.
+ */
+export function compile(sources: readonly unknown[], write: (writer: KernelWriter) => void): Kernel | undefined {
+  return kernels.get(keyOf(sources), () => {
+    try {
+      const writer = new KernelWriter();
+      write(writer);
+      return new Kernel(writer);
+    } catch (error) {
+      if (error instanceof TooLarge || error instanceof RangeError) return undefined;
+      throw error;
+    }
+  });
+}
