@@ -79,34 +79,3 @@ export function leastSquares(columns: readonly Float64Array[], target: Float64Ar
   }
   return { coefficients, residual, influence };
 }
-
-/** [i][j]: the inner product of `left[i]` and `right[j]`. They are summed four by two at a time, which reads each far less often. */
-export function innerProducts(left: readonly Float64Array[], right: readonly Float64Array[] = left): Float64Array[] {
-  const products = left.map(() => new Float64Array(right.length));
-  for (let i = 0; i < left.length; i += 4) {
-    const [a0, a1, a2, a3] = [0, 1, 2, 3].map((k) => left[i + k] ?? left[i]);
-    for (let j = right === left ? i : 0; j < right.length; j += 2) {
-      const [b0, b1] = [right[j], right[j + 1] ?? right[j]];
-      let [s0, s1, s2, s3, t0, t1, t2, t3] = [0, 0, 0, 0, 0, 0, 0, 0];
-      for (let row = 0; row < b0.length; row++) {
-        const x = b0[row];
-        const y = b1[row];
-        s0 += a0[row] * x;
-        t0 += a0[row] * y;
-        s1 += a1[row] * x;
-        t1 += a1[row] * y;
-        s2 += a2[row] * x;
-        t2 += a2[row] * y;
-        s3 += a3[row] * x;
-        t3 += a3[row] * y;
-      }
-      for (const [k, sum] of [s0, s1, s2, s3, t0, t1, t2, t3].entries()) {
-        const [row, column] = [i + (k & 3), j + (k >> 2)];
-        if (row >= left.length || column >= right.length) continue;
-        products[row][column] = sum;
-        if (right === left) products[column][row] = sum;
-      }
-    }
-  }
-  return products;
-}

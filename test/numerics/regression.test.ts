@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { dot, innerProducts, leastSquares } from "../../numerics/least-squares.ts";
+import { innerProducts } from "../../numerics/inner-products.ts";
+import { dot, leastSquares } from "../../numerics/least-squares.ts";
 import { mean } from "../../numerics/moments.ts";
 import { Random } from "../../numerics/random.ts";
 import { ebic, ebicPenalty, searchSubsets } from "../../numerics/subset-search.ts";

@@ -4,7 +4,8 @@
  */
 import type { Structure } from "../../envs/core/description.ts";
 import { Layout } from "../../envs/core/layout.ts";
-import { innerProducts, leastSquares } from "../../numerics/least-squares.ts";
+import { innerProducts } from "../../numerics/inner-products.ts";
+import { leastSquares } from "../../numerics/least-squares.ts";
 import { deviation, mean, quantile } from "../../numerics/moments.ts";
 import { ebic, ebicPenalty, searchSubsets } from "../../numerics/subset-search.ts";
 import type { Episode } from "../data/dataset.ts";

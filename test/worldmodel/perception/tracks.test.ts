@@ -2,7 +2,7 @@ import { expect } from "chai";
 import fc from "fast-check";
 import { describe as describePlugin } from "../../../envs/core/real.ts";
 import { structureOf } from "../../../envs/core/schema.ts";
-import { Kalman } from "../../../numerics/kalman.ts";
+import { Kalman } from "../../../numerics/kalman-series.ts";
 import { dot, factorise, leastSquares } from "../../../numerics/least-squares.ts";
 import { deviation } from "../../../numerics/moments.ts";
 import { Random } from "../../../numerics/random.ts";

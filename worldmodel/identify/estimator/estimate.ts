@@ -4,8 +4,9 @@
  * readings it comes down to least squares on one-step errors, and without process noise to least squares on whole simulations.
  */
 import { differentiation } from "../../../numerics/expression/differentiate.ts";
-import { Kalman, type Smoothed } from "../../../numerics/kalman.ts";
-import { dot, innerProducts } from "../../../numerics/least-squares.ts";
+import { innerProducts } from "../../../numerics/inner-products.ts";
+import { Kalman, type Smoothed } from "../../../numerics/kalman-series.ts";
+import { dot } from "../../../numerics/least-squares.ts";
 import { Subset } from "../../../numerics/subset-search.ts";
 import { assign, balancesOf, parametersOf } from "../../model/dynamics/equations.ts";
 import { ESTIMATOR } from "../../settings/search.ts";

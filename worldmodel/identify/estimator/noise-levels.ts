@@ -1,6 +1,7 @@
 /** The variances of the process noise and the sensor noise, and their maximum-likelihood update by Fisher scoring. */
-import type { ByNoise, Drive, Kalman, Smoothed } from "../../../numerics/kalman.ts";
-import { innerProducts } from "../../../numerics/least-squares.ts";
+
+import { innerProducts } from "../../../numerics/inner-products.ts";
+import type { ByNoise, Drive, Kalman, Smoothed } from "../../../numerics/kalman-series.ts";
 import { deviation, mean } from "../../../numerics/moments.ts";
 import { Regimes } from "../../model/equations/regimes.ts";
 import { ESTIMATOR, SEARCH } from "../../settings/search.ts";

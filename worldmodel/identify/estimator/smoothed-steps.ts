@@ -1,7 +1,8 @@
 /** Recorded steps with the Kalman smoother's estimates in place of the readings, for the fits that need states. */
 import type { Variable } from "../../../envs/core/description.ts";
 import { Layout } from "../../../envs/core/layout.ts";
-import { Kalman, OUTLIER } from "../../../numerics/kalman.ts";
+import { OUTLIER } from "../../../numerics/kalman.ts";
+import { Kalman } from "../../../numerics/kalman-series.ts";
 import { columnOf, type Transitions } from "../../data/transitions.ts";
 import { ESTIMATOR, SEARCH } from "../../settings/search.ts";
 import { usualDerivative } from "./diagnostics.ts";

@@ -5,7 +5,7 @@
 import { wrapAngle } from "../../../envs/core/layout.ts";
 import { type Expression, symbolsIn } from "../../../numerics/expression/expression.ts";
 import { Program } from "../../../numerics/expression/program.ts";
-import type { Kalman, LinearSystem } from "../../../numerics/kalman.ts";
+import { type Kalman, LANES, type LinearSystem } from "../../../numerics/kalman-series.ts";
 import { deviation, mean } from "../../../numerics/moments.ts";
 import { concatenate } from "../../data/transitions.ts";
 import { parametersOf } from "../../model/dynamics/equations.ts";
@@ -169,7 +169,7 @@ export class StateSpace {
       const inputs = new Map(used.map((name) => [name, new Float64Array(rows)]));
       return { inputs, program: new Program(expressions, inputs, rows) };
     };
-    const buffers = [0, 1, 2, 3].map(() => new Float64Array(moving.length * frames));
+    const buffers = Array.from({ length: Math.min(LANES, all.length) }, () => new Float64Array(moving.length * frames));
     const firsts = Array.from(begins.keys()).filter((f) => begins[f]);
     return (kalman, parameters) => {
       const { points } = this.linearisation;

@@ -2,7 +2,9 @@
  * Proposes equations in mechanical form. Lagrange's equations are linear in the coefficients of the mass matrix, the potential
  * and the forces. So with one coefficient set to 1, the others follow by regression in weak form, and backward elimination.
  */
-import { dot, innerProducts } from "../../../numerics/least-squares.ts";
+
+import { innerProducts } from "../../../numerics/inner-products.ts";
+import { dot } from "../../../numerics/least-squares.ts";
 import { ebic, eliminateBackward, Subset, type SubsetProblem, searchSubsets } from "../../../numerics/subset-search.ts";
 import { forcesOf, parameterName, type Term } from "../../model/dynamics/equations.ts";
 import { SEARCH } from "../../settings/search.ts";

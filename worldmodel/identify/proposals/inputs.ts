@@ -5,7 +5,7 @@
 import { expand } from "../../../numerics/expression/expand.ts";
 import { type Expression, symbolsIn } from "../../../numerics/expression/expression.ts";
 import { gridSearch, type Trial } from "../../../numerics/grid-search.ts";
-import { innerProducts } from "../../../numerics/least-squares.ts";
+import { innerProducts } from "../../../numerics/inner-products.ts";
 import { ebic, eliminateBackward, Subset } from "../../../numerics/subset-search.ts";
 import { columnOf } from "../../data/transitions.ts";
 import { forcesOf } from "../../model/dynamics/equations.ts";

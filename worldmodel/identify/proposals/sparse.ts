@@ -1,7 +1,7 @@
 /** Proposes explicit equations: for each dynamic state, the subset of the feature library with the least EBIC in weak form. */
 import { apply, type Expression, product, substitution, symbolsIn } from "../../../numerics/expression/expression.ts";
 import { gridSearch, type Trial } from "../../../numerics/grid-search.ts";
-import { innerProducts } from "../../../numerics/least-squares.ts";
+import { innerProducts } from "../../../numerics/inner-products.ts";
 import { ebic, Subset, searchSubsets } from "../../../numerics/subset-search.ts";
 import type { Equations, Term } from "../../model/dynamics/equations.ts";
 import { type Model, withTerms } from "../estimator/model.ts";

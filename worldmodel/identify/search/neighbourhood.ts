@@ -5,7 +5,8 @@
 
 import { expand } from "../../../numerics/expression/expand.ts";
 import type { Expression } from "../../../numerics/expression/expression.ts";
-import { addScaled, dot, innerProducts } from "../../../numerics/least-squares.ts";
+import { innerProducts } from "../../../numerics/inner-products.ts";
+import { addScaled, dot } from "../../../numerics/least-squares.ts";
 import { mean } from "../../../numerics/moments.ts";
 import { pickRows } from "../../../numerics/rows.ts";
 import { Subset, type SubsetProblem, smallSampleFactor } from "../../../numerics/subset-search.ts";

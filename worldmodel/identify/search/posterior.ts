@@ -2,8 +2,10 @@
  * The uncertainty of a fitted model: its parameters' covariance; the candidate models nearby that the data do not rule
  * out; and an ensemble drawn from both.
  */
+
+import { innerProducts } from "../../../numerics/inner-products.ts";
 import { OUTLIER } from "../../../numerics/kalman.ts";
-import { dot, factorise, innerProducts, leastSquares } from "../../../numerics/least-squares.ts";
+import { dot, factorise, leastSquares } from "../../../numerics/least-squares.ts";
 import type { Random } from "../../../numerics/random.ts";
 import { Subset, searchSubsets } from "../../../numerics/subset-search.ts";
 import { concatenate } from "../../data/transitions.ts";

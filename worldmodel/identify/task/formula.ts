@@ -2,7 +2,9 @@
  * Sparse regression of one quantity on a large library of terms. Each round screens the library by what a term would add to
  * the chosen ones, searches the subsets of a shortlist by EBIC, and moves the terms' inner constants by Gauss-Newton.
  */
-import { addScaled, dot, factorise, innerProducts, leastSquares } from "../../../numerics/least-squares.ts";
+
+import { innerProducts } from "../../../numerics/inner-products.ts";
+import { addScaled, dot, factorise, leastSquares } from "../../../numerics/least-squares.ts";
 import { deviation } from "../../../numerics/moments.ts";
 import { roundest } from "../../../numerics/roundest.ts";
 import { searchSubsets, smallSampleFactor } from "../../../numerics/subset-search.ts";

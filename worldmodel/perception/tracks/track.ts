@@ -2,7 +2,8 @@
  * Smooths one coordinate p and its rate v under a smoothness prior: v ← v + dt a and then p ← p + dt v, where a is white noise. That
  * minimises the errors against the measurements plus the squares of p's second differences. The weights are fitted too.
  */
-import { Kalman, type LinearSystem, OUTLIER } from "../../../numerics/kalman.ts";
+import { OUTLIER } from "../../../numerics/kalman.ts";
+import { Kalman, type LinearSystem } from "../../../numerics/kalman-series.ts";
 import { mean } from "../../../numerics/moments.ts";
 import { ESTIMATOR } from "../../settings/search.ts";
 import type { Measurements } from "./measurements.ts";
