@@ -19,6 +19,8 @@ export interface SubsetProblem {
   readonly gram: readonly Float64Array[];
   readonly penalties: readonly number[];
   readonly criterion: Criterion;
+  /** What each column adds to the criterion's value, whatever the subset's size. */
+  readonly costs?: readonly number[];
   /** Columns that every subset has. */
   readonly forced?: readonly number[];
   /** Where the target is the residual of an earlier fit: that fit's coefficients. Results include them. */
@@ -53,6 +55,7 @@ export class Subset {
   readonly score: number;
   private readonly problem: SubsetProblem;
   private readonly penalty: number;
+  private readonly cost: number;
   /** The rows of the Cholesky factor, each over all columns; and the target's entry in each. */
   private readonly rows: Float64Array[] = [];
   private readonly parts: number[] = [];
@@ -90,7 +93,8 @@ export class Subset {
       RESOLUTION * whole,
     );
     this.penalty = this.chosen.reduce((sum, j) => sum + penalties[j], 0);
-    this.score = criterion(this.squares, this.penalty, this.chosen.length);
+    this.cost = this.chosen.reduce((sum, j) => sum + (problem.costs?.[j] ?? 0), 0);
+    this.score = criterion(this.squares, this.penalty, this.chosen.length) + this.cost;
   }
 
   get key(): string {
@@ -115,7 +119,7 @@ export class Subset {
 
   /** The best `count` moves, best first. With `addsOnly`, no column is dropped. */
   moves(count: number, addsOnly = false): Move[] {
-    const { gram, penalties, criterion, forced = [] } = this.problem;
+    const { gram, penalties, criterion, costs, forced = [] } = this.problem;
     const { chosen, rest, overlap, rows } = this;
     let [best, worst]: [Move[], number] = [[], Infinity];
     const trimmed = (): Move[] => best.sort(byScore).slice(0, count);
@@ -130,12 +134,13 @@ export class Subset {
     const offerAll = (dropped: number, freed: Float64Array, part: number): void => {
       const squares = this.squares + part * part;
       const [penalty, size] = [this.penalty - (penalties[dropped] ?? 0), chosen.length - +(dropped >= 0)];
-      if (dropped >= 0) offer(-1, dropped, criterion(squares, penalty, size));
+      const cost = this.cost - (costs?.[dropped] ?? 0);
+      if (dropped >= 0) offer(-1, dropped, criterion(squares, penalty, size) + cost);
       for (let j = 0; j < rest.length; j++) {
         const square = rest[j] + freed[j] * freed[j];
         if (isChosen[j] || !(square > RESOLUTION * gram[j][j])) continue;
         const left = Math.max(squares - (overlap[j] + freed[j] * part) ** 2 / square, RESOLUTION * squares);
-        offer(j, dropped, criterion(left, penalty + penalties[j], size + 1));
+        offer(j, dropped, criterion(left, penalty + penalties[j], size + 1) + cost + (costs ? costs[j] : 0));
       }
     };
     offerAll(-1, new Float64Array(rest.length), 0);
@@ -185,7 +190,7 @@ function selectForward(start: Subset): Subset[] {
 }
 
 /** The best subset on the way from all the columns to none. A slight ridge lets it start from columns that depend on each other. */
-export function eliminateBackward(problem: SubsetProblem): number[] {
+export function eliminateBackward(problem: Omit<SubsetProblem, "costs">): number[] {
   const { gram, penalties, criterion, forced = [] } = problem;
   const count = penalties.length;
   // The sweep operator: with a set of columns swept, the last row holds their coefficients and the sum of squares.

@@ -14,13 +14,13 @@ import { chainOf, forcesOf, parameterName, type Term } from "../../model/dynamic
 
 import { primed, type Symbols } from "../../model/dynamics/symbols.ts";
 import { SEARCH } from "../../settings/search.ts";
-import { clusterInflation, isSettled, usualDerivative } from "../estimator/diagnostics.ts";
+import { clusterInflation, isSettled } from "../estimator/diagnostics.ts";
 import type { Estimate } from "../estimator/estimate.ts";
-import { materialNoise } from "../estimator/final-fit.ts";
 import { choicePenalty, complexityOf, type Model, withTerms } from "../estimator/model.ts";
 import type { Levels, NoiseLevels } from "../estimator/noise-levels.ts";
 import { FeatureLibrary } from "../library/feature-library.ts";
 import { holds, isMass, mechanicalTerms, withScale } from "../library/mechanical.ts";
+import { toleratedSquares } from "./tolerance.ts";
 
 /** Candidates are filtered this many at a time. */
 const CHUNK = 64;
@@ -76,34 +76,6 @@ function candidatesFor(estimate: Estimate, library: FeatureLibrary): Term[][] {
   );
 }
 
-const knownTolerances = new WeakMap<Estimate, number[]>();
-
-/**
- * For each variable: the sum of squared innovations that no term need explain. For a position, that is a small share of
- * what the noise on its rate does to it in a step.
- */
-function toleratedSquares(estimate: Estimate): number[] {
-  if (knownTolerances.has(estimate)) return knownTolerances.get(estimate) as number[];
-  const { space, series, kalman, parameters } = estimate;
-  const { moving, variables, rates } = space.symbols;
-  const shares = moving.map((i, k) => {
-    const noise =
-      rates[i] >= 0 && !isSettled(estimate, variables[i].name)
-        ? materialNoise(estimate, variables[rates[i]].name, "process")
-        : 0;
-    return noise && (SEARCH.ofRateNoise * series.layout.dt * noise) / usualDerivative(estimate, k);
-  });
-  const tolerant = moving.filter((_, k) => shares[k] > 0);
-  const motions = space.sensitivities(tolerant.map((i) => [[i, primed(variables[i].name)] as const]))(
-    kalman,
-    parameters,
-  );
-  const squares: number[] = [];
-  for (const [j, i] of tolerant.entries()) squares[i] = shares[moving.indexOf(i)] ** 2 * dot(motions[j], motions[j]);
-  knownTolerances.set(estimate, squares);
-  return squares;
-}
-
 /**
  * For each column of sensitivities: the most that it could lower the squared innovations by, if all that it fitted were a
  * distortion of the readings, which changes each step's accelerations by up to the share `bias`.
@@ -157,7 +129,6 @@ export class Neighbourhood {
   private readonly columns: readonly Float64Array[];
   private inflated: number[] | undefined;
   private readonly inner: Model["equations"]["inner"];
-  private readonly tolerated: readonly number[];
 
   /** `adds` may list the other terms, which are otherwise shortlisted from the library. `target` may stand in for the innovations. */
   constructor(
@@ -168,7 +139,6 @@ export class Neighbourhood {
     const { symbols } = space;
     this.estimate = estimate;
     this.present = [...columns.keys()];
-    this.tolerated = toleratedSquares(estimate);
 
     const own = [
       ...model.equations.terms.filter(({ fixed }) => !fixed),
@@ -246,8 +216,8 @@ export class Neighbourhood {
   }
 
   /** By how much `problem`'s penalties for a subset exceed those that an estimate's score holds. */
-  surcharge({ penalties }: SubsetProblem, chosen: readonly number[]): number {
-    return chosen.reduce((sum, j) => sum + penalties[j] - this.plainPenalty(this.terms[j]), 0);
+  surcharge({ penalties, costs }: SubsetProblem, chosen: readonly number[]): number {
+    return chosen.reduce((sum, j) => sum + penalties[j] + (costs?.[j] ?? 0) - this.plainPenalty(this.terms[j]), 0);
   }
 
   private plainPenalty(term: Term | undefined): number {
@@ -268,13 +238,10 @@ export class Neighbourhood {
     const { series, space, parameters } = this.estimate;
     const values = series.independent * space.symbols.dynamic.length;
     const deviance = devianceFor(this.estimate);
-    const tolerated = (term: Term | undefined): number =>
-      term && this.tolerated.length > 0
-        ? Math.min(...forcesOf(term, space.symbols).map(([i]) => this.tolerated[i] ?? 0))
-        : 0;
     return {
       gram,
-      penalties: terms.map((term) => this.plainPenalty(term) + tolerated(term)),
+      penalties: terms.map((term) => this.plainPenalty(term)),
+      costs: toleratedSquares(this.estimate, terms, gram, new Map(Object.entries(this.inner))),
       criterion: (squares, penalty, size) => deviance(squares) + penalty * smallSampleFactor(values, size),
       forced: this.present.filter((j) => !terms[j] || isNeeded(terms[j], space.symbols)),
       origin: [...parameters.values()].map((value, j) => (terms[j] ? value : 0)),
