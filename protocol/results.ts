@@ -15,6 +15,13 @@ export type ResultLayout = Pick<BatchEnv, "spec" | "rows" | "autoreset" | "outpu
 /** The longest that JSON writes a value of each type, with its comma. */
 const JSON_BYTES: Record<DType, number> = { uint8: 4, int32: 12, float32: 26, float64: 26 };
 
+const NO_VALUES = {
+  uint8: new Uint8Array(0),
+  int32: new Int32Array(0),
+  float32: new Float32Array(0),
+  float64: new Float64Array(0),
+} satisfies Record<DType, NumberArray>;
+
 /** The most bytes that an array can take in a reply. */
 export function bytesOfArray(dtype: DType, shape: readonly number[], encoding: Encoding): number {
   return sizeOf(shape) * (encoding === "json" ? JSON_BYTES[dtype] : bytesPerValue(dtype));
@@ -52,6 +59,18 @@ export function writeStepped(from: Stepped, spec: EnvSpec, lead: readonly number
     truncated: writeArray(from.truncated, lead, to),
     final: from.final && writeObserved(from.final, spec, lead, to),
   };
+}
+
+/** The result of any step in the binary encoding, with every dtype and shape, and no data. */
+export function blankStep({ spec, rows, autoreset, outputs }: ResultLayout): WireStepped {
+  const chosen = spec.outputs.filter(({ name }) => outputs.includes(name));
+  const observed = {
+    observation: NO_VALUES.float32,
+    info: Object.fromEntries(chosen.map(({ name, dtype }) => [name, NO_VALUES[dtype]])),
+  };
+  const flags = { terminated: NO_VALUES.uint8, truncated: NO_VALUES.uint8 };
+  const final = autoreset === "same-step" ? observed : undefined;
+  return writeStepped({ ...observed, reward: NO_VALUES.float64, ...flags, final }, spec, [rows], "binary");
 }
 
 export function writeRollout(from: Rollout, spec: EnvSpec, to: Encoding): WireRollout {

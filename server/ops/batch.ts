@@ -8,11 +8,12 @@ import { LucidError } from "../../protocol/errors.ts";
 import type { Outcome, ShardRange } from "../workers/environment-store.ts";
 import type { Call, Jobs, ResultOf } from "../workers/executor.ts";
 import type { Placement, PlacementRequest } from "../workers/pool.ts";
-import { concatRows, sliceRows } from "../workers/rows.ts";
+import { concatRows, sliceRows, type Values, viewRows } from "../workers/rows.ts";
 import { allOf, type ClientContext } from "./context.ts";
+import type { StepReply } from "./step-reply.ts";
 
 type ShardJob =
-  "checkState" | "reset" | "step" | "rollout" | "snapshot" | "restore" | "situation" | "render" | "estimate";
+  "checkState" | "reset" | "rollout" | "snapshot" | "restore" | "situation" | "render" | "estimate";
 type FieldsOf<Name extends ShardJob> = Parameters<Jobs[Name]>[1];
 
 export interface Shard {
@@ -77,8 +78,9 @@ export class Batch {
     return this.rows * this.sizing.rowLoad;
   }
 
+  /** Whether any of its rows are. */
   get isOnMainThread(): boolean {
-    return this.shards[0].placement.executor === this.client.services.pool.main;
+    return this.shards.some(({ placement }) => placement.executor === this.client.services.pool.main);
   }
 
   /** An unopened batch of the same size, on the workers for large batches. `replace` hands it this one's memory. */
@@ -163,13 +165,30 @@ export class Batch {
           : await client.run(sliceRows(fields, rows, shard.range, steps)),
       ),
     );
-    return allOf(results).then(
-      (each) => client.run(concatRows(each, steps)),
-      (error) => {
-        if (error instanceof LucidError && error.code === "env_failed") this.isRunning = false;
-        throw error;
-      },
+    return this.gather(results).then((each) => client.run(concatRows(each, steps)));
+  }
+
+  /** Steps every shard, and fills in `reply`. If the batch is split, `actions` has been checked. */
+  async step(actions: Values, reply: StepReply): Promise<StepReply> {
+    const { client, label, shards, rows } = this;
+    const outcomes = await this.gather(
+      shards.map(({ range, placement: { executor } }) => {
+        const own = viewRows(actions, rows, range);
+        // A message carries the whole buffer under a view.
+        const isShared = own !== actions && executor !== client.services.pool.main;
+        return client.call(executor, label, "step", [range.key, isShared ? own.slice() : own]);
+      }),
     );
+    const ended = outcomes.reduce((least, each) => Math.min(least, each.ended), Infinity);
+    return this.track({ result: await client.run(reply.fill(shards, outcomes)), ended });
+  }
+
+  /** Once one shard has failed, the others are out of step with it, so all need a reset. */
+  private gather<Result>(results: readonly Promise<Result>[]): Promise<Result[]> {
+    return allOf(results).catch((error) => {
+      if (error instanceof LucidError && error.code === "env_failed") this.isRunning = false;
+      throw error;
+    });
   }
 
   close(): void {

@@ -10,7 +10,7 @@ import type { HandleTable } from "./handle-table.ts";
 import { imagine, make, perceive } from "./opening.ts";
 import { estimate } from "./perceivers.ts";
 import { recording } from "./recording.ts";
-import type { ReplyTemplate } from "./reply-template.ts";
+import type { StepReply } from "./step-reply.ts";
 
 /** The catalogue does not know a request's field names, so its errors about an id get `field` here. */
 function withIdField<T>(field: string, result: Promise<T>): Promise<T> {
@@ -28,7 +28,7 @@ export function dispatch(
   client: ClientContext,
   handles: HandleTable,
   request: AnyParsedRequest,
-): Results[Op] | Promise<Results[Op] | ReplyTemplate> {
+): Results[Op] | Promise<Results[Op] | StepReply> {
   switch (request.op) {
     case "hello":
       return {

@@ -17,16 +17,15 @@ import { checkDrawnLatent } from "../../protocol/latent.ts";
 import { enforce, overLimit } from "../../protocol/limits.ts";
 import type { Results } from "../../protocol/messages.ts";
 import type { ParsedRequest } from "../../protocol/parse-request.ts";
-import { bytesOfArray, writeObserved, writeRollout, writeStepped } from "../../protocol/results.ts";
+import { bytesOfArray, writeObserved, writeRollout } from "../../protocol/results.ts";
 import { actionShape, type EnvSpec, widthOf } from "../../protocol/spec.ts";
+import type { Values } from "../workers/rows.ts";
 import { type ClientContext, sizesOf } from "./context.ts";
 import type { OpenEnv } from "./handle-table.ts";
 import { FRAME_MICROSECONDS, migrateIfSlow } from "./migration.ts";
-import { ReplyTemplate } from "./reply-template.ts";
 import { signed, signedLength, verified } from "./signing.ts";
+import { StepReply } from "./step-reply.ts";
 
-/** The largest reply that gets a template. Beyond it, copying the arrays costs more than encoding the rest. */
-const TEMPLATE_BYTES = 2 ** 14;
 /** Roughly what a step costs besides its rows. */
 const CALL_MICROSECONDS = 5;
 /** Room in a `restore` request for everything but its snapshot. */
@@ -81,22 +80,15 @@ export async function reset(
   return writeObserved(observed, spec, [rows], "binary");
 }
 
-export async function step(
-  client: ClientContext,
-  env: OpenEnv,
-  request: ParsedRequest<"step">,
-): Promise<Results["step"] | ReplyTemplate> {
-  const { spec, batch } = env;
+export function step(client: ClientContext, env: OpenEnv, request: ParsedRequest<"step">): Promise<StepReply> {
+  const { spec, batch, autoreset, outputs } = env;
+  const { rows } = batch;
   client.checkReply(env.sizes, "env");
-  const actions = valuesShaped(request.actions, actionShape(spec, batch.rows), "actions");
-  if (batch.isSplit) checkActions(actions, spec.actionSpace, batch.rows);
+  const actions = valuesShaped(request.actions, actionShape(spec, rows), "actions");
+  if (batch.isSplit) checkActions(actions, spec.actionSpace, rows);
   batch.requireSteppable();
-  const stepped = batch.track(await batch.run("step", { actions }));
-  const written = () => writeStepped(stepped, spec, [batch.rows], "binary");
-  if (client.encoding === "json" || env.sizes.binary > TEMPLATE_BYTES) return written();
-  if (env.last?.stepped !== stepped) env.last = { stepped };
-  else env.last.template ??= new ReplyTemplate(written());
-  return env.last.template ?? written();
+  env.stepReply ??= new StepReply({ spec, rows, autoreset, outputs });
+  return batch.step(actions as Values, env.stepReply);
 }
 
 export async function rollout(

@@ -1,5 +1,4 @@
 /** One connection's open environments and perceivers, by handle. It enforces the per-connection limits. */
-import type { Stepped } from "../../protocol/batch-env.ts";
 import { invalid, LucidError } from "../../protocol/errors.ts";
 import { PICTURE_OUTPUTS } from "../../protocol/frames.ts";
 import { enforce, type Limits } from "../../protocol/limits.ts";
@@ -7,7 +6,7 @@ import type { EnvSpec } from "../../protocol/spec.ts";
 import type { EnvInfo } from "../workers/environment-store.ts";
 import type { Batch } from "./batch.ts";
 import type { Sizes } from "./context.ts";
-import type { ReplyTemplate } from "./reply-template.ts";
+import type { StepReply } from "./step-reply.ts";
 
 export interface OpenPerceiver {
   readonly spec: EnvSpec;
@@ -17,11 +16,8 @@ export interface OpenPerceiver {
 }
 
 export interface OpenEnv extends OpenPerceiver, EnvInfo {
-  /**
-   * The last small step's result. If the next step returns the same object, its arrays are reused and get a reply
-   * template.
-   */
-  last?: { readonly stepped: Stepped; template?: ReplyTemplate };
+  /** It is made at the first step. */
+  stepReply?: StepReply;
 }
 
 type Entry = ({ readonly kind: "env" } & OpenEnv) | ({ readonly kind: "perceiver" } & OpenPerceiver);

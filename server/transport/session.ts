@@ -12,8 +12,8 @@ import {
 import { ClientContext, type Services } from "../ops/context.ts";
 import { dispatch } from "../ops/dispatch.ts";
 import { HandleTable } from "../ops/handle-table.ts";
-import { ReplyTemplate } from "../ops/reply-template.ts";
-import { fragmentsOf } from "./stream-reply.ts";
+import { StepReply } from "../ops/step-reply.ts";
+import { fragmentsOf, fragmentsOfFrame } from "./stream-reply.ts";
 
 export class Session {
   readonly handles: HandleTable;
@@ -42,8 +42,9 @@ export class Session {
       if ("error" in parsed) return this.refusal(parsed.id, parsed.error);
       ({ id, op: this.op } = parsed.request);
       const result = await this.perform(parsed.request);
-      if (result instanceof ReplyTemplate) return [result.frame(id)];
-      return fragmentsOf({ id, result }, client.encoding, client.replyBytes);
+      if (!(result instanceof StepReply)) return fragmentsOf({ id, result }, client.encoding, client.replyBytes);
+      if (client.encoding === "binary") return fragmentsOfFrame(result.frame(id));
+      return fragmentsOf({ id, result: result.result() }, client.encoding, client.replyBytes);
     } catch (error) {
       return this.refusal(id, this.report(error));
     } finally {
@@ -76,7 +77,7 @@ export class Session {
     ]);
   }
 
-  private perform(request: AnyParsedRequest): Results[Op] | Promise<Results[Op] | ReplyTemplate> {
+  private perform(request: AnyParsedRequest): Results[Op] | Promise<Results[Op] | StepReply> {
     const { client, handles } = this;
     if (!this.hasSaidHello && request.op !== "hello") {
       throw new LucidError("hello_needed", `send hello, with protocol ${PROTOCOL_VERSION}, before ${request.op}`, "op");

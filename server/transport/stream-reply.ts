@@ -83,3 +83,8 @@ export function fragmentsOf(reply: Reply, encoding: Encoding, arrayBytes: number
   if (encoding === "json") return gathered(jsonOf(reply));
   return arrayBytes <= RUN.bytes ? [encode(reply, encoding)] : gathered(binaryOf(reply));
 }
+
+/** For a reply that is MessagePack already. The fragments are views of it. */
+export function fragmentsOfFrame(frame: Uint8Array): Iterable<Frame> {
+  return frame.length <= RUN.bytes ? [frame] : runsOf(frame, RUN.bytes);
+}

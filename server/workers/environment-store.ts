@@ -16,13 +16,13 @@ import type {
   ResetOptions,
   Rollout,
   Situation,
-  Stepped,
   Work,
 } from "../../protocol/batch-env.ts";
 import type { RenderOptions } from "../../protocol/frames.ts";
 import type { Perceiver } from "../../protocol/perceiver.ts";
 import type { ResultLayout } from "../../protocol/results.ts";
-import { concatRows, type Span, sliceRows, spansOf } from "./rows.ts";
+import { concatRows, type Span, sliceRows, spansOf, type Values, viewRows } from "./rows.ts";
+import { StepBytes } from "./step-bytes.ts";
 
 /** Which rows of its batch a shard holds. */
 export interface ShardRange extends Span {
@@ -46,6 +46,7 @@ interface Shard extends ShardRange {
   /** The rows of each piece, counted from the shard's first row. */
   readonly spans: readonly Span[];
   readonly pieces: (BatchEnv | Perceiver)[];
+  readonly stepBytes: StepBytes;
 }
 
 function firstEnded(env: BatchEnv): number {
@@ -62,7 +63,8 @@ export function environmentJobs(catalogue: Catalogue) {
 
   /** The shard is stored before its pieces are made, so that `close` also frees one that failed half way. */
   function* open<Piece extends BatchEnv | Perceiver>(range: ShardRange, make: (span: Span) => Work<Piece> | Piece) {
-    const shard: Shard = { ...range, spans: spansOf(range.rows, range.pieceRows), pieces: [] };
+    const spans = spansOf(range.rows, range.pieceRows);
+    const shard: Shard = { ...range, spans, pieces: [], stepBytes: new StepBytes(range.rows) };
     shards.set(shard.key, shard);
     for (const span of shard.spans) {
       const made = make(span);
@@ -134,8 +136,15 @@ export function environmentJobs(catalogue: Catalogue) {
 
     checkState: (key: number, given: GivenState): Work<void> => each(key, given, (env, own) => env.checkState(own)),
 
-    *step(key: number, fields: { actions: ArrayLike<number> }): Work<Outcome<Stepped>> {
-      return yield* outcomeOf(key, yield* each(key, fields, (env, { actions }) => env.step(actions)));
+    /** `actions` has the right length if there are several pieces. The result is the shard's `StepBytes`. */
+    *step(key: number, actions: Values): Work<Outcome<Uint8Array>> {
+      const { rows, spans, pieces, stepBytes } = shardAt(key);
+      for (let i = 0; i < spans.length; i++) {
+        if (i > 0) yield;
+        const piece = pieces[i] as BatchEnv;
+        stepBytes.put(piece, piece.step(viewRows(actions, rows, spans[i])), spans[i]);
+      }
+      return yield* outcomeOf(key, stepBytes.bytes);
     },
 
     *rollout(key: number, fields: { actions: ArrayLike<number>; steps: number }): Work<Outcome<Rollout>> {

@@ -11,7 +11,8 @@ export interface Span {
 }
 
 /** `CHUNK` values are copied between two yields. Each call to `set` is charged as `OVERHEAD` values more. */
-const [CHUNK, OVERHEAD] = [2 ** 17, 128];
+export const CHUNK = 2 ** 17;
+const OVERHEAD = 128;
 
 /** Spans of `size` rows, of which the last may be shorter. */
 export function spansOf(rows: number, size: number): Span[] {
@@ -51,6 +52,12 @@ function* copy(source: Values, from: number, target: Values, to: number, width: 
       yield;
     }
   }
+}
+
+/** A view of the rows `span` of `values`, which covers `rows` rows. */
+export function viewRows(values: Values, rows: number, span: Span): Values {
+  const width = values.length / rows;
+  return span.rows === rows ? values : values.subarray(span.first * width, (span.first + span.rows) * width);
 }
 
 /** `fields`, which cover `rows` rows, with each array and list cut down to `span`. The rest is kept. */

@@ -16,7 +16,7 @@ import {
 import { Scheduler } from "./scheduler.ts";
 
 /** These jobs may return an environment's own arrays, which must be copied and not transferred. */
-const RETURNS_VIEWS: readonly JobName[] = ["imagine", "reset", "step", "restore", "estimate"];
+const RETURNS_VIEWS: readonly JobName[] = ["imagine", "reset", "restore", "estimate"];
 
 const { source, heartbeat } = workerData as WorkerData;
 const port = parentPort as MessagePort;
