@@ -11,10 +11,10 @@ from collections.abc import Callable
 from typing import Any
 
 import msgpack  # type: ignore[import-untyped]
-from websockets.exceptions import ConnectionClosed
 
 from .errors import ConnectionLost, ReplyTimeout, invalid, refusal
 from .handshake import Authority, shown
+from .message_reader import Message
 from .private_server import server_for
 from .tokens import concealed, token_to_send
 from .transport import Transport
@@ -115,7 +115,7 @@ class Connection:
                 raise refusal("limit_exceeded", f"the limit messageBytes {problem}: use fewer rows or steps")
             self._in_step = False
             reply = self._read(self._transport.exchange(frame, timeout), decode)
-        except ConnectionClosed as error:
+        except EOFError as error:
             problem = f"the connection to {self.url} has ended, and its environments with it: {error}"
             raise ConnectionLost("disconnected", problem) from error
         except TimeoutError:
@@ -143,7 +143,7 @@ class Connection:
         self._in_step = True
         return left()
 
-    def _read(self, frame: bytes | str, decode: Decode) -> dict[str, Any]:
+    def _read(self, frame: Message, decode: Decode) -> dict[str, Any]:
         try:
             reply = decode(frame)
         except (LookupError, TypeError, ValueError):

@@ -4,17 +4,17 @@ import ipaddress
 import logging
 import os
 import re
+import socket
 import ssl
-import threading
-from contextlib import ExitStack
+import time
 from typing import Any, Literal
 from urllib.parse import urlsplit
 from urllib.request import getproxies
 
+from websockets.datastructures import HeadersLike
 from websockets.exceptions import InvalidStatus, WebSocketException
-from websockets.frames import Frame, Opcode
 from websockets.http11 import Response
-from websockets.protocol import Event
+from websockets.protocol import State
 from websockets.sync.client import ClientConnection, connect
 
 from .errors import ConnectionLost, invalid
@@ -23,7 +23,6 @@ from .tokens import TOKEN_VARIABLE
 #: A PEM file with the certificates to trust.
 Authority = str | os.PathLike[str]
 
-_CLOSE_TIMEOUT = 1.0
 _MAX_REASON = 300
 _START_ONE = "Check the address, or start a server with `lucidgym serve`"
 #: Outside the tree of loggers, since at the level DEBUG websockets would log the token with the other headers.
@@ -35,42 +34,43 @@ class _Refused(Exception):
         self.response = response
 
 
-class _Socket(ClientConnection):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self._fragments: list[Frame] = []
-        self._has_asked = threading.Event()
-        super().__init__(*args, **kwargs)
+class _Handshake(ClientConnection):
+    """websockets connects, through any proxy and TLS. After the handshake it leaves the socket to us."""
 
     def recv_events(self) -> None:
-        """Reads nothing until the request is out. OpenSSL can lose a write if it reads TLS 1.3's tickets meanwhile."""
-        self._has_asked.wait()
-        super().recv_events()
+        """Its thread reads nothing."""
 
-    def send_data(self) -> None:
-        try:
-            super().send_data()
-        finally:
-            if not self._has_asked.is_set():
-                self._has_asked.set()
+    def handshake(
+        self,
+        additional_headers: HeadersLike | None = None,
+        user_agent_header: str | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        protocol, began = self.protocol, time.monotonic()
+        request = protocol.connect()
+        request.headers.update(additional_headers or {})
+        if user_agent_header:
+            request.headers["User-Agent"] = user_agent_header
+        protocol.send_request(request)
+        self.socket.settimeout(timeout)
+        self.socket.sendall(b"".join(protocol.data_to_send()))
+        while protocol.state is State.CONNECTING and protocol.handshake_exc is None:
+            if timeout is not None and time.monotonic() - began > timeout:
+                raise TimeoutError("timed out")
+            # Byte by byte, so that no frame is read with the response.
+            if data := self.socket.recv(1):
+                protocol.receive_data(data)
+            else:
+                protocol.receive_eof()
+        # websockets follows a redirect when it sees an `InvalidStatus`, so it is shown none.
+        if isinstance(protocol.handshake_exc, InvalidStatus):
+            raise _Refused(protocol.handshake_exc.response)
+        if protocol.handshake_exc is not None:
+            raise protocol.handshake_exc
+        self.socket.settimeout(None)
 
-    def process_event(self, event: Event) -> None:
-        """Joins a message's fragments in the reading thread, where no Ctrl-C can lose some of them."""
-        if isinstance(event, Frame) and (not event.fin or event.opcode is Opcode.CONT):
-            self._fragments.append(event)
-            if not event.fin:
-                return
-            event = Frame(self._fragments[0].opcode, b"".join(each.data for each in self._fragments))
-            self._fragments.clear()
-        super().process_event(event)
-
-    def handshake(self, *args: Any, **kwargs: Any) -> None:
-        """websockets follows a redirect when it sees an `InvalidStatus`, so it is shown none."""
-        try:
-            super().handshake(*args, **kwargs)
-        except InvalidStatus as error:
-            raise _Refused(error.response) from None
-        finally:
-            self._has_asked.set()
+    def close(self, *args: Any, **kwargs: Any) -> None:
+        """The socket outlives the `with` block."""
 
 
 def shown(url: str) -> str:
@@ -114,30 +114,24 @@ def _refusal(response: Response, token: str) -> tuple[str, str, str]:
     return "unreachable", reason, _START_ONE
 
 
-def open_socket(
-    url: str, timeout: float | None, token: str, ca: Authority | None, owner: ExitStack
-) -> ClientConnection:
-    """Closing `owner` closes it."""
+def open_socket(url: str, timeout: float | None, token: str, ca: Authority | None) -> socket.socket:
+    """A socket that is ready for WebSocket frames."""
     context = None if ca is None else _trusting(ca, url)
     proxy: Literal[True] | None = None
     try:
         proxy = None if _is_loopback(url) else True
-        return owner.enter_context(
-            connect(
-                url,
-                ssl=context,
-                additional_headers={"Authorization": f"Bearer {token}"} if token else None,
-                compression=None,
-                proxy=proxy,
-                open_timeout=timeout,
-                close_timeout=_CLOSE_TIMEOUT,
-                # A busy server may answer no pings, and it bounds its own replies.
-                ping_interval=None,
-                max_size=None,
-                logger=LOGGER,
-                create_connection=_Socket,
-            )
-        )
+        with connect(
+            url,
+            ssl=context,
+            additional_headers={"Authorization": f"Bearer {token}"} if token else None,
+            compression=None,
+            proxy=proxy,
+            open_timeout=timeout,
+            ping_interval=None,
+            logger=LOGGER,
+            create_connection=_Handshake,
+        ) as connection:
+            return connection.socket
     except _Refused as refused:
         code, reason, advice = _refusal(refused.response, token)
     except ssl.SSLCertVerificationError as error:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .values import Array, read_array, read_row, read_values
+from .values import Array, read_array, read_row, read_values, view_array
 
 Info = dict[str, Any]
 #: For each output that is a vector of quantities: their names. For one that is a choice: an array of its values.
@@ -40,7 +40,7 @@ class Rollout:
 
 
 def read_flags(wire: Mapping[str, Any]) -> Array:
-    return read_array(wire).astype(np.bool_)
+    return view_array(wire).astype(np.bool_)
 
 
 def single_info(wire: Mapping[str, Any], labels: Labels) -> Info:
@@ -62,16 +62,18 @@ def batched_info(wire: Mapping[str, Any], labels: Labels, index: Any = ...) -> I
     """The outputs at `index` of their leading axes. Each quantity is an array under its name."""
     info: Info = {}
     for name, array in wire.items():
-        values, names = read_array(array)[index], labels.get(name)
+        values, names = view_array(array)[index], labels.get(name)
         if isinstance(names, list):
             info[name] = {label: values[..., i].copy() for i, label in enumerate(names)}
         else:
-            info[name] = values if names is None else names[values]
+            info[name] = values.copy() if names is None else names.take(values)
     return info
 
 
 def masked(info: Info, mask: Array) -> Info:
     """`info` as a vector environment gives it: `_key` marks the rows that have `key`, and the others hold nothing."""
+    if not info:
+        return info
     absent = None if mask.all() else ~mask
 
     def mark(level: Info) -> Info:

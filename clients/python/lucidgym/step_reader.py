@@ -12,6 +12,7 @@ import msgpack  # type: ignore[import-untyped]
 import numpy as np
 
 from .batch import Batch
+from .message_reader import Message
 from .results import Info, Labels, single_info
 from .values import STRUCT_CODES, Array, read_row, read_values
 
@@ -47,7 +48,7 @@ def _varying(unpacker: Any, decoded: dict[str, Any], path: Path = ()) -> Iterato
 class _Layout:
     """Where the values lie in replies like `frame`."""
 
-    def __init__(self, frame: bytes, labels: Labels) -> None:
+    def __init__(self, frame: Message, labels: Labels) -> None:
         reply, unpacker = msgpack.unpackb(frame), msgpack.Unpacker()
         unpacker.feed(frame)
         fixed = varying = "<"
@@ -72,7 +73,7 @@ class _Layout:
             for name, array in reply["result"]["info"].items()
         ]
 
-    def read(self, frame: bytes) -> dict[str, Any] | None:
+    def read(self, frame: Message) -> dict[str, Any] | None:
         """None for any other kind of reply."""
         if len(frame) != self._length or self._fixed(frame) != self._expected:
             return None
@@ -94,7 +95,7 @@ class StepReader:
         self._labels, self._view, self._outputs = batch.labels, batch.view, batch.outputs
         self._layout: _Layout | None = None
 
-    def decode(self, frame: bytes) -> Any:
+    def decode(self, frame: Message) -> Any:
         """The reply, with a `Step` for its result."""
         if self._layout and (reply := self._layout.read(frame)):
             return reply

@@ -26,11 +26,18 @@ DTYPES = {
 _NAMES = {dtype: name for name, dtype in DTYPES.items()}
 #: For each dtype of a reply: its letter in `struct`, and its bytes.
 STRUCT_CODES = {"uint8": ("B", 1), "int32": ("i", 4), "float32": ("f", 4), "float64": ("d", 8)}
+#: From this many integers on, it pays to see whether each fits a byte.
+_WORTH_NARROWING = 512
+
+
+def view_array(wire: Mapping[str, Any]) -> Array:
+    """An array on the reply's own bytes, to copy from."""
+    return np.ndarray(wire["shape"], DTYPES[wire["dtype"]], wire["data"])
 
 
 def read_array(wire: Mapping[str, Any]) -> Array:
     """A writable array with memory of its own."""
-    return np.ndarray(wire["shape"], DTYPES[wire["dtype"]], wire["data"]).copy()
+    return view_array(wire).copy()
 
 
 def read_values(wire: Mapping[str, Any]) -> tuple[Any, ...]:
@@ -61,6 +68,9 @@ def numeric_array(values: Any, field: str) -> Array:
 
 def write_array(values: Any, field: str) -> dict[str, Any]:
     array = numeric_array(values, field)
+    # Discrete actions usually come in 64 bits. As bytes they are less to mask, send and convert.
+    if array.size >= _WORTH_NARROWING and array.dtype.kind in "iu" and array.itemsize > 1:
+        array = array.astype(np.uint8) if 0 <= np.bitwise_or.reduce(array, axis=None) < 2**8 else array
     return {"dtype": _NAMES[array.dtype], "shape": array.shape, "data": array.tobytes()}
 
 

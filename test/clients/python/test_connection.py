@@ -138,11 +138,11 @@ def test_threads_may_share_a_connection(url, closed_later):
 
 def test_a_dropped_environment_ends_its_connection(url):
     envs = lucidgym.make_vec("CartPole-v1", 2, url=url)
-    reader = envs._batch.connection._transport._socket.recv_events_thread
-    del envs
-    gc.collect()
-    reader.join(10)
-    assert not reader.is_alive()
+    with envs._batch.connection._transport._socket.dup() as same:
+        del envs
+        gc.collect()
+        same.settimeout(10)
+        assert same.recv(1) == b""
 
 
 @posix_only

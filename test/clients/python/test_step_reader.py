@@ -15,7 +15,7 @@ def test_both_ways_give_the_same_values_and_types(url, closed_later, id, with_ou
     outputs = [output["name"] for output in offered if with_outputs and len(output["shape"]) < 2]
     env = closed_later(lucidgym.make(id, url, outputs=outputs, max_episode_steps=90))
     frames, decode = [], env._decode_step
-    env._decode_step = lambda frame: frames.append(frame) or decode(frame)
+    env._decode_step = lambda frame: frames.append(bytes(frame)) or decode(frame)
     env.action_space.seed(0)
     env.reset(seed=0)
     layouts = set()
