@@ -84,7 +84,7 @@ async function servicesOf(options: ServerOptions, connections: ReadonlySet<Conne
     workers: () => pool.running,
     memory_reserved_bytes: () => memory.used,
   });
-  return { catalogue, limits, pool, memory, metrics, log };
+  return { catalogue, limits, pool, memory, metrics, log, explanations: new Map() };
 }
 
 export async function startServer(options: ServerOptions): Promise<RunningServer> {

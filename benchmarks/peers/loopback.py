@@ -10,10 +10,10 @@ import random
 import re
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.request import ProxyHandler, build_opener
 
 import gymnasium
@@ -23,6 +23,9 @@ import lucidgym
 from lucidgym.transport import Transport
 
 LANDER = "LunarLander-v3"
+LANDER_ROWS = 1024
+#: Gymnasium's landers are tried at these sizes. `AsyncVectorEnv` takes a process for each row, so it stops sooner.
+PEER_ROWS = {"async": (16, 64, 256), "sync": (16, 64, 256, LANDER_ROWS)}
 #: Random landers last about 100 steps, so after these some rows are always in contact or being reset.
 WARM_UP_STEPS = 100
 #: Each of the server's threads compiles its own code, on cores that the steps need, for its first 1,500 steps or so.
@@ -30,8 +33,14 @@ COMPILING_STEPS = 2000
 #: Takes a step, and gives its seconds.
 Step = Callable[[], float]
 #: For each side, its mean seconds a step in each turn.
-Times = dict[str, list[float]]
+Times = dict[Any, list[float]]
 Figures = Iterator[dict[str, Any]]
+
+
+class Side(NamedTuple):
+    name: str
+    rows: int
+    has_info: bool = False
 
 
 @contextmanager
@@ -64,7 +73,7 @@ def stepping(stack: ExitStack, envs: Any, warm_up: int = WARM_UP_STEPS) -> Step:
     return lambda: timed(envs.step, next(actions))[0]
 
 
-def race(sides: Mapping[str, Step], seconds: float, turns: int) -> Times:
+def race(sides: Mapping[Any, Step], seconds: float, turns: int) -> Times:
     """Each side steps for `seconds` in each turn, in a new order. One more turn comes first, and is not counted."""
     times: Times = {name: [] for name in sides}
     order = random.Random(0)
@@ -78,34 +87,59 @@ def race(sides: Mapping[str, Step], seconds: float, turns: int) -> Times:
     return {name: each[1:] for name, each in times.items()}
 
 
-def ratio(times: Times, over: str, under: str) -> dict[str, Any]:
+def ratio(times: Times, over: Any, under: Any) -> dict[str, Any]:
     """The median of the turns' ratios, and their range."""
     ratios = [a / b for a, b in zip(times[over], times[under], strict=True)]
     return {"ratio": median(ratios), "range": [min(ratios), max(ratios)]}
 
 
-def lander(stack: ExitStack, turns: int) -> Figures:
-    # First, since its 256 forks would hold the pipe whose end stops the server.
-    peers = {
-        f"{mode.title()}VectorEnv": stepping(stack, gymnasium.make_vec(LANDER, 256, mode)) for mode in ("async", "sync")
-    }
+def ours(stack: ExitStack, ids: Iterable[str], rows: int) -> dict[Side, Step]:
+    """On one server: each with the client's usual outputs in `info`, and with none, as Gymnasium's own has."""
     url = serve(stack)
-    ours = {id: stepping(stack, lucidgym.make_vec(id, 256, url), COMPILING_STEPS) for id in (LANDER, f"dream/{LANDER}")}
-    times = race(peers | ours, 0.5, turns)
-    faster = min(peers, key=lambda name: median(times[name]))
-    for id in ours:
-        yield {"env": id, "rows": 256, "beside": faster, **ratio(times, faster, id)}
+    return {
+        Side(id, rows, has_info): stepping(
+            stack, lucidgym.make_vec(id, rows, url, outputs=None if has_info else ()), COMPILING_STEPS
+        )
+        for has_info in (True, False)
+        for id in ids
+    }
+
+
+def beside(times: Times, side: Side, peer: Side) -> dict[str, Any]:
+    """Times as fast, by the time for each row."""
+    per_row = {each: [seconds / each.rows for seconds in times[each]] for each in (side, peer)}
+    return {
+        **{"env": side.name, "rows": side.rows, "hasInfo": side.has_info, "beside": peer.name, "besideRows": peer.rows},
+        **ratio(per_row, peer, side),
+        "microseconds": 1e6 * median(times[side]),
+    }
+
+
+def lander(stack: ExitStack, turns: int) -> Figures:
+    # First, since the forks would hold the pipe whose end stops the server.
+    peers = {
+        Side(f"{mode.title()}VectorEnv", rows): stepping(stack, gymnasium.make_vec(LANDER, rows, mode))
+        for mode, sizes in PEER_ROWS.items()
+        for rows in sizes
+    }
+    trial = race(peers, 0.2, 3)
+    fastest = min(peers, key=lambda peer: median(trial[peer]) / peer.rows)
+    same_size = Side("SyncVectorEnv", LANDER_ROWS)
+    sides = ours(stack, (LANDER, f"dream/{LANDER}"), LANDER_ROWS)
+    times = race({peer: peers[peer] for peer in (fastest, same_size)} | sides, 0.4, turns)
+    for side in sides:
+        yield beside(times, side, fastest)
+    if fastest != same_size:
+        yield from (beside(times, side, same_size) for side in sides if side.has_info)
 
 
 def cartpole(stack: ExitStack, turns: int) -> Figures:
-    id = "CartPole-v1"
-    peers = {
-        "SyncVectorEnv": stepping(stack, gymnasium.make_vec(id, 1024, "sync")),
-        "CartPoleVectorEnv": stepping(stack, gymnasium.make_vec(id, 1024, "vector_entry_point")),
-    }
-    times = race(peers | {id: stepping(stack, lucidgym.make_vec(id, 1024, serve(stack)))}, 0.3, turns)
-    for name in peers:
-        yield {"env": id, "rows": 1024, "beside": name, **ratio(times, name, id)}
+    id, peer = "CartPole-v1", Side("CartPoleVectorEnv", 4096)
+    in_process = stepping(stack, gymnasium.make_vec(id, peer.rows, "vector_entry_point"))
+    sides = ours(stack, (id, f"dream/{id}"), peer.rows)
+    times = race({peer: in_process} | sides, 0.3, turns)
+    for side in sides:
+        yield beside(times, side, peer)
 
 
 def playing(stack: ExitStack, id: str, url: str) -> Step:
@@ -129,11 +163,11 @@ def echo(stack: ExitStack, turns: int) -> Figures:
     bare = stack.enter_context(closing(Transport(stack.enter_context(echo_server()), 120)))
     # As long as the reply to a step of CartPole.
     frame = bytes(272)
-    ours = {id: playing(stack, id, url) for id in ("CartPole-v1", "dream/CartPole-v1", LANDER)}
-    sides: dict[str, Step] = {"echo": lambda: timed(bare.exchange, frame, 120)[0], **ours}
+    singles = {id: playing(stack, id, url) for id in ("CartPole-v1", "dream/CartPole-v1", LANDER)}
+    sides: dict[str, Step] = {"echo": lambda: timed(bare.exchange, frame, 120)[0], **singles}
     race(sides, 0.5, 0)
     times = race(sides, 0.1, 3 * turns)
-    for id in ours:
+    for id in singles:
         yield {"env": id, "rows": 1, **ratio(times, id, "echo")}
 
 

@@ -15,11 +15,18 @@ const HEAVY_REQUESTS: Record<string, string> = {
   frames: "a step of 256 landers with small frames",
   render: "64 full frames",
   json: "100 steps of 4,096 CartPoles in JSON",
+  "what-if": "CartPole's dream with a new `whatIf`",
   flood: "single steps, with 10,000 under way",
 };
 
 function ratioText({ ratio, range }: { ratio: number; range?: readonly number[] }): string {
   return digits(3)(ratio) + (range ? ` (${span(range, digits(3))})` : "");
+}
+
+function besideText(peer: { rows: number; beside: string; besideRows?: number; hasInfo: boolean }): string {
+  const { rows, beside, besideRows = rows, hasInfo } = peer;
+  const size = besideRows === rows ? "" : ` at its best size, ${whole(besideRows)} rows, by the time for each row`;
+  return `${hasInfo ? "" : "with `outputs=()`, "}times as fast as ${code(beside)}${size}`;
 }
 
 export const SERVER_BLOCKS: Record<string, Block> = {
@@ -36,7 +43,7 @@ export const SERVER_BLOCKS: Record<string, Block> = {
     const ratios = table(
       ["Environment", "Rows", "Ratio", "What the ratio is"],
       [
-        ...peers.map((each) => ({ ...each, meaning: `times as fast as ${code(each.beside)}` })),
+        ...peers.map((each) => ({ ...each, meaning: besideText(each) })),
         ...workers.map((each) => ({ ...each, meaning: "`--workers 2`, times as fast as `--workers 1`" })),
         ...echo.map((each) => ({ ...each, meaning: "times as long as an echo" })),
         ...growth.map((each) => ({ ...each, meaning: "times as long as a tenth of the rows" })),

@@ -10,8 +10,17 @@ export const loopback = benchmark({
   name: "loopback",
   about: "steps from Python over loopback, by wall time (needs an idle machine)",
   schema: z.object({
-    /** Times as fast as Gymnasium's vector environment `beside`. */
-    peers: z.array(timedSchema.extend({ beside: z.string() })),
+    /** Times as fast for each row as Gymnasium's vector environment `beside`, which has `besideRows` or as many. */
+    peers: z.array(
+      timedSchema.extend({
+        beside: z.string(),
+        besideRows: z.int().optional(),
+        /** False with `outputs=()`. */
+        hasInfo: z.boolean().default(true),
+        /** Of one of our steps. */
+        microseconds: z.number().optional(),
+      }),
+    ),
     /** Times as long as an echo. */
     echo: z.array(timedSchema),
     /** Two workers, times as fast as one. */

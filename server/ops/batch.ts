@@ -12,8 +12,7 @@ import { concatRows, sliceRows, type Values, viewRows } from "../workers/rows.ts
 import { allOf, type ClientContext } from "./context.ts";
 import type { StepReply } from "./step-reply.ts";
 
-type ShardJob =
-  "checkState" | "reset" | "rollout" | "snapshot" | "restore" | "situation" | "render" | "estimate";
+type ShardJob = "checkState" | "reset" | "rollout" | "snapshot" | "restore" | "situation" | "render" | "estimate";
 type FieldsOf<Name extends ShardJob> = Parameters<Jobs[Name]>[1];
 
 export interface Shard {

@@ -5,6 +5,7 @@
 import type { Catalogue, Work } from "../../protocol/batch-env.ts";
 import type { Encoding } from "../../protocol/codec.ts";
 import { LucidError } from "../../protocol/errors.ts";
+import type { Explanation } from "../../protocol/explanation.ts";
 import { enforce, type Limits } from "../../protocol/limits.ts";
 import type { Log } from "../observability/log.ts";
 import type { Metrics } from "../observability/metrics.ts";
@@ -20,6 +21,8 @@ export interface Services {
   readonly memory: MemoryBudget;
   readonly metrics: Metrics;
   readonly log: Log;
+  /** By id, for the dreams that have been asked for one. */
+  readonly explanations: Map<string, Explanation>;
 }
 
 /** The bytes of a reply's arrays, in each encoding. */

@@ -57,7 +57,7 @@ export async function forecast(
   const executors = pool.statelessExecutors(
     steps * count <= SHORT_WORK ? "short" : "long",
     Math.ceil(count / batchSize),
-    spec.id,
+    spec,
   );
   const shares = partitionRows(count, batchSize, executors.length).map(async (span, i) => {
     const first = Math.floor(span.first / plans);
@@ -124,8 +124,15 @@ export async function act(
   };
 }
 
-export function explain(client: ClientContext, { name }: ParsedRequest<"explain">): Promise<Results["explain"]> {
-  const { pool } = client.services;
-  const [executor] = pool.costOf(name).trusted ? [pool.main] : pool.statelessExecutors("short", 1, name);
-  return client.callStateless(executor, name, "explain", [name]);
+/** A served model never changes, so a worker explains it once. */
+export async function explain(client: ClientContext, { name }: ParsedRequest<"explain">): Promise<Results["explain"]> {
+  const { catalogue, pool, explanations } = client.services;
+  const spec = catalogue.list().find(({ id }) => id === name);
+  // The catalogue refuses any other, and no worker need start for that.
+  if (spec?.kind !== "dream") return catalogue.explain(name);
+  const explanation =
+    explanations.get(name) ??
+    (await client.callStateless(pool.statelessExecutors("short", 1, spec)[0], name, "explain", [name]));
+  explanations.set(name, explanation);
+  return explanation;
 }

@@ -4,8 +4,9 @@ import { frameShape } from "../../protocol/frames.ts";
 import type { Results, WireMade } from "../../protocol/messages.ts";
 import type { ParsedRequest } from "../../protocol/parse-request.ts";
 import { bytesObserved, bytesOfArray, bytesPerStep, type ResultLayout, writeObserved } from "../../protocol/results.ts";
+import type { EnvSpec } from "../../protocol/spec.ts";
 import type { EnvInfo } from "../workers/environment-store.ts";
-import { pieceRowsOf } from "../workers/pool.ts";
+import { isChanged, pieceRowsOf } from "../workers/pool.ts";
 import { concatRows } from "../workers/rows.ts";
 import { Batch } from "./batch.ts";
 import { type ClientContext, REPLY_COPIES, sizesOf } from "./context.ts";
@@ -21,7 +22,7 @@ const PERCEIVER = { pieceRows: 4, rowLoad: 500, pieceBytes: 2 ** 19 };
 function placeBatch(
   client: ClientContext,
   handles: HandleTable,
-  id: string,
+  { id, whatIf }: Pick<EnvSpec, "id" | "whatIf">,
   layout: Omit<ResultLayout, "spec">,
   field: string,
 ): Batch {
@@ -37,7 +38,8 @@ function placeBatch(
   // `imagine` reads a history out as a reply would be.
   const rowBytes = cost.rowBytes + (1 + REPLY_COPIES) * (cost.historyBytes ?? 0);
   const bytes = rows * rowBytes + Math.ceil(rows / pieceRows) * PIECE_BYTES + REPLY_COPIES * sizes.binary;
-  return new Batch(client, { label: id, rows, pieceRows, rowLoad, trusted: cost.trusted }, bytes, field);
+  const hasWhatIf = spec?.kind === "dream" && isChanged(whatIf);
+  return new Batch(client, { label: id, rows, pieceRows, rowLoad, trusted: cost.trusted, hasWhatIf }, bytes, field);
 }
 
 function register(handles: HandleTable, batch: Batch, envInfo: EnvInfo): WireMade {
@@ -53,7 +55,7 @@ export async function make(
   request: ParsedRequest<"make">,
 ): Promise<Results["make"]> {
   const { name, rows = 1, settings, autoreset = "next-step", outputs = [], maxEpisodeSteps, whatIf } = request;
-  const batch = placeBatch(client, handles, name, { rows, autoreset, outputs }, "rows");
+  const batch = placeBatch(client, handles, { id: name, whatIf }, { rows, autoreset, outputs }, "rows");
   const options = { settings, autoreset, outputs, maxEpisodeSteps, whatIf };
   const [envInfo] = await batch.open("make", {}, (range) => [range, name, options]);
   return register(handles, batch, envInfo);
@@ -84,7 +86,8 @@ export async function imagine(
   const situation = await original.run("situation", { withHistory: true });
   const frames = takesFrames ? await smallFrames(client, source) : new Uint8Array(0);
 
-  const batch = placeBatch(client, handles, id, { rows, autoreset, outputs: outputs ?? own }, "env");
+  const imagined = { id, whatIf: whatIf ?? spec.whatIf };
+  const batch = placeBatch(client, handles, imagined, { rows, autoreset, outputs: outputs ?? own }, "env");
   const made = await batch.open("imagine", { ...situation, frames, seed }, (range, { seed: seeds, ...from }) => [
     range,
     { spec, autoreset, outputs: own },

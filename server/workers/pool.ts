@@ -2,9 +2,12 @@
  * The worker pool: it places batches and stateless jobs on threads.
  *
  * Workers start on demand, in groups that share no thread, so short work never queues behind long work. Each untrusted
- * environment has groups of its own, so its crash loses no other environment.
+ * environment has groups of its own, so its crash loses no other environment. So have dreams with a `whatIf`, since
+ * solving for their parameters and compiling them takes tens of milliseconds, and cannot yield.
  */
+import { isDeepStrictEqual } from "node:util";
 import type { Catalogue, Cost } from "../../protocol/batch-env.ts";
+import type { EnvSpec, WhatIf } from "../../protocol/spec.ts";
 import { type Executor, MainExecutor, type ShardLoad } from "./executor.ts";
 import type { CatalogueSource } from "./messages.ts";
 import { partitionRows, type Span } from "./rows.ts";
@@ -17,6 +20,7 @@ export type Kind = "small" | "large" | "short" | "long";
 interface WorkerGroup {
   readonly kind: Kind;
   readonly only: string | undefined;
+  readonly hasWhatIf: boolean;
 }
 
 export interface PoolOptions {
@@ -34,6 +38,7 @@ export interface PlacementRequest extends Omit<ShardLoad, "load"> {
   /** Microseconds for one step of one row. */
   readonly rowLoad: number;
   readonly trusted: boolean;
+  readonly hasWhatIf?: boolean;
   /** It is asked for long work, so it belongs with the large batches whatever its size. */
   readonly isHeavy?: boolean;
 }
@@ -49,7 +54,7 @@ const UNLISTED: Cost = { stepMicroseconds: 0, rowBytes: 0, trusted: true };
 // Loads, in microseconds a step.
 /** Below this, a step is cheaper than a message to a worker, so it always stays on the main thread. */
 const TRIVIAL_LOAD = 20;
-/** The least load that is worth a round trip to a worker. */
+/** The least load that is worth a round trip to a worker, and the most of one batch that the main thread takes. */
 const WORKER_MIN_LOAD = 320;
 /** The most load on the main thread in all, and in one small batch. */
 const SMALL = 2000;
@@ -64,6 +69,8 @@ const HANG_FACTOR: Record<Kind, number> = { small: 1, large: 1, short: 1, long: 
 export function pieceRowsOf({ stepMicroseconds }: Cost): number {
   return Math.min(Math.max(2 ** Math.floor(Math.log2(WORKER_MIN_LOAD / stepMicroseconds)), 8), 256);
 }
+
+export const isChanged = (whatIf: WhatIf | undefined): boolean => Object.keys(whatIf ?? {}).length > 0;
 
 export class Pool {
   readonly main: MainExecutor;
@@ -90,20 +97,26 @@ export class Pool {
     return { ...UNKNOWN, ...this.catalogue.costOf?.(id) };
   }
 
-  /** Splits a batch into shards, and assigns each to an executor. */
-  place({ owner, label, rows, pieceRows, rowLoad, trusted, isHeavy }: PlacementRequest): Placement[] {
+  /**
+   * Splits a batch into shards, and assigns each to an executor. The main thread takes the last one if that is light:
+   * it would otherwise only wait, and it saves waking one more thread.
+   */
+  place(request: PlacementRequest): Placement[] {
+    const { owner, label, rows, pieceRows, rowLoad, trusted, isHeavy, hasWhatIf = false } = request;
     const load = rows * rowLoad;
-    const isLight = !isHeavy && (load <= TRIVIAL_LOAD || (load <= WORKER_MIN_LOAD && this.main.load + load <= SMALL));
     const isSmall = !isHeavy && (load <= WORKER_MIN_LOAD || (load <= SMALL && rows <= pieceRows));
     const count = isSmall ? 1 : Math.min(Math.ceil(load / WORKER_MIN_LOAD), Math.max(this.options.workers, 1));
     const spans = partitionRows(rows, pieceRows, count);
+    const lastLoad = spans[spans.length - 1].rows * rowLoad;
+    const isLight = load <= TRIVIAL_LOAD || (lastLoad <= WORKER_MIN_LOAD && this.main.load + lastLoad <= SMALL);
+    const onMain = trusted && isLight && !isHeavy && !hasWhatIf ? [this.main] : [];
     // A connection's requests run one at a time, so its batches of one id can share a worker for free.
     const workload = ({ shards, load: held, pending }: WorkerExecutor): number => {
       if (shards.size === 0) return pending.size;
       return [...shards].every((shard) => shard.owner === owner && shard.label === label) ? 0 : held;
     };
-    const group: WorkerGroup = { kind: isSmall ? "small" : "large", only: trusted ? undefined : label };
-    const executors = trusted && isLight ? [this.main] : this.choose(group, spans.length, workload);
+    const group: WorkerGroup = { kind: isSmall ? "small" : "large", only: trusted ? undefined : label, hasWhatIf };
+    const executors = [...this.choose(group, spans.length - onMain.length, workload), ...onMain];
     return spans.map((span, i) => {
       const placement = { ...span, owner, label, load: Math.ceil(span.rows * rowLoad), executor: executors[i] };
       placement.executor.addShard(placement);
@@ -111,9 +124,10 @@ export class Pool {
     });
   }
 
-  /** From 1 to `most` executors for a stateless job. `id` is the environment whose code it runs, if any. */
-  statelessExecutors(kind: "short" | "long", most: number, id?: string): Executor[] {
-    const group = { kind, only: id === undefined || this.costOf(id).trusted ? undefined : id };
+  /** From 1 to `most` executors for a stateless job. `env` is the environment whose code it runs, if any. */
+  statelessExecutors(kind: "short" | "long", most: number, env?: Pick<EnvSpec, "id" | "whatIf">): Executor[] {
+    const only = env && !this.costOf(env.id).trusted ? env.id : undefined;
+    const group = { kind, only, hasWhatIf: isChanged(env?.whatIf) };
     return this.choose(group, Math.max(Math.min(most, this.options.workers), 1), ({ pending }) => pending.size);
   }
 
@@ -128,9 +142,9 @@ export class Pool {
   /** Prefers idle workers, then new ones, then the least loaded. One that may be hanging comes last. */
   private choose(group: WorkerGroup, count: number, workload: (executor: WorkerExecutor) => number): Executor[] {
     const { source, workers } = this.options;
-    if (!source || workers === 0) return Array(count).fill(this.main);
+    if (!source || workers === 0 || count === 0) return Array(count).fill(this.main);
     const ranked = [...this.workers]
-      .filter(([, { kind, only }]) => kind === group.kind && only === group.only)
+      .filter(([, other]) => isDeepStrictEqual(other, group))
       .map(([executor]) => ({
         executor,
         workload: executor.hasStarted && executor.stuckSeconds > 1 ? Number.MAX_VALUE : workload(executor),

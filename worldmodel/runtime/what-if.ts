@@ -77,12 +77,31 @@ function solve(
   return isNear(ratiosAt(scales), ratios, 1e-6) ? scales : undefined;
 }
 
+/** The declared constants that a model has learned. */
+interface Reading {
+  readonly declared: readonly Constant[];
+  readonly estimates: Estimates;
+  readonly known: readonly { readonly constant: Constant; readonly name: string; readonly value: number }[];
+}
+
+/** Reading them is half the work of a what-if, and is the same for each. */
+const readings = new WeakMap<WorldModel, Reading>();
+
+function readingOf(model: WorldModel, declared: readonly Constant[]): Reading {
+  const last = readings.get(model);
+  if (last?.declared === declared) return last;
+  const estimates = new Estimates(model);
+  const known = declared.flatMap((constant) => {
+    const estimate = model.hasEquations && readConstant(constant, declared, estimates);
+    return typeof estimate === "object" ? [{ constant, ...estimate }] : [];
+  });
+  const reading = { declared, estimates, known };
+  readings.set(model, reading);
+  return reading;
+}
+
 /** The parameters that must change for the `known` constants to have the `asked` values, with their new values. */
-function assignmentFor(
-  estimates: Estimates,
-  known: readonly { readonly constant: Constant; readonly name: string; readonly value: number }[],
-  asked: Parameters,
-): Parameters {
+function assignmentFor(estimates: Estimates, known: Reading["known"], asked: Parameters): Parameters {
   const { best } = estimates;
   const ratios = known.map(({ name, value }) => (asked.get(name) ?? value) / value);
   const groups = groupsOf(estimates);
@@ -123,12 +142,8 @@ export function withConstants(
   declared: readonly Constant[],
   values: Readonly<Record<string, number>>,
 ): WorldModel {
-  const estimates = new Estimates(model);
+  const { estimates, known } = readingOf(model, declared);
   const { parameters, equations } = estimates.best;
-  const known = declared.flatMap((constant) => {
-    const estimate = model.hasEquations && readConstant(constant, declared, estimates);
-    return typeof estimate === "object" ? [{ constant, ...estimate }] : [];
-  });
   const isConstant = (name: string): boolean => known.some((each) => each.name === name);
   const asked = new Map(Object.entries(values));
   for (const [name, value] of asked) {

@@ -11,7 +11,7 @@ import { PATIENCE_MS } from "./served.ts";
 interface Heavy {
   readonly make: { readonly name: string; readonly rows: number; readonly outputs?: readonly string[] };
   /** What it then asks for, over and over. */
-  readonly op: "step" | "rollout" | "forecast" | "render";
+  readonly op: "step" | "rollout" | "forecast" | "render" | "imagine";
   readonly steps?: number;
   readonly plans?: number;
   readonly encoding?: Encoding;
@@ -28,6 +28,7 @@ export const HEAVY: Readonly<Record<string, Heavy>> = {
   frames: { make: { name: "LunarLander-v3", rows: 256, outputs: ["frame"] }, op: "step" },
   render: { make: { name: "LunarLander-v3", rows: 64 }, op: "render" },
   json: { make: { name: "CartPole-v1", rows: 4096 }, op: "rollout", steps: 100, encoding: "json" },
+  "what-if": { make: { name: "dream/CartPole-v1", rows: 1 }, op: "imagine" },
   flood: { make: { name: "LunarLander-v3", rows: 1 }, op: "step", depth: 10_000 },
 };
 
@@ -62,6 +63,14 @@ async function saturate({ url, kind, answered }: HeavyData): Promise<never> {
   await ask({ op: "hello", protocol: PROTOCOL_VERSION });
   const { env } = await ask({ op: "make", ...make });
   await ask({ op: "reset", env, seed: 0 });
+  if (op === "imagine") {
+    parentPort?.postMessage("saturating");
+    // A new value each time, so that the server cannot have kept the answer.
+    for (let gravity = 5; ; gravity += 1e-3) {
+      await ask({ op: "close", env: (await ask({ op, env, whatIf: { gravity } })).env });
+      Atomics.add(answered, 0, 1);
+    }
+  }
   const values = Uint8Array.from({ length: steps * make.rows * (plans ?? 1) }, (_, i) => i % 2);
   const actions = op === "render" ? undefined : writeArray(values, [values.length], encoding);
   const frame = encode({ id: 0, op, env, actions, plans }, encoding);
