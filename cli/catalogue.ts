@@ -1,9 +1,8 @@
 /** Wires environments and models together. */
 import { isDeepStrictEqual } from "node:util";
-import cartPole from "../envs/builtin/cartpole.ts";
-import lander, { continuousLander } from "../envs/builtin/lander/index.ts";
 import { Layout } from "../envs/core/layout.ts";
 import { makeReal, realSpec } from "../envs/core/real.ts";
+import { Cache } from "../numerics/wasm/cache.ts";
 import { AgentMemory, requireMemorySize } from "../protocol/agent-memory.ts";
 import { checkFinite } from "../protocol/arguments.ts";
 import type { BatchEnv, Catalogue, Cost, MakeOptions, PieceOptions } from "../protocol/batch-env.ts";
@@ -14,34 +13,18 @@ import type { Agent } from "../training/agent/agent.ts";
 import { loadAgent } from "../training/agent/agent-file.ts";
 import type { AnyDream } from "../worldmodel/runtime/any-dream.ts";
 import { Dream } from "../worldmodel/runtime/dream.ts";
-import { estimateWidth } from "../worldmodel/runtime/hidden-estimate.ts";
 import { historyStepsOf } from "../worldmodel/runtime/imagined-source.ts";
+import { withConstants } from "../worldmodel/runtime/what-if.ts";
 import { shippedModels } from "../worldmodel/shipped.ts";
 import { scoreEpisode } from "../worldmodel/validate/episode-score.ts";
+import { BUILT_IN_COSTS, costOfDream } from "./costs.ts";
 import { initialConditionOf } from "./initial-condition.ts";
 import { folderOf, openDream, PREFIX } from "./models.ts";
 import { loadPlugins, unknownEnv } from "./plugins.ts";
 import { loadRecording } from "./recordings.ts";
 
-/** Rough estimates from `npm run bench` and heap measurements. A dream's cost depends on its kind of dynamics. */
-const COSTS = {
-  cartPole: { stepMicroseconds: 0.1, rowBytes: 2 ** 9 },
-  lander: { stepMicroseconds: 5, rowBytes: 2 ** 14 },
-  equations: { stepMicroseconds: 0.3, rowBytes: 2 ** 10 },
-  contact: { stepMicroseconds: 1.2, rowBytes: 2 ** 11 },
-  lstm: { stepMicroseconds: 30, rowBytes: 2 ** 13 },
-};
-
-/** A step of the filter. It counts as part of a dream's step, so that a piece can filter its history in one go. */
-const FILTER_MICROSECONDS = 4;
-/** A row's estimate of its hidden state: in the dream, and on its way to a forecast. */
-const ESTIMATE_COPIES = 4;
-
-const BUILT_IN = new Map([
-  [cartPole.id, COSTS.cartPole],
-  [lander.id, COSTS.lander],
-  [continuousLander.id, COSTS.lander],
-]);
+/** How many dreams with a what-if a thread keeps. Each piece of a batch, and each forecast, asks for its dream again. */
+const CHANGED_DREAMS = 32;
 
 export interface CatalogueOptions {
   /** Files of plugins. */
@@ -93,24 +76,29 @@ export async function createCatalogue(options: CatalogueOptions = {}): Promise<R
       return [id, dreams.get(id)?.mover === "lstm" ? 0 : Math.max(0, ...needs)];
     }),
   );
-  const makeDream = (dream: AnyDream, given: MakeOptions & PieceOptions = {}): BatchEnv =>
-    dream.make({ ...given, historySteps: histories.get(dream.spec.id) });
+  const changedDreams = new Cache<Dream>(CHANGED_DREAMS);
+
+  function makeDream(dream: AnyDream, given: MakeOptions & PieceOptions = {}): BatchEnv {
+    const { id, capabilities } = dream.spec;
+    const { whatIf = {}, ...options } = { ...given, historySteps: histories.get(id) };
+    if (!(dream instanceof Dream) || Object.keys(whatIf).length === 0) return dream.make({ ...options, whatIf });
+    const { model, description } = dream;
+    const changed = changedDreams.get(JSON.stringify([id, whatIf]), () => {
+      const variation = { whatIf: { ...whatIf }, hasAgent: capabilities.includes("act") };
+      return new Dream(id, withConstants(model, description.constants ?? [], whatIf), description, variation);
+    });
+    return changed.make(options);
+  }
 
   function costWithoutHistory(id: string): Cost | undefined {
-    const real = BUILT_IN.get(id);
+    const real = BUILT_IN_COSTS.get(id);
     if (real) return { ...real, trusted: true };
     const dream = dreams.get(id);
     if (!dream) return undefined;
     const { env } = dream.model.origin;
     // A dream runs its environment's reward, which a plugin may have written. A VAE is too slow for the main thread.
-    const trusted = dream.mover !== "lstm" && (BUILT_IN.has(env) || !plugins.has(env));
-    const { stepMicroseconds, rowBytes } = COSTS[dream.mover];
-    if (!(dream instanceof Dream)) return { stepMicroseconds, rowBytes, trusted };
-    return {
-      stepMicroseconds: stepMicroseconds + (dream.model.hidden.length > 0 ? FILTER_MICROSECONDS : 0),
-      rowBytes: rowBytes + ESTIMATE_COPIES * 8 * estimateWidth(dream.model),
-      trusted,
-    };
+    const trusted = dream.mover !== "lstm" && (BUILT_IN_COSTS.has(env) || !plugins.has(env));
+    return { ...costOfDream(dream), trusted };
   }
 
   /** `dream`, unless the settings turn its environment into a variant that has a dream of its own. */
