@@ -4,6 +4,7 @@
  */
 import cartPole from "../envs/builtin/cartpole.ts";
 import lander, { continuousLander } from "../envs/builtin/lander/index.ts";
+import { Layout } from "../envs/core/layout.ts";
 import type { Cost } from "../protocol/batch-env.ts";
 import { STAGES } from "../worldmodel/model/dynamics/integrator.ts";
 import type { WorldModel } from "../worldmodel/model/model.ts";
@@ -34,7 +35,7 @@ function stepMicrosecondsOf({ structure, members, residuals, reward, contact, hi
   // A semi-implicit step's stages share the terms out among them.
   const evaluations = integrator.substeps * Math.max(STAGES[integrator.method].filter(({ only }) => !only).length, 1);
   return (
-    MICROSECONDS.variable * structure.variables.length +
+    MICROSECONDS.variable * new Layout(structure).stateWidth +
     MICROSECONDS.term * terms.length * evaluations +
     MICROSECONDS.network * [residuals[0], reward].filter(Boolean).length +
     (contact ? MICROSECONDS.contact : 0) +

@@ -82,9 +82,12 @@ export class Batch {
     return this.shards.some(({ placement }) => placement.executor === this.client.services.pool.main);
   }
 
-  /** An unopened batch of the same size, on the workers for large batches. `replace` hands it this one's memory. */
-  createReplacement(): Batch {
-    return new Batch(this.client, { ...this.sizing, isHeavy: true }, 0, "env");
+  /**
+   * An unopened batch of the same size, on `heavyShards` of the workers for large batches, as far as it has pieces and
+   * there are so many. `replace` hands it this one's memory.
+   */
+  createReplacement(heavyShards: number): Batch {
+    return new Batch(this.client, { ...this.sizing, heavyShards }, 0, "env");
   }
 
   replace(old: Batch): void {

@@ -1,4 +1,4 @@
-/** Moves a small environment from the main thread to a worker when a request on it would block other clients. */
+/** Moves an environment from the main thread to workers when a request on it would block other clients. */
 import type { Batch } from "./batch.ts";
 import type { ClientContext } from "./context.ts";
 import type { OpenEnv } from "./handle-table.ts";
@@ -10,7 +10,7 @@ const MAIN_THREAD_WORK = 10_000;
 
 /**
  * The batch on which to do `work` microseconds of work. If that is too long for the main thread, the environment is
- * first moved to a worker for good, by snapshot and restore.
+ * first moved to workers for good, by snapshot and restore.
  */
 export async function migrateIfSlow(client: ClientContext, env: OpenEnv, work: number): Promise<Batch> {
   const { batch: old, spec, autoreset, outputs } = env;
@@ -18,7 +18,7 @@ export async function migrateIfSlow(client: ClientContext, env: OpenEnv, work: n
   if (work <= MAIN_THREAD_WORK || !canLeave) return old;
   const snapshots = await old.run("snapshot", { most: Infinity });
   const { id, settings, whatIf, maxEpisodeSteps } = spec;
-  const batch = old.createReplacement();
+  const batch = old.createReplacement(Math.ceil(work / MAIN_THREAD_WORK));
   await batch.open("make", {}, (range) => [range, id, { settings, whatIf, maxEpisodeSteps, autoreset, outputs }]);
   try {
     await batch.restore(snapshots);

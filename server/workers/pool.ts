@@ -39,8 +39,8 @@ export interface PlacementRequest extends Omit<ShardLoad, "load"> {
   readonly rowLoad: number;
   readonly trusted: boolean;
   readonly hasWhatIf?: boolean;
-  /** It is asked for long work, so it belongs with the large batches whatever its size. */
-  readonly isHeavy?: boolean;
+  /** It is asked for long work that is worth so many workers. It belongs with the large batches, whatever its size. */
+  readonly heavyShards?: number;
 }
 
 export interface Placement extends Span, ShardLoad {
@@ -102,11 +102,11 @@ export class Pool {
    * it would otherwise only wait, and it saves waking one more thread.
    */
   place(request: PlacementRequest): Placement[] {
-    const { owner, label, rows, pieceRows, rowLoad, trusted, isHeavy, hasWhatIf = false } = request;
-    const load = rows * rowLoad;
+    const { owner, label, rows, pieceRows, rowLoad, trusted, heavyShards = 0, hasWhatIf = false } = request;
+    const [load, isHeavy] = [rows * rowLoad, heavyShards > 0];
     const isSmall = !isHeavy && (load <= WORKER_MIN_LOAD || (load <= SMALL && rows <= pieceRows));
-    const count = isSmall ? 1 : Math.min(Math.ceil(load / WORKER_MIN_LOAD), Math.max(this.options.workers, 1));
-    const spans = partitionRows(rows, pieceRows, count);
+    const wanted = isSmall ? 1 : Math.max(Math.ceil(load / WORKER_MIN_LOAD), heavyShards);
+    const spans = partitionRows(rows, pieceRows, Math.min(wanted, Math.max(this.options.workers, 1)));
     const lastLoad = spans[spans.length - 1].rows * rowLoad;
     const isLight = load <= TRIVIAL_LOAD || (lastLoad <= WORKER_MIN_LOAD && this.main.load + lastLoad <= SMALL);
     const onMain = trusted && isLight && !isHeavy && !hasWhatIf ? [this.main] : [];

@@ -67,10 +67,12 @@ describe("a server with workers", () => {
     expect(await metricOf(server.url, "workers")).to.equal(0);
   });
 
+  // On two workers, with a step's reply in several fragments; on the main thread and a worker; on the main thread.
   for (const [id, rows, autoreset] of [
+    ["CartPole-v1", 24_000, "disabled"],
     ["LunarLander-v3", 150, "same-step"],
-    ["dream/LunarLander-v3", 600, "next-step"],
-    ["CartPole-v1", 10_240, "disabled"],
+    ["dream/LunarLander-v3", 1500, "next-step"],
+    ["dream/LunarLander-v3", 600, "same-step"],
   ]) {
     it(`gives what one batch would, for ${rows} rows of ${id}`, async () => {
       const { remote, local, both } = await remoteAndLocal(id, {
@@ -116,7 +118,7 @@ describe("a server with workers", () => {
   });
 
   it("refuses a request as a whole, when only its last row is at fault", async () => {
-    const rows = 10_240;
+    const rows = 12_000;
     const { remote, both } = await remoteAndLocal("CartPole-v1", { rows, autoreset: "disabled" });
     const lastIs = (value, count = rows) => Array.from({ length: count }, (_, i) => (i === count - 1 ? value : 0));
     expect(await both("step", lastIs(0))).to.include({ code: "reset_needed" });
@@ -176,8 +178,8 @@ describe("a server with workers", () => {
 
   it("keeps a model whose folder has gone, and refuses a plugin that was edited or no longer loads", async () => {
     const [mine, shipped] = [
-      await client.make("dream/mine", { rows: 3000 }),
-      whole.make("dream/CartPole-v1", { rows: 3000 }),
+      await client.make("dream/mine", { rows: 16_000 }),
+      whole.make("dream/CartPole-v1", { rows: 16_000 }),
     ];
     expect(await bothOf(mine, shipped)("reset", { seed: 1 })).to.have.property("observation");
     for (const id of ["Edited-v0", "Broken-v0"]) {
