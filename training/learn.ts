@@ -19,6 +19,7 @@ import { fitModel } from "../worldmodel/identify/fit.ts";
 import { loadModel, saveModel } from "../worldmodel/model/model-file.ts";
 import { Dream } from "../worldmodel/runtime/dream.ts";
 import { MODEL_HYPERPARAMETERS } from "../worldmodel/settings/record.ts";
+import { SEARCH } from "../worldmodel/settings/search.ts";
 import { saveAgent } from "./agent/agent-file.ts";
 import { randomActor } from "./agent/policy.ts";
 import { removeCheckpoint } from "./checkpoint.ts";
@@ -146,6 +147,7 @@ export async function learn(real: RealEnvironment, plan: Plan, options: LearnOpt
     const fitting = {
       seed: seedFor("model"),
       calibrates: isLast,
+      earlier: isLast || round % SEARCH.afreshEvery === 0 ? undefined : await loadModel(folder),
       equations,
       onProgress: (done: number) => report(fittingShare * done, "fitting"),
     };

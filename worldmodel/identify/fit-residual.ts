@@ -30,6 +30,8 @@ export interface ResidualOptions {
   readonly fewestRows?: number;
   /** The equations are known not to hold in some of the steps, so a gain in likelihood alone calls for networks. */
   readonly hasOtherMode?: boolean;
+  /** As for `trainHead`. */
+  readonly trialChecks?: number;
 }
 
 /** Each column, followed by its values in the mirror images of the rows, if the environment declares a mirror. */
@@ -73,7 +75,7 @@ export function fitResiduals(
   residuals: readonly Columns[],
   inexact: readonly boolean[],
   random: Random,
-  { fewestRows = NETWORKS.residual.fewestRows, hasOtherMode = false }: ResidualOptions = {},
+  { fewestRows = NETWORKS.residual.fewestRows, hasOtherMode = false, trialChecks }: ResidualOptions = {},
 ): ResidualFit {
   const plain = residuals[0].map((column, i) => column.map((value) => (inexact[i] ? value : 0)));
   const without = { networks: residuals.map(() => undefined), unexplained: plain };
@@ -92,7 +94,11 @@ export function fitResiduals(
   const train = (k: number): Member => {
     const targets = withMirrored(structure, residuals[k]).map((each, i) => (carried[i] ? each : each.map(() => 0)));
     const split = splitOf(folds, k % NETWORKS.folds, data.rows / transitions.rows);
-    return memberOf(trainHead(new ResidualHead(structure), data, targets, split, random), transitions, residuals[k]);
+    return memberOf(
+      trainHead(new ResidualHead(structure), data, targets, split, random, k === 0 ? trialChecks : undefined),
+      transitions,
+      residuals[k],
+    );
   };
   const variance = (i: number): number => mean(heldOut((_, row) => plain[i][row] ** 2));
   const isCut = (i: number): boolean =>

@@ -21,17 +21,17 @@ import type { Recording } from "./estimator/series.ts";
 import { type KnownSteps, type Smoother, smoothedSteps } from "./estimator/smoothed-steps.ts";
 import { fitNoise } from "./fit-noise.ts";
 import { fitResiduals } from "./fit-residual.ts";
-import { byLikelihood, choose } from "./search/choose.ts";
+import { byLikelihood, choose, type Starts } from "./search/choose.ts";
 import { withBoundedDisturbances, withHiddenStatistics } from "./search/hidden-states.ts";
 import { withInitialInputs } from "./search/initial-inputs.ts";
 import { posteriorOf } from "./search/posterior.ts";
 import { Search } from "./search/search.ts";
 
-export interface SmoothFitOptions {
+export interface SmoothFitOptions extends Starts {
   /** With false, all of the motion is left to the networks, but that positions follow their rates. */
   readonly equations?: boolean;
-  /** A fit to other steps of the same system. The search starts from it, and only edits its terms. */
-  readonly from?: Smoother;
+  /** With false, no residual network is tried. */
+  readonly triesNetworks?: boolean;
   /** The steps as they were recorded, where they had to be made regular. The equations are fitted to these. */
   readonly irregular?: Recording;
   readonly onProgress?: (done: number) => void;
@@ -56,13 +56,13 @@ function unguarded<Steps extends KnownSteps>(model: Model, steps: Steps): Steps 
 }
 
 export function fitSmoothDynamics(recording: Recording, random: Random, options: SmoothFitOptions = {}): SmoothFit {
-  const { equations: useEquations = true, from, irregular, onProgress } = options;
+  const { equations: useEquations = true, triesNetworks = true, warm, irregular, onProgress } = options;
   const { structure } = recording;
   const layout = new Layout(structure);
   const covered = irregular ? recording : inUsualMode(recording);
   const search = new Search(irregular ?? covered, random);
   const { estimate, decisive, rivals, likeliest } = useEquations
-    ? choose(search, from, (done) => onProgress?.(0.7 * done))
+    ? choose(search, options, (done) => onProgress?.(0.7 * done))
     : byLikelihood(search.bare());
   const { runSteps } = decisive.series.recording;
   const { members: drawn, covariance } = posteriorOf(decisive, rivals, random, likeliest);
@@ -112,10 +112,12 @@ export function fitSmoothDynamics(recording: Recording, random: Random, options:
   );
   // With no equations to fall back on, networks are tried from a step for each fold. They would learn a distortion as a force, and
   // what was left out for the sake of long runs.
-  const fewestRows = bias > 0 || runSteps ? Infinity : useEquations ? NETWORKS.residual.fewestRows : NETWORKS.folds;
+  const fewestRows =
+    bias > 0 || runSteps || !triesNetworks ? Infinity : useEquations ? NETWORKS.residual.fewestRows : NETWORKS.folds;
   const { networks, unexplained } = fitResiduals(structure, steps, missed, inexact, random, {
     fewestRows,
     hasOtherMode,
+    trialChecks: warm && !warm.hasNetworks ? NETWORKS.residual.retrialChecks : undefined,
   });
   const scaled = unexplained.map((column, i) => {
     const factor = isSmoothed ? errors[i] / sizes[i] || 0 : 1;

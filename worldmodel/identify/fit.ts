@@ -30,10 +30,11 @@ import type { Recording } from "./estimator/series.ts";
 import { type KnownSteps, type Smoother, smoothedSteps } from "./estimator/smoothed-steps.ts";
 import { fitExperience } from "./fit-experience.ts";
 import { fitReward } from "./fit-reward.ts";
-import { fitSmoothDynamics, type SmoothFit } from "./fit-smooth-dynamics.ts";
+import { fitSmoothDynamics, type SmoothFit, type SmoothFitOptions } from "./fit-smooth-dynamics.ts";
 import { fitStarts } from "./fit-starts.ts";
 import { imaginedSteps } from "./imagined-steps.ts";
 import { fitBodyEvents, fitReachableEvents } from "./reachable-events.ts";
+import { isFitTo, warmStartFrom } from "./warm-start.ts";
 
 export interface FitOptions extends Pick<PerceptionOptions, "training" | "trainers"> {
   readonly seed: number | bigint;
@@ -41,6 +42,11 @@ export interface FitOptions extends Pick<PerceptionOptions, "training" | "traine
   readonly equations?: boolean;
   /** With false, the model is neither calibrated nor validated, which saves a second fit. */
   readonly calibrates?: boolean;
+  /**
+   * A model of the first of these steps, from which the search for equations starts. If it is of all of them, and no calibration is
+   * wanted, it is the result: so a fit that is repeated with its own stored result gives the same. It is not used with frames.
+   */
+  readonly earlier?: WorldModel;
   /** Last steps whose episodes could not be used to their end. They are used to fit endings, and never as starts. */
   readonly impacts?: readonly Episode[];
   /** Called with the share of the work that is done. */
@@ -135,14 +141,13 @@ function denoised(description: Description, smoother: Smoother, episodes: readon
 }
 
 /**
- * `episodes` hold every state. Their free motion is fitted here, unless it is `known` from their frames. With `from`, a fit to
- * other episodes, the search for equations starts there.
+ * `episodes` hold every state. Their free motion is fitted here, unless it is `known` from their frames.
  */
 function fitDynamics(
   description: Description,
   recordedEpisodes: readonly Episode[],
   options: FitOptions,
-  { known, from }: { known?: SmoothFit; from?: Smoother },
+  { known, ...starts }: { known?: SmoothFit } & Pick<SmoothFitOptions, "from" | "warm" | "triesNetworks">,
 ): { dynamics: Dynamics; smoother: Smoother } {
   const { seed, equations = true, impacts = [], onProgress } = options;
   const random = new Random(deriveSeed(seed, "fit"));
@@ -166,7 +171,7 @@ function fitDynamics(
     known ??
     fitSmoothDynamics(recording, random, {
       equations,
-      from,
+      ...starts,
       irregular,
       onProgress: (done) => onProgress?.(0.6 * done),
     });
@@ -248,6 +253,11 @@ export function fitModel(
   const hasFrames = episodes.some(({ pictures }) => pictures);
   if (hasFrames && !equations)
     throw new Error("the equations cannot be switched off for frames, since rates are estimated through them");
+  const earlier = hasFrames ? undefined : options.earlier;
+  if (earlier && !calibrates && earlier.hasEquations === equations && isFitTo(earlier, description, episodes)) {
+    const { origin: _, ...fitted } = earlier;
+    return fitted;
+  }
   const stage = (from: number, to: number): FitOptions => ({
     ...options,
     onProgress: (done) => onProgress?.(from + (to - from) * done),
@@ -265,9 +275,16 @@ export function fitModel(
     : undefined;
   const states = perceived?.episodes ?? episodes;
   const known = perceived?.smoothFit;
-  const { dynamics, smoother } = fitDynamics(description, states, stage(perceptionEnd, dynamicsEnd), { known });
+  const warm = earlier && warmStartFrom(earlier, description);
+  const { dynamics, smoother } = fitDynamics(description, states, stage(perceptionEnd, dynamicsEnd), { known, warm });
   const judged = unclipped(dynamics.structure, states);
-  const trial = calibrates ? holdOut(description, judged, stage(dynamicsEnd, 1), { known, from: smoother }) : undefined;
+  const trial = calibrates
+    ? holdOut(description, judged, stage(dynamicsEnd, 1), {
+        known,
+        from: smoother,
+        triesNetworks: dynamics.residuals.some(Boolean),
+      })
+    : undefined;
   const source = perceived?.perception.taughtDynamics ? "perceived" : "exact";
   const random = new Random(deriveSeed(seed, "validation"));
   return {

@@ -139,13 +139,17 @@ function initialise(network: Network, random: Random): Network {
   return network;
 }
 
-/** Trains `head` towards `targets`, one column each. It starts from fresh weights, and keeps those that score best on the held-out rows. */
+/**
+ * Trains `head` towards `targets`, one column each. It starts from fresh weights, and keeps those that score best on the held-out
+ * rows. It gives up if the first `trialChecks` checks show no gain.
+ */
 export function trainHead<H extends Head>(
   head: H,
   data: Transitions,
   targets: readonly Float64Array[],
   { training, heldOut, steps }: Split,
   random: Random,
+  trialChecks: number = NETWORKS.patience,
 ): H {
   const { base, epochs, most } = NETWORKS.steps;
   const { batch, checkEvery, checkRows, patience, leastGain, hopelessRatio } = NETWORKS;
@@ -178,7 +182,7 @@ export function trainHead<H extends Head>(
     if (loss < lastGain.loss - leastGain) lastGain = { loss, step };
     if (step >= lastGain.step + stalledAfter) end = Math.min(end, 2 * step);
     isPromising ||= scores.some(({ squaredError }, k) => squaredError < hopelessRatio * untrained[k].squaredError);
-    if (!isPromising && step >= patience * checkEvery) break;
+    if (!isPromising && step >= trialChecks * checkEvery) break;
   }
   network.parameters.set(best.parameters);
 

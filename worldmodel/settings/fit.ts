@@ -90,6 +90,8 @@ export const NETWORKS = Object.freeze({
   residual: Object.freeze({
     /** With fewer steps no residual network is trained, since its held-out error would say too little. */
     fewestRows: 200,
+    /** In place of `patience` for giving up, where a fit starts from an earlier model that had no use for networks. */
+    retrialChecks: 2,
     /** They carry a variable only if they cut its held-out squared error to less than this share of the equations'. */
     errorRatio: 0.7,
     /** For the noise's size, an error counts as at most this many times the mean one, or one unforeseen impact would set it. */

@@ -61,6 +61,8 @@ export const SEARCH = Object.freeze({
    * not worth a term.
    */
   freeRuns: Object.freeze({ fewest: 4, error: 0.3, independent: 20, tolerance: 0.01 }),
+  /** One round of `learn` in so many searches afresh, as the last does. The others start from the model of the round before. */
+  afreshEvery: 4,
   /** The most candidate models that are kept beside the chosen one. */
   rivals: 32,
 });

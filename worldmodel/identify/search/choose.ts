@@ -5,6 +5,7 @@ import type { Estimate } from "../estimator/estimate.ts";
 import { finalFit } from "../estimator/final-fit.ts";
 import { sensorsOf } from "../estimator/sensors.ts";
 import type { Smoother } from "../estimator/smoothed-steps.ts";
+import type { WarmStart } from "../warm-start.ts";
 import { asMemberOf, fittedToFreeRuns } from "./free-runs.ts";
 import { chosenAmong, rivalsOf } from "./posterior.ts";
 import type { Search } from "./search.ts";
@@ -36,10 +37,16 @@ function isRealMachine(estimate: Estimate): boolean {
   return !series.recording.bias && (hasHiddenRate || !!sensorsOf(estimate)) && !isAdequate(estimate);
 }
 
-/** With `from`, a fit to other steps of the same system, only its terms are edited, and by the same measure that chose them. */
-export function choose(search: Search, from: Smoother | undefined, onProgress: (done: number) => void): Chosen {
+export interface Starts {
+  /** A fit to other steps of the same system. Only its terms are edited, and by the same measure that chose them. */
+  readonly from?: Smoother;
+  /** A fit to the first of these steps. The search goes on from it. */
+  readonly warm?: WarmStart;
+}
+
+export function choose(search: Search, { from, warm }: Starts, onProgress: (done: number) => void): Chosen {
   if (from?.runSteps) return byFreeRuns(search, search.resumeRuns(from.model, from.runSteps));
-  const chosen = from ? search.resume(from) : search.run(onProgress);
+  const chosen = from ? search.resume(from) : ((warm && search.extend(warm)) ?? search.run(onProgress));
   const runs = !from && isRealMachine(chosen) && fittedToFreeRuns(chosen, search.freeRuns());
   if (runs) return { ...byFreeRuns(search, runs), likeliest: asMemberOf(runs, chosen) };
   const [onSample, onMost] = [rivalsOf(chosen), search.onMostSteps(chosen)];

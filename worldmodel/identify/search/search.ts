@@ -19,6 +19,7 @@ import { proposeChains } from "../proposals/chain.ts";
 import { proposeInputs } from "../proposals/inputs.ts";
 import { proposeSparse } from "../proposals/sparse.ts";
 import { WeakForm, windowsOf } from "../proposals/weak-form.ts";
+import type { WarmStart } from "../warm-start.ts";
 import { edited, withFastMotion } from "./edits.ts";
 import { type Edge, guardedFrames, piledEdges, suspectedEdge, withGuard } from "./guards.ts";
 import { variablesLackingRates, withHiddenStates, withHiddenStatistics, withRates } from "./hidden-states.ts";
@@ -62,6 +63,12 @@ function proposed(from: Estimate, model: Model, rival?: Estimate): Estimate {
     best = best ? bestOf(best, found) : found;
   }
   return best ?? from;
+}
+
+/** `estimate`, or a better fit that grows from new proposals. Those cannot be made beside a disturbance or an unmeasured state. */
+function withNewProposals(estimate: Estimate): Estimate {
+  const hasOnlyRates = estimate.model.hidden.every(({ role }) => role === "rate" || role === "lag");
+  return hasOnlyRates && !isAdequate(estimate) ? proposed(estimate, estimate.model, estimate) : estimate;
 }
 
 /** `start` under each method of integration, best first. */
@@ -131,8 +138,7 @@ function withGuards(start: Estimate, random: Random): Estimate {
           series.without((f) => near.has(f)),
         ),
       );
-      const hasOnlyRates = smooth.model.hidden.every(({ role }) => role === "rate" || role === "lag");
-      if (!isAdequate(smooth) && hasOnlyRates) smooth = proposed(smooth, smooth.model, smooth);
+      smooth = withNewProposals(smooth);
     }
     const onAll = (model: Model): Estimate =>
       new Estimate(series, model, { noise: smooth.noise, iterations: ESTIMATOR.brief, keeps: "parameters" });
@@ -246,6 +252,17 @@ export class Search {
   /** The terms of a fit to other steps, edited to suit these. */
   resume(from: Fitted): Estimate {
     return settled(transferred(from, this.sample(SEARCH.steps.terms)));
+  }
+
+  /**
+   * The same for a fit to fewer of these steps, whose structure they may overturn. So new proposals compete with it, and guards are
+   * sought. Undefined if it diverges on them.
+   */
+  extend({ model, noise }: Pick<WarmStart, "model" | "noise">): Estimate | undefined {
+    const earlier = transferred({ model: { ...this.start, ...model }, noise }, this.sample(SEARCH.steps.terms));
+    if (!(earlier.score < Infinity)) return undefined;
+    const guarded = editedWithGuards(earlier, this.random);
+    return unlessDiverged(settled(withNewProposals(guarded)), guarded);
   }
 
   /** No equations but that positions follow their rates, under the integrator that suits them. */
