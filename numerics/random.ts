@@ -117,21 +117,26 @@ export class Random {
     const s1 = words[1];
     const s2 = words[2];
 
+    // The columns are summed side by side, and their carries are then passed on.
     const n0 = (imul(s0, M0) + words[4]) >>> 0;
-    const c0 = carryOf(s0 * M0 + words[4], n0) + words[5];
-    const n1 = (imul(s0, M1) + imul(s1, M0) + (c0 | 0)) >>> 0;
-    const c1 = carryOf(s0 * M1 + s1 * M0 + c0, n1) + words[6];
-    const n2 = (imul(s0, M2) + imul(s1, M1) + imul(s2, M0) + (c1 | 0)) >>> 0;
-    const c2 = carryOf(s0 * M2 + s1 * M1 + s2 * M0 + c1, n2) + words[7];
-    const n3 = (imul(s0, M3) + imul(s1, M2) + imul(s2, M1) + imul(words[3], M0) + (c2 | 0)) >>> 0;
+    const low1 = (imul(s0, M1) + imul(s1, M0) + words[5]) >>> 0;
+    const low2 = (imul(s0, M2) + imul(s1, M1) + imul(s2, M0) + words[6]) >>> 0;
+    const low3 = (imul(s0, M3) + imul(s1, M2) + imul(s2, M1) + imul(words[3], M0) + words[7]) >>> 0;
+    const sum1 = low1 + carryOf(s0 * M0 + words[4], n0);
+    const sum2 = low2 + carryOf(s0 * M1 + s1 * M0 + words[5], low1) + Math.floor(sum1 / LIMB);
+    const sum3 = low3 + carryOf(s0 * M2 + s1 * M1 + s2 * M0 + words[6], low2) + Math.floor(sum2 / LIMB);
+    const n1 = sum1 >>> 0;
+    const n2 = sum2 >>> 0;
+    const n3 = sum3 >>> 0;
     words[0] = n0;
     words[1] = n1;
     words[2] = n2;
     words[3] = n3;
 
-    const swapped = n3 >>> 31 === 1;
-    const low = swapped ? n1 ^ n3 : n0 ^ n2;
-    const high = swapped ? n0 ^ n2 : n1 ^ n3;
+    // The top bit swaps the halves. A branch on it would be mispredicted half of the time.
+    const swap = (n0 ^ n1 ^ n2 ^ n3) & (n3 >> 31);
+    const low = n0 ^ n2 ^ swap;
+    const high = n1 ^ n3 ^ swap;
     const turn = (n3 >>> 26) & 31;
     words[LOW] = (low >>> turn) | ((high << 1) << (31 - turn));
     words[HIGH] = (high >>> turn) | ((low << 1) << (31 - turn));

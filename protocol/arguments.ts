@@ -50,13 +50,15 @@ function checkChoices(
   to: number,
   counts: readonly number[],
 ): void {
-  for (let i = from, component = from % counts.length; i < to; i++) {
+  const fewest = counts.reduce((a, b) => Math.min(a, b));
+  for (let i = from; i < to; i++) {
     const value = values[i];
+    if (typeof value === "number" && value >>> 0 === value && value < fewest) continue;
+    const component = i % counts.length;
     if (!(Number.isInteger(value) && value >= 0 && value < counts[component])) {
       const where = counts.length > 1 ? ` in component ${component}` : "";
       throw invalid(field, `must be integers from 0 to ${counts[component] - 1}${where}, but value ${i} is ${value}`);
     }
-    if (++component === counts.length) component = 0;
   }
 }
 

@@ -2,13 +2,17 @@
  * CartPole-v1, after Gymnasium: a pole hinged on a cart that is pushed left or right with a fixed force.
  * The task is from Barto, Sutton and Anderson (1983); the equations are Florian's (2007), without friction.
  */
+import type { Settings } from "../../protocol/spec.ts";
 import {
   type Drawing,
   definePlugin,
+  expressionReward,
+  expressionStep,
   type Random,
   type ResponseLookup,
   type Row,
   type Simulator,
+  type Structure,
 } from "../core/plugin.ts";
 import { drawCartPole, VIEW } from "./cartpole-drawing.ts";
 
@@ -17,56 +21,57 @@ const X_LIMIT = 2.4;
 const THETA_LIMIT = (12 * 2 * Math.PI) / 360;
 const HIGH = [2 * X_LIMIT, Infinity, 2 * THETA_LIMIT, Infinity].map(Math.fround);
 
-interface Physics {
-  readonly gravity: number;
-  readonly masscart: number;
-  readonly masspole: number;
-  /** From the hinge to the pole's centre: half its length. */
-  readonly length: number;
-  readonly force_mag: number;
-}
+const STRUCTURE: Structure = {
+  observationSpace: { type: "box", low: HIGH.map((bound) => -bound), high: HIGH },
+  actionSpace: { type: "discrete", n: 2 },
+  actions: ["left", "right"],
+  dt: DT,
+  variables: [
+    { name: "x", unit: "m", kind: "position" },
+    { name: "x_dot", unit: "m/s", kind: "rate", of: "x" },
+    { name: "theta", unit: "rad", kind: "angle" },
+    { name: "theta_dot", unit: "rad/s", kind: "rate", of: "theta" },
+  ],
+  symmetries: {
+    mirror: { negate: ["x", "x_dot", "theta", "theta_dot"], action: [1, 0] },
+    shift: ["x"],
+  },
+  view: VIEW,
+};
+
+/** `length` is from the hinge to the pole's centre: half its length. */
+const stepOf = expressionStep(STRUCTURE, {
+  mass: "masspole + masscart",
+  // The cart's acceleration if the pole's rate of turn did not change.
+  drive: "((2*action - 1)*force_mag + masspole*length*theta_dot^2*sin(theta)) / mass",
+  theta_ddot: "(gravity*sin(theta) - cos(theta)*drive) / (length*(4/3 - masspole/mass*cos(theta)^2))",
+  x_ddot: "drive - masspole*length/mass*cos(theta)*theta_ddot",
+  // Explicit Euler: positions move with the old rates.
+  x: `x + ${DT}*x_dot`,
+  x_dot: `x_dot + ${DT}*x_ddot`,
+  theta: `theta + ${DT}*theta_dot`,
+  theta_dot: `theta_dot + ${DT}*theta_ddot`,
+});
 
 class CartPole implements Simulator<{ low: number; high: number }> {
+  readonly step: () => void;
   private readonly state: Float64Array;
-  private readonly action: Float64Array;
   private readonly random: Random;
-  private readonly physics: Physics;
+  private readonly length: number;
 
-  constructor({ state, action, random }: Row, physics: Physics) {
-    this.state = state;
-    this.action = action;
-    this.random = random;
-    this.physics = physics;
+  constructor(row: Row, physics: Settings & { readonly length: number }) {
+    this.step = stepOf(row, physics);
+    this.state = row.state;
+    this.random = row.random;
+    this.length = physics.length;
   }
 
   reset({ low, high }: { low: number; high: number }): void {
     for (let i = 0; i < 4; i++) this.state[i] = this.random.uniform(low, high);
   }
 
-  step(): void {
-    const { state } = this;
-    const { gravity: g, masscart, masspole: m, length: l, force_mag } = this.physics;
-    const perMass = 1 / (m + masscart);
-    const F = (2 * this.action[0] - 1) * force_mag;
-    const theta = state[2];
-    const omega = state[3];
-    const sin = Math.sin(theta);
-    const cos = Math.cos(theta);
-
-    // The cart's acceleration if the pole's rate of turn did not change.
-    const drive = (F + m * l * omega * omega * sin) * perMass;
-    const thetaAcceleration = (g * sin - cos * drive) / (l * (4 / 3 - m * perMass * cos * cos));
-    const xAcceleration = drive - m * l * perMass * cos * thetaAcceleration;
-
-    // Explicit Euler: positions move with the old rates.
-    state[0] += DT * state[1];
-    state[1] += DT * xAcceleration;
-    state[2] = theta + DT * omega;
-    state[3] = omega + DT * thetaAcceleration;
-  }
-
   draw(): Drawing {
-    return drawCartPole(this.state[0], this.state[2], this.physics.length);
+    return drawCartPole(this.state[0], this.state[2], this.length);
   }
 }
 
@@ -106,29 +111,15 @@ export default definePlugin({
   memory: "none",
 
   describe: ({ sutton_barto_reward }) => ({
-    observationSpace: { type: "box", low: HIGH.map((bound) => -bound), high: HIGH },
-    actionSpace: { type: "discrete", n: 2 },
-    actions: ["left", "right"],
+    ...STRUCTURE,
     labels: {
       actions: { left: "push left", right: "push right" },
       endings: { "out-of-bounds": "fell or left the track" },
     },
-    dt: DT,
     maxEpisodeSteps: 500,
     rewardThreshold: 475,
-    variables: [
-      { name: "x", unit: "m", kind: "position" },
-      { name: "x_dot", unit: "m/s", kind: "rate", of: "x" },
-      { name: "theta", unit: "rad", kind: "angle" },
-      { name: "theta_dot", unit: "rad/s", kind: "rate", of: "theta" },
-    ],
-    symmetries: {
-      mirror: { negate: ["x", "x_dot", "theta", "theta_dot"], action: [1, 0] },
-      shift: ["x"],
-    },
-    view: VIEW,
     task: {
-      reward: sutton_barto_reward ? (_before, _action, _after, ending) => (ending ? -1 : 0) : () => 1,
+      reward: expressionReward(STRUCTURE, sutton_barto_reward ? "-terminated" : "1"),
       bounds: { x: [-X_LIMIT, X_LIMIT], theta: [-THETA_LIMIT, THETA_LIMIT] },
     },
     // Motion reveals the force and the masses only as ratios.

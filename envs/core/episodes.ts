@@ -1,4 +1,4 @@
-/** Episode logic, written once for real and imagined worlds: seeding, time limits, autoreset and snapshots. */
+/** Episode logic, written once for real and imagined worlds: the checks of each call, seeding and snapshots. ./stepper.ts takes the steps. */
 
 import {
   checkActions,
@@ -33,17 +33,15 @@ import { LucidError, messageOf } from "../../protocol/errors.ts";
 import type { Forecast, ForecastOptions } from "../../protocol/forecast.ts";
 import type { Rendered, RenderOptions } from "../../protocol/frames.ts";
 import { checkDrawnLatent } from "../../protocol/latent.ts";
-import { type Capability, clipped, type EnvSpec, type NumberArray, type Settings } from "../../protocol/spec.ts";
-import { Pictures } from "../render/pictures.ts";
+import type { Capability, EnvSpec, NumberArray } from "../../protocol/spec.ts";
 import type { Description } from "./description.ts";
 import { checkGivenState } from "./given-state.ts";
 import { History } from "./history.ts";
-import { Layout } from "./layout.ts";
-import { copyRow, observedArrays, observedLike, rolloutLike, steppedArrays } from "./results.ts";
+import { copyRow, rolloutLike, steppedArrays } from "./results.ts";
 import { packSnapshot, unpackSnapshot } from "./snapshot.ts";
 import { specOf } from "./spec.ts";
-import { TaskEvaluator } from "./task-evaluator.ts";
-import { Batch, NO_ENDING, type World, type WorldSource } from "./world.ts";
+import { Stepper } from "./stepper.ts";
+import { NO_ENDING, type WorldSource } from "./world.ts";
 
 export class Episodes implements BatchEnv {
   readonly spec: EnvSpec;
@@ -53,18 +51,7 @@ export class Episodes implements BatchEnv {
 
   private readonly firstRow: number;
   private readonly source: WorldSource;
-  private readonly layout: Layout;
-  private readonly evaluator: TaskEvaluator;
-  private readonly batch: Batch;
-  private readonly world: World;
-  private readonly pictures: Pictures;
-  private readonly defaultResetOptions: Settings;
-  private readonly elapsed: Int32Array;
-  private readonly history: History | undefined;
-  /** The `latent` output, where it holds more than the state. */
-  private readonly latent: Float64Array | undefined;
-  private readonly observed: Observed;
-  private readonly stepped: Stepped;
+  private readonly stepper: Stepper;
   private phase: "unstarted" | "running" | "closed" = "unstarted";
 
   constructor(description: Description, source: WorldSource, options: MakeOptions & PieceOptions = {}) {
@@ -76,39 +63,13 @@ export class Episodes implements BatchEnv {
     this.outputs = [...new Set(options.outputs)];
     this.firstRow = options.firstRow ?? 0;
     this.source = source;
-    this.layout = new Layout(description);
-    this.evaluator = new TaskEvaluator(description.task, this.layout);
-    this.batch = new Batch(this.layout, this.rows);
-    this.world = this.guarded(() => source.create(this.batch, this.outputs));
-    this.pictures = new Pictures(this.world, spec.parts ?? [], this.rows, this.outputs);
-    this.defaultResetOptions = source.resetOptions({});
-    this.elapsed = new Int32Array(this.rows);
-    this.history = options.historySteps ? new History(this.layout, this.rows, options.historySteps) : undefined;
-    const hidden = this.outputs.includes("latent") ? source.hidden?.variables.length : 0;
-    this.latent = hidden ? new Float64Array(this.rows * (this.layout.stateWidth + hidden)) : undefined;
-
-    const offered: Observed["info"] = {
-      latent: this.latent ?? this.batch.state,
-      scene: this.batch.scene,
-      ending: this.batch.ending,
-      ...this.world.info,
-      ...this.pictures.info,
-    };
-    this.observed = {
-      observation: new Float32Array(this.rows * this.layout.observationWidth),
-      info: Object.fromEntries(this.outputs.map((name) => [name, offered[name]])),
-    };
-    this.stepped = {
-      ...this.observed,
-      reward: this.batch.reward,
-      terminated: new Uint8Array(this.rows),
-      truncated: new Uint8Array(this.rows),
-      ...(this.autoreset === "same-step" && { final: observedLike(this.observed, 1) }),
-    };
+    const resolved = { ...options, rows: this.rows, autoreset: this.autoreset, outputs: this.outputs };
+    this.stepper = this.guarded(() => new Stepper(description, source, this.spec, resolved));
   }
 
   reset({ seed, mask, state, scene, options = {}, ...past }: ResetOptions = {}): Observed {
-    const { rows, layout, batch } = this;
+    const { rows, stepper } = this;
+    const { layout, batch, world, stepped } = stepper;
     this.requireOpen();
     const seeds = seedsOf(seed, rows, this.firstRow);
     const resolved = this.source.resetOptions(options);
@@ -124,11 +85,11 @@ export class Episodes implements BatchEnv {
         if (mask?.[row] === 0) continue;
         const rowSeed = seeds[row];
         if (rowSeed !== null) batch.random[row].seed(rowSeed);
-        this.begin(row, resolved);
-        this.stepped.terminated[row] = this.stepped.truncated[row] = 0;
+        stepper.begin(row, resolved);
+        stepped.terminated[row] = stepped.truncated[row] = 0;
         if (given[0]) copyRow([given[0]], [batch.state], row, rows);
         if (given[1]) copyRow([given[1]], [batch.scene], row, rows);
-        if (state || scene) this.world.place?.(row);
+        if (state || scene) world.place?.(row);
       }
       if (state) this.takePast(past, mask);
       return this.observeAll();
@@ -137,14 +98,14 @@ export class Episodes implements BatchEnv {
 
   checkState(given: GivenState): void {
     if (given.state !== undefined) this.requireCapability("state", "start from a given state", "state");
-    checkGivenState(given, this.spec, this.layout, this.rows, this.firstRow);
+    checkGivenState(given, this.spec, this.stepper.layout, this.rows, this.firstRow);
   }
 
   step(actions: ArrayLike<number>): Stepped {
     checkActions(actions, this.spec.actionSpace, this.rows);
     this.requireSteppable();
-    this.guarded(() => this.advance(actions, 0));
-    return this.stepped;
+    this.advance(actions, 0);
+    return this.stepper.stepped;
   }
 
   rollout(actions: ArrayLike<number>): Rollout {
@@ -158,13 +119,14 @@ export class Episodes implements BatchEnv {
   *rollOutSlowly(actions: ArrayLike<number>): Work<Rollout> {
     const steps = yield* checkRolloutActions(actions, this.spec.actionSpace, this.rows);
     this.requireSteppable();
-    const rollout = rolloutLike(this.stepped, steps);
-    const [from, to] = [steppedArrays(this.stepped), steppedArrays(rollout)];
+    const { batch, stepped } = this.stepper;
+    const rollout = rolloutLike(stepped, steps);
+    const [from, to] = [steppedArrays(stepped), steppedArrays(rollout)];
     for (let step = 0; step < steps; step++) {
       for (let row = 0; row < this.rows; row++) {
-        if (this.autoreset !== "disabled" || this.batch.moving[row]) rollout.length[row]++;
+        if (this.autoreset !== "disabled" || batch.moving[row]) rollout.length[row]++;
       }
-      this.guarded(() => this.advance(actions, step * this.batch.action.length));
+      this.advance(actions, step * batch.action.length);
       for (const [i, array] of from.entries()) to[i].set(array, step * array.length);
       yield;
     }
@@ -186,7 +148,7 @@ export class Episodes implements BatchEnv {
   snapshot(): Uint8Array {
     this.requireCapability("snapshot", "take snapshots");
     this.requireRunning();
-    return packSnapshot(this.identity(), [...this.savedArrays(), ...this.guarded(() => this.world.save())]);
+    return packSnapshot(this.identity(), [...this.savedArrays(), ...this.guarded(() => this.stepper.world.save())]);
   }
 
   restore(snapshot: Uint8Array): Observed {
@@ -195,7 +157,7 @@ export class Episodes implements BatchEnv {
     const arrays = this.savedArrays();
     for (const [i, array] of arrays.entries()) array.set(lists[i]);
     return this.guarded(() => {
-      this.world.load(lists.slice(arrays.length));
+      this.stepper.world.load(lists.slice(arrays.length));
       return this.observeAll();
     });
   }
@@ -205,47 +167,48 @@ export class Episodes implements BatchEnv {
     checkRenderOptions(options, this.spec, this.rows);
     checkDrawnLatent(options, this.spec);
     this.requireRunning();
-    return this.guarded(() => this.pictures.render(options));
+    return this.guarded(() => this.stepper.pictures.render(options));
   }
 
   situation(withHistory = false): Situation {
     this.requireRunning();
-    const { moving } = this.batch;
+    const { batch, world, stepped, elapsed, history } = this.stepper;
     return {
-      state: this.batch.state.slice(),
-      scene: this.batch.scene.slice(),
-      elapsed: this.elapsed.slice(),
-      ending: this.batch.ending.slice(),
-      truncated: this.stepped.truncated.map((flag, row) => (moving[row] ? 0 : flag)),
-      ...(this.world.hidden && { hidden: this.world.hidden.slice() }),
-      ...(withHistory && this.history && { history: this.history.read() }),
+      state: batch.state.slice(),
+      scene: batch.scene.slice(),
+      elapsed: elapsed.slice(),
+      ending: batch.ending.slice(),
+      truncated: stepped.truncated.map((flag, row) => (batch.moving[row] ? 0 : flag)),
+      ...(world.hidden && { hidden: world.hidden.slice() }),
+      ...(withHistory && history && { history: history.read() }),
     };
   }
 
   enter(situation: Situation, seed?: ResetOptions["seed"]): Observed {
     const { state, scene, elapsed, ending, truncated, hidden, history } = situation;
+    const { layout, batch, world, stepped } = this.stepper;
     this.requireCapability("state", "start from a given state", "state");
-    checkFinite("state", state, this.rows, this.layout.stateWidth);
-    checkFinite("scene", scene, this.rows, this.layout.sceneWidth);
-    for (const [i, { name, kind }] of this.layout.variables.entries()) {
+    checkFinite("state", state, this.rows, layout.stateWidth);
+    checkFinite("scene", scene, this.rows, layout.sceneWidth);
+    for (const [i, { name, kind }] of layout.variables.entries()) {
       for (let row = 0; kind === "flag" && row < this.rows; row++)
-        checkFlag(name, state[row * this.layout.stateWidth + i], this.firstRow + row);
+        checkFlag(name, state[row * layout.stateWidth + i], this.firstRow + row);
     }
-    if (hidden && this.world.hidden) checkLength("hidden", hidden, this.rows, this.world.hidden.length / this.rows);
+    if (hidden && world.hidden) checkLength("hidden", hidden, this.rows, world.hidden.length / this.rows);
     this.reset({ seed });
-    this.batch.state.set(state);
-    this.batch.scene.set(scene);
-    this.elapsed.set(elapsed);
-    this.stepped.terminated.set(ending.map((code) => (code === NO_ENDING ? 0 : 1)));
-    this.stepped.truncated.set(truncated);
+    batch.state.set(state);
+    batch.scene.set(scene);
+    this.stepper.elapsed.set(elapsed);
+    stepped.terminated.set(ending.map((code) => (code === NO_ENDING ? 0 : 1)));
+    stepped.truncated.set(truncated);
     return this.guarded(() => {
       for (let row = 0; row < this.rows; row++) {
-        this.batch.ending[row] = ending[row];
-        this.batch.moving[row] = ending[row] || truncated[row] ? 0 : 1;
-        this.world.place?.(row);
-        if (history) this.history?.write(row, history);
+        batch.ending[row] = ending[row];
+        batch.moving[row] = ending[row] || truncated[row] ? 0 : 1;
+        world.place?.(row);
+        if (history) this.stepper.history?.write(row, history);
       }
-      if (this.source.hidden) this.world.hidden?.set(hidden ?? this.source.hidden.estimate(situation));
+      if (this.source.hidden) world.hidden?.set(hidden ?? this.source.hidden.estimate(situation));
       return this.observeAll();
     });
   }
@@ -256,122 +219,29 @@ export class Episodes implements BatchEnv {
 
   /** The rows in `mask` have just been given a state. What it does not show is estimated from the steps that led up to it. */
   private takePast(past: Past, mask: ArrayLike<number> | undefined): void {
-    const { rows, source, world, batch } = this;
-    const steps = Math.max(source.hidden?.historySteps ?? 0, this.history?.steps ?? 0);
+    const { rows, source } = this;
+    const { layout, world, batch } = this.stepper;
+    const steps = Math.max(source.hidden?.historySteps ?? 0, this.stepper.history?.steps ?? 0);
     if (steps === 0) return;
-    const history = past.pastActions && History.given(this.layout, this.spec.actionSpace, rows, steps, past).read();
+    const history = past.pastActions && History.given(layout, this.spec.actionSpace, rows, steps, past).read();
     const elapsed = new Int32Array(rows);
     const estimates = source.hidden?.estimate({ state: batch.state, scene: batch.scene, elapsed, history });
     for (let row = 0; row < rows; row++) {
       if (mask?.[row] === 0) continue;
-      if (history) this.history?.write(row, history);
+      if (history) this.stepper.history?.write(row, history);
       if (estimates && world.hidden) copyRow([estimates], [world.hidden], row, rows);
     }
   }
 
-  private begin(row: number, options: Settings): void {
-    this.history?.clear(row);
-    this.elapsed[row] = 0;
-    this.batch.moving[row] = 1;
-    this.batch.ending[row] = NO_ENDING;
-    this.world.start(row, options);
-    for (const value of this.batch.views.scene[row]) {
-      if (!Number.isFinite(value)) throw new Error(`the scene of row ${this.firstRow + row} holds ${value}`);
-    }
-    if (this.layout.observationWidth > this.layout.stateWidth) this.layout.wrap(this.batch.views.state[row]);
-  }
-
-  /** One step with the actions from `offset` on. With autoreset disabled, rows that have ended stand still. */
   private advance(actions: ArrayLike<number>, offset: number): void {
-    const { batch } = this;
-    const { terminated, truncated, final } = this.stepped;
-    this.takeActions(actions, offset);
-    this.history?.record(batch);
-    batch.before.set(batch.state);
-    batch.reward.fill(0);
-    this.world.advance();
-    this.layout.wrap(batch.state);
-    this.evaluator.judge(batch);
-    this.world.settle?.();
-    if (this.autoreset !== "disabled") {
-      terminated.fill(0);
-      truncated.fill(0);
-    }
-    this.keepTime();
-    this.observeAll();
-    if (final) this.resetEnded(final);
-  }
-
-  /** Counts the step, stops the rows that ended in it, and restarts those that were waiting for it. */
-  private keepTime(): void {
-    const { rows, elapsed } = this;
-    const { moving, ending, reward } = this.batch;
-    const { terminated, truncated } = this.stepped;
-    const { maxEpisodeSteps } = this.spec;
-    for (let row = 0; row < rows; row++) {
-      if (moving[row] === 0) {
-        if (this.autoreset === "next-step") this.begin(row, this.defaultResetOptions);
-        continue;
-      }
-      if (!Number.isFinite(reward[row])) throw new Error(`the reward of row ${this.firstRow + row} is ${reward[row]}`);
-      const timeIsUp = ++elapsed[row] >= maxEpisodeSteps;
-      if (timeIsUp || ending[row] !== NO_ENDING) {
-        terminated[row] = ending[row] === NO_ENDING ? 0 : 1;
-        truncated[row] = timeIsUp ? 1 : 0;
-        moving[row] = 0;
-      }
-    }
-  }
-
-  private takeActions(actions: ArrayLike<number>, offset: number): void {
-    const { action } = this.batch;
-    const space = this.spec.actionSpace;
-    if (actions.length === action.length) action.set(actions);
-    else for (let i = 0; i < action.length; i++) action[i] = actions[offset + i];
-    if (space.type !== "box") return;
-    for (let i = 0; i < action.length; i++) action[i] = clipped(space, i % space.low.length, action[i]);
-  }
-
-  private resetEnded(final: Observed): void {
-    const [from, to] = [observedArrays(this.observed), observedArrays(final)];
-    for (const array of to) array.fill(0);
-    for (let row = 0; row < this.rows; row++) {
-      if (this.batch.moving[row]) continue;
-      copyRow(from, to, row, this.rows);
-      this.begin(row, this.defaultResetOptions);
-      this.observe(row, row + 1);
-    }
+    this.guarded(() => this.stepper.advance(actions, offset));
+    this.phase = "running";
   }
 
   private observeAll(): Observed {
-    this.observe(0, this.rows);
+    this.stepper.refresh();
     this.phase = "running";
-    return this.observed;
-  }
-
-  private observe(from: number, to: number): void {
-    const { layout } = this;
-    const { observation } = this.observed;
-    layout.observe(this.batch.state, observation, from, to);
-    for (let at = from * layout.observationWidth, end = to * layout.observationWidth; at < end; at++) {
-      if (!Number.isFinite(observation[at])) {
-        throw new Error(
-          `the observation of row ${this.firstRow + Math.floor(at / layout.observationWidth)} holds ${observation[at]}`,
-        );
-      }
-    }
-    if (this.latent) this.showHidden(this.latent, from, to);
-    this.pictures.paint(from, to);
-  }
-
-  private showHidden(latent: Float64Array, from: number, to: number): void {
-    const { rows, batch, layout } = this;
-    const hidden = this.world.hidden ?? [];
-    for (let row = from, width = latent.length / rows; row < to; row++) {
-      latent.set(batch.views.state[row], row * width);
-      for (let i = layout.stateWidth, at = (row * hidden.length) / rows; i < width; i++)
-        latent[row * width + i] = hidden[at++];
-    }
+    return this.stepper.observer.observed;
   }
 
   /** A world that fails may have stopped half-way, so the environment then needs a full reset or a restore. */
@@ -386,23 +256,24 @@ export class Episodes implements BatchEnv {
   }
 
   private savedArrays(): (NumberArray | Uint32Array)[] {
-    const { batch, stepped } = this;
+    const { batch, stepped, elapsed, history } = this.stepper;
     return [
       batch.state,
       batch.scene,
       batch.randomWords,
-      this.elapsed,
+      elapsed,
       batch.moving,
       batch.ending,
       stepped.terminated,
       stepped.truncated,
-      ...(this.history?.arrays ?? []),
+      ...(history?.arrays ?? []),
     ];
   }
 
   private identity(): string {
     const { id, settings, maxEpisodeSteps } = this.spec;
-    const kept = this.history ? [this.history.steps] : [];
+    const { history } = this.stepper;
+    const kept = history ? [history.steps] : [];
     return JSON.stringify([id, settings, maxEpisodeSteps, this.rows, this.autoreset, this.source.fingerprint, ...kept]);
   }
 
@@ -417,7 +288,7 @@ export class Episodes implements BatchEnv {
 
   private requireSteppable(): void {
     this.requireRunning();
-    const row = this.autoreset === "disabled" ? this.batch.moving.indexOf(0) : -1;
+    const row = this.autoreset === "disabled" ? this.stepper.batch.moving.indexOf(0) : -1;
     if (row >= 0) throw hasEnded(this.firstRow + row);
   }
 

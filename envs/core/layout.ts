@@ -93,8 +93,9 @@ export class Layout {
 
   /** An angle that is observed as a cosine and a sine has no count of turns, so its state is kept within ±π. */
   wrap(state: Float64Array): void {
-    for (const [i, scale] of this.scales.entries()) {
-      for (let at = i; scale === 0 && at < state.length; at += this.stateWidth) state[at] = wrapAngle(state[at]);
+    const { scales, stateWidth } = this;
+    for (let i = 0; i < stateWidth; i++) {
+      for (let at = i; scales[i] === 0 && at < state.length; at += stateWidth) state[at] = wrapAngle(state[at]);
     }
   }
 

@@ -9,7 +9,9 @@ import type { Description } from "./description.ts";
 import type { SettingSpecs, SettingValues } from "./settings.ts";
 
 export type * from "../render/drawing.ts";
+export { expressionReward } from "./declared-task.ts";
 export type * from "./description.ts";
+export { expressionStep } from "./expression-step.ts";
 export type { Labels, Random, SettingSpecs };
 
 /** One row of a batch, as its simulator sees it. The arrays are the row's own, and stay the same arrays for life. */

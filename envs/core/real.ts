@@ -7,6 +7,7 @@ import { movedDrawing, type Values } from "../render/moved.ts";
 import { ShapePainter } from "../render/painter.ts";
 import { type Description, endingsOf, type View } from "./description.ts";
 import { Episodes } from "./episodes.ts";
+import { stepKernel } from "./expression-step.ts";
 import { Layout } from "./layout.ts";
 import type { Plugin, Simulator } from "./plugin.ts";
 import { resolveSettings, type SettingSpecs, type SettingValues } from "./settings.ts";
@@ -49,6 +50,8 @@ class Simulators implements World {
   private readonly endings: readonly string[];
   private readonly reportsReward: boolean;
   private readonly saves: boolean;
+  /** Moves every row at once, where the steps are expressions. */
+  private readonly stepAll: (() => unknown) | undefined;
 
   constructor(plugin: Plugin, description: Description, settings: Settings, batch: Batch) {
     const { task, view } = description;
@@ -60,6 +63,8 @@ class Simulators implements World {
     this.simulators = batch.random.map((random, row) =>
       plugin.simulate({ state: state[row], scene: scene[row], action: action[row], random }, settings as Checked),
     );
+    const kernel = this.reportsReward ? undefined : stepKernel(this.simulators.map(({ step }) => step));
+    this.stepAll = kernel?.bind(batch.ports(), 0, batch.rows);
     if (this.saves && !(this.simulators[0].save && this.simulators[0].load)) {
       throw new Error('its memory is "saved", so its simulator needs save and load');
     }
@@ -75,6 +80,11 @@ class Simulators implements World {
   }
 
   advance(): void {
+    if (this.stepAll) this.stepAll();
+    else this.stepEach();
+  }
+
+  private stepEach(): void {
     const { simulators, reportsReward } = this;
     const { rows, moving, reward, ending } = this.batch;
     for (let row = 0; row < rows; row++) {

@@ -20,6 +20,7 @@ import { Layout } from "./layout.ts";
 /** Each array is [rows, ...], with states in SI units. `ending` is 0 where the episode goes on. */
 export interface Steps extends Readonly<Record<"state" | "action" | "next" | "ending", ArrayLike<number>>> {
   readonly rows: number;
+  readonly scene?: ArrayLike<number>;
 }
 
 type Part = "state" | "action" | "next";
@@ -34,7 +35,7 @@ export function stepSlots(stateWidth: number, actionWidth: number): Record<Part,
 }
 
 /** The names that stand for the action, and what each means. A discrete one is its number, and `[name]` is 1 for that value. */
-function actionNames(structure: Structure): [string, Expression][] {
+export function actionNames(structure: Structure): [string, Expression][] {
   const inputs = inputNames(structure);
   const choices = choiceNames(structure).flatMap((names, i) =>
     names.map((name, value): [string, Expression] => [`[${name}]`, COMPARISONS["=="](slot("action", i), value)]),
@@ -84,6 +85,10 @@ export function stepParser(structure: Structure, key: keyof TaskExpressions): (t
   };
 }
 
+/** A task's function may carry the parsed expression that it evaluates, so that it can be compiled. */
+export const expressionOf = (rule: object | undefined): Expression | undefined =>
+  (rule as { expression?: Expression } | undefined)?.expression;
+
 /** Gives a kernel the symbols of a step. Its ports are named as in `Steps`, with `scene`, and with `ending` in bytes. */
 export function stepSymbols(writer: KernelWriter, layout: Layout): (symbol: string) => Value {
   const { stateWidth, actionWidth, sceneWidth } = layout;
@@ -110,10 +115,14 @@ export function stepEvaluator(
   const ended = columns.get(ENDED);
   const inputs = [...columns]
     .filter(([symbol]) => symbol !== ENDED)
-    .map(([symbol, column]) => ({ part: symbol.split(" ")[0] as Part, index: Number(symbol.split(" ")[1]), column }));
+    .map(([symbol, column]) => ({
+      part: symbol.split(" ")[0] as Part | "scene",
+      index: Number(symbol.split(" ")[1]),
+      column,
+    }));
   return (steps) => {
     for (const { part, index, column } of inputs) {
-      const values = steps[part];
+      const values = steps[part] ?? [];
       const width = values.length / rows;
       for (let row = 0; row < rows; row++) column[row] = values[row * width + index];
     }

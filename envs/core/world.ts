@@ -1,5 +1,6 @@
 /** The interface between episode logic and whatever moves the state: a plugin's simulators, or a world model. */
 import { Random } from "../../numerics/random.ts";
+import type { Arrays } from "../../numerics/wasm/kernel.ts";
 import type { Situation } from "../../protocol/batch-env.ts";
 import type { Forecast, ForecastOptions } from "../../protocol/forecast.ts";
 import type { FrameSizeName } from "../../protocol/frames.ts";
@@ -53,6 +54,12 @@ export class Batch {
       action: viewsOf(this.action, rows),
     };
   }
+
+  /** The arrays by the names of a kernel's ports. As in recorded steps, `state` is before the step and `next` after it. */
+  ports(): Arrays {
+    const { before, state, action, scene, moving, ending, reward, randomWords } = this;
+    return { state: before, next: state, action, scene, moving, ending, reward, random: randomWords };
+  }
 }
 
 /** Draws a row as it now stands. Each call fills the whole of `into`, in the layout that `RenderOptions` gives. */
@@ -72,6 +79,8 @@ export interface World {
   readonly hidden?: Float64Array;
   /** Draws the state and scene of a new episode. */
   start(row: number, options: Settings): void;
+  /** The same for the first `count` of these rows, where that is faster than one at a time. */
+  startEach?(rows: Int32Array, count: number): void;
   /** The row's state or scene has been overwritten: forget whatever led up to it. */
   place?(row: number): void;
   /** Moves the moving rows one step. Sets `ending` where physics decides one, and `reward` if the task has none. */

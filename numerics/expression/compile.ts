@@ -2,7 +2,7 @@
 import { callHost, sinCos, wrapped } from "../wasm/elementary.ts";
 import type { Value } from "../wasm/value.ts";
 import type { Writer } from "../wasm/writer.ts";
-import { type Expression, type FunctionName, isFunction, operandsOf, overGraph } from "./expression.ts";
+import { type Expression, type FunctionName, operandsOf, overGraph } from "./expression.ts";
 
 /** A whole power up to this is a chain of products. */
 const MOST_PRODUCTS = 16;
@@ -32,6 +32,33 @@ function raised(writer: Writer, base: Value, exponent: number): Value {
   return exponent % 2 === 1 ? half.mul(half).mul(base) : half.mul(half);
 }
 
+/** A number times a value, or the number alone. Numbers are multiplied out before any instruction is written. */
+interface Scaled {
+  readonly scale: number;
+  readonly value?: Value;
+}
+
+function plain(writer: Writer, { scale, value }: Scaled): Value {
+  return value ? value.mul(scale) : writer.constant(scale);
+}
+
+/** A term that is a value or its negative needs no product. */
+function sumOf(writer: Writer, terms: readonly Scaled[]): Scaled {
+  const added = terms.filter(({ scale, value }) => !value || scale !== -1).map((term) => plain(writer, term));
+  const taken = terms.flatMap(({ scale, value }) => (value && scale === -1 ? value : []));
+  if (added.length === 0) return { scale: -1, value: writer.sum(taken) };
+  return { scale: 1, value: taken.reduce((total, value) => total.sub(value), writer.sum(added)) };
+}
+
+function productOf(factors: readonly Scaled[]): Scaled {
+  // In one order, so that equal products are found.
+  const values = factors.flatMap(({ value }) => value ?? []).sort((a, b) => a.id - b.id);
+  return {
+    scale: factors.reduce((total, { scale }) => total * scale, 1),
+    value: values.length > 0 ? values.reduce((a, b) => a.mul(b)) : undefined,
+  };
+}
+
 /** The values of `expressions`. Equal subexpressions are computed once. */
 export function writeExpressions(
   writer: Writer,
@@ -39,19 +66,22 @@ export function writeExpressions(
   valueOfSymbol: (symbol: string) => Value | undefined,
 ): Value[] {
   const symbols = new Map<string, Value>();
-  const visit = overGraph<Value>(
+  const visit = overGraph<Scaled>(
     (leaf) => {
-      const value = typeof leaf === "number" ? writer.constant(leaf) : (symbols.get(leaf) ?? valueOfSymbol(leaf));
+      if (typeof leaf === "number") return { scale: leaf };
+      const value = symbols.get(leaf) ?? valueOfSymbol(leaf);
       if (!value) throw new Error(`an expression has the unknown symbol ${leaf}`);
-      if (typeof leaf === "string") symbols.set(leaf, value);
-      return value;
+      symbols.set(leaf, value);
+      return { scale: 1, value };
     },
     (operation, recurse) => {
-      if (operation[0] === "^") return raised(writer, recurse(operation[1]), operation[2]);
       const operands = operandsOf(operation).map((each) => recurse(each));
-      if (isFunction(operation[0])) return FUNCTIONS[operation[0]](operands[0], writer);
-      return operation[0] === "+" ? writer.sum(operands) : operands.reduce((a, b) => a.mul(b));
+      if (operation[0] === "+") return sumOf(writer, operands);
+      if (operation[0] === "*") return productOf(operands);
+      const operand = plain(writer, operands[0]);
+      if (operation[0] === "^") return { scale: 1, value: raised(writer, operand, operation[2]) };
+      return { scale: 1, value: FUNCTIONS[operation[0]](operand, writer) };
     },
   );
-  return expressions.map((each) => visit(each));
+  return expressions.map((each) => plain(writer, visit(each)));
 }

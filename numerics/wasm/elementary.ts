@@ -5,8 +5,6 @@ import type { Writer } from "./writer.ts";
 
 /** The functions that a kernel can call, one row at a time. */
 export const HOST_FUNCTIONS = {
-  sin: (x: number): number => Math.sin(x),
-  cos: (x: number): number => Math.cos(x),
   tanh: (x: number): number => Math.tanh(x),
   exp: (x: number): number => Math.exp(x),
   log: (x: number): number => Math.log(x),
@@ -38,16 +36,21 @@ const SINE = series(7, (k) => (-1) ** k / factorial(2 * k + 1));
 const COSINE = series(8, (k) => (-1) ** k / factorial(2 * k));
 const ATANH = series(10, (k) => 1 / (2 * k + 1));
 
-/** π/2 in three parts (Cody and Waite). Up to `MOST_REDUCED`, the first two have exact products with the count of quarter turns. */
+/**
+ * π/2 in three parts (Cody and Waite). The first has an exact product with up to 2²⁹ quarter turns. Beyond that, the error is
+ * that of rounding the angle itself.
+ */
 const QUARTER_TURN = [Math.fround(Math.PI / 2), Math.PI / 2 - Math.fround(Math.PI / 2), Math.cos(Math.PI / 2)];
-const MOST_REDUCED = 2 ** 20;
 
 export function sinCos(writer: Writer, angle: Value): { sin: Value; cos: Value } {
   return writer.once(`sinCos ${angle.id}`, () => {
     const isWide = angle.abs().gt(Math.PI / 4);
     const quarters = (): Value => angle.mul(2 / Math.PI).round();
     const reduced = writer.variable(angle);
-    writer.when(isWide, () => reduced.set(QUARTER_TURN.reduce((rest, part) => rest.sub(quarters().mul(part)), angle)));
+    writer.when(isWide, () => {
+      const rest = QUARTER_TURN.reduce((left, part) => left.sub(quarters().mul(part)), angle);
+      reduced.set(rest.max(-1).min(1));
+    });
 
     const x = reduced.get();
     const square = x.mul(x);
@@ -59,10 +62,6 @@ export function sinCos(writer: Writer, angle: Value): { sin: Value; cos: Value }
       const sign = quadrant.ge(2).select(-1, 1);
       sin.set(isOdd.select(near[1], near[0]).mul(sign));
       cos.set(isOdd.select(near[0].neg(), near[1]).mul(sign));
-      writer.when(angle.abs().gt(MOST_REDUCED), () => {
-        sin.set(callHost(writer, "sin", angle));
-        cos.set(callHost(writer, "cos", angle));
-      });
     });
     return { sin: sin.get(), cos: cos.get() };
   });

@@ -57,12 +57,12 @@ export const control = {
 
 export const i32 = {
   const: (value: number): Code => [0x41, signed(BigInt(value))],
+  store: access(0x36),
   eqz: plain(0x45),
   lt: plain(0x49),
   add: plain(0x6a),
   sub: plain(0x6b),
   mul: plain(0x6c),
-  or: plain(0x72),
   wrap: plain(0xa7),
 };
 
@@ -82,7 +82,9 @@ export const i64 = {
 };
 
 /** Conversions are from signed integers. */
-export const f64 = { fromI32: plain(0xb7), fromI64: plain(0xb9) };
+export const f64 = { fromI32: plain(0xb7), fromI64: plain(0xb9), store: access(0x39) };
+
+const BYTES = [0, 1, 2, 3, 4, 5, 6, 7];
 
 export const v128 = {
   load: access(simd(0)),
@@ -97,7 +99,13 @@ export const v128 = {
   /** By the size of a lane in bytes. */
   loadLane: { 1: laneAccess(84), 4: laneAccess(86), 8: laneAccess(87) },
   storeLane: { 1: laneAccess(88), 4: laneAccess(90), 8: laneAccess(91) },
-  splatI32: plain(simd(17)),
+  /** The given lane of each of two vectors. */
+  interleave: (lane: number, a: Code, b: Code): Code => [
+    a,
+    b,
+    simd(13),
+    [0, 16].map((from) => BYTES.map((i) => from + 8 * lane + i)),
+  ],
   extractI32: onLane(27),
   shiftRightI64: plain(simd(205)),
 };

@@ -10,8 +10,9 @@ import { LANES, REGIONS, TooLarge, Writer } from "./writer.ts";
 
 const PAGE = 2 ** 16;
 const CACHE_LINE = 64;
+const FIRST_ROW = REGIONS.constants + REGIONS.flagged + REGIONS.lists;
 
-type Rows = Float64Array | Float32Array | Uint8Array | Uint32Array;
+type Rows = Float64Array | Float32Array | Uint8Array | Int32Array | Uint32Array;
 
 /** By the names of the ports. Those that a kernel does not use may be missing. */
 export type Arrays = Readonly<Record<string, Rows | undefined>>;
@@ -28,13 +29,17 @@ export class KernelWriter extends Writer {
   }
 }
 
-let shared: { memory: WebAssembly.Memory; constants: Float64Array } | undefined;
+let shared: { memory: WebAssembly.Memory; constants: Float64Array; words: Int32Array } | undefined;
 
 function workspace(): NonNullable<typeof shared> {
   if (shared) return shared;
-  const pages = (REGIONS.constants + REGIONS.lists + REGIONS.rows) / PAGE;
+  const pages = (FIRST_ROW + REGIONS.rows) / PAGE;
   const memory = new WebAssembly.Memory({ initial: pages, maximum: pages });
-  shared = { memory, constants: new Float64Array(memory.buffer) };
+  shared = {
+    memory,
+    constants: new Float64Array(memory.buffer),
+    words: new Int32Array(memory.buffer),
+  };
   return shared;
 }
 
@@ -56,6 +61,18 @@ function copy(copies: Copies): void {
   for (let i = 0; i < copies.length; i += 2) copies[i].set(copies[i + 1]);
 }
 
+function arrayFor(
+  { name, element, width }: Pick<Port, "element" | "width"> & { name: string },
+  arrays: Arrays,
+  rows: number,
+): Rows {
+  const array = arrays[name];
+  if (array instanceof ELEMENTS[element] && array.length >= rows * width) return array;
+  throw new Error(`a kernel needs "${name}" as ${rows} rows of ${width} ${element}`);
+}
+
+const NONE = new Int32Array(0);
+
 export class Kernel {
   private readonly entry: Entry;
   private readonly constants: Float64Array;
@@ -69,8 +86,8 @@ export class Kernel {
     const rowBytes = used.reduce((sum, [, port]) => sum + port.rowBytes, 0);
     const pairs = Math.floor((REGIONS.rows - CACHE_LINE * used.length) / (LANES.length * Math.max(rowBytes, 1)));
     if (pairs < 1) throw new TooLarge();
-    this.capacity = LANES.length * pairs;
-    let free = REGIONS.constants + REGIONS.lists;
+    this.capacity = Math.min(LANES.length * pairs, REGIONS.flagged / Int32Array.BYTES_PER_ELEMENT);
+    let free = FIRST_ROW;
     this.ports = used.map(([name, port]) => {
       port.address = free;
       free += CACHE_LINE * Math.ceil((this.capacity * port.rowBytes) / CACHE_LINE);
@@ -80,35 +97,64 @@ export class Kernel {
     this.entry = entryOf(writer);
   }
 
-  /** A function that runs the kernel on the rows from `first` to `end` - 1, as they then stand. It says whether any was flagged. */
-  bind(arrays: Arrays, first: number, end: number): () => boolean {
+  /**
+   * A function that runs the kernel on the rows from `first` to `end` - 1, as they then stand. It lists in `flagged` the rows
+   * that the kernel flags, and returns their number.
+   */
+  bind(arrays: Arrays, first: number, end: number, flagged: Int32Array = NONE): () => number {
     const { entry, constants, capacity } = this;
-    const { memory, constants: pool } = workspace();
+    const { memory, constants: pool, words } = workspace();
     const count = this.ports.length > 0 ? Math.ceil((end - first) / capacity) : 0;
     const chunks = Array.from({ length: count }, (_, chunk) => {
       const from = first + chunk * capacity;
       const rows = Math.min(capacity, end - from);
       const [inputs, outputs]: Copies[] = [[], []];
       for (const { name, element, width, address, isInput, isOutput } of this.ports) {
-        const whole = arrays[name];
-        if (!(whole instanceof ELEMENTS[element]) || whole.length < end * width)
-          throw new Error(`a kernel needs "${name}" as ${end} rows of ${width} ${element}`);
+        const whole = arrayFor({ name, element, width }, arrays, end);
         const own = whole.length === rows * width ? whole : whole.subarray(from * width, (from + rows) * width);
         const inMemory = new ELEMENTS[element](memory.buffer, address, rows * width);
         if (isInput) inputs.push(inMemory, own);
         if (isOutput) outputs.push(own, inMemory);
       }
-      return { rows, inputs, outputs };
+      return { from, rows, inputs, outputs };
     });
     return () => {
-      let flagged = 0;
+      let total = 0;
       if (count > 0) pool.set(constants);
-      for (const { rows, inputs, outputs } of chunks) {
+      for (const { from, rows, inputs, outputs } of chunks) {
         copy(inputs);
-        flagged |= entry(rows);
+        for (let i = 0, length = entry(rows); i < length; i++)
+          flagged[total++] = from + words[REGIONS.constants / 4 + i];
         copy(outputs);
       }
-      return flagged !== 0;
+      return total;
+    };
+  }
+
+  /** A function that runs the kernel on the first `count` of the rows in a `list`. No port may be of bytes. */
+  bindListed(arrays: Arrays, rows: number): (list: Int32Array, count: number) => void {
+    const { entry, constants, capacity } = this;
+    const { constants: pool, words } = workspace();
+    const ports = this.ports.map((port) => {
+      const { buffer, byteOffset, byteLength } = arrayFor(port, arrays, rows);
+      const own = new Int32Array(buffer, byteOffset, byteLength / 4);
+      return { own, width: (port.width * ELEMENTS[port.element].BYTES_PER_ELEMENT) / 4, start: port.address / 4, port };
+    });
+    const [inputs, outputs] = [ports.filter(({ port }) => port.isInput), ports.filter(({ port }) => port.isOutput)];
+    return (list, count) => {
+      pool.set(constants);
+      for (let first = 0; first < count; first += capacity) {
+        const end = Math.min(first + capacity, count);
+        for (const { own, width, start } of inputs) {
+          for (let i = first, to = start; i < end; i++)
+            for (let at = list[i] * width, last = at + width; at < last; at++) words[to++] = own[at];
+        }
+        entry(end - first);
+        for (const { own, width, start } of outputs) {
+          for (let i = first, from = start; i < end; i++)
+            for (let at = list[i] * width, last = at + width; at < last; at++) own[at] = words[from++];
+        }
+      }
     };
   }
 }

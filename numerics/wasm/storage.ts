@@ -1,5 +1,5 @@
 /** What a kernel reads and writes: the caller's arrays of rows, tables of constants, and a list for each row. */
-import { type Address, type Code, f64x2, i32, local, v128 } from "./encoding.ts";
+import { type Address, type Code, f64, f64x2, i32, local, v128 } from "./encoding.ts";
 import type { Operand, Value } from "./value.ts";
 import { LANES, type Variable, type Writer } from "./writer.ts";
 
@@ -21,7 +21,13 @@ function offsetsOf(writer: Writer, index: Value, count: number, bytes: number): 
 
 const gather = ([first, second]: readonly Address[]): Code => v128.loadLane[8](second, v128.load64Splat(first), 1);
 
-export const ELEMENTS = { f64: Float64Array, f32: Float32Array, u8: Uint8Array, u32: Uint32Array } as const;
+export const ELEMENTS = {
+  f64: Float64Array,
+  f32: Float32Array,
+  u8: Uint8Array,
+  i32: Int32Array,
+  u32: Uint32Array,
+} as const;
 
 /** An array of [rows, width]. A kernel sees its elements as float64, but for `u32`, which it only addresses. */
 export class Port {
@@ -61,8 +67,15 @@ export class Port {
     return writer.define(this.element === "f32" ? f64x2.fromF32(packed) : f64x2.fromI32(packed));
   }
 
+  /** Of an `f64` port. Two columns at a time take half the instructions. */
   readAll(): Value[] {
-    return Array.from({ length: this.width }, (_, column) => this.read(column));
+    const { writer, width } = this;
+    return Array.from({ length: Math.ceil(width / 2) }, (_, pair) => {
+      if (2 * pair + 1 === width) return [this.read(width - 1)];
+      const [first, second] = LANES.map((lane) => writer.define(v128.load(this.addressOf(lane, 2 * pair))).code);
+      this.isRead = true;
+      return LANES.map((lane) => writer.define(v128.interleave(lane, first, second)));
+    }).flat();
   }
 
   /** Of an `f64` port: each row's own choice of column. */
@@ -76,23 +89,45 @@ export class Port {
   /** In the active rows. */
   write(column: number, operand: Operand): void {
     const { writer, size, element } = this;
-    const value = writer.isConditional ? writer.mask.select(operand, this.read(column)) : writer.of(operand);
-    this.isWritten = true;
-    if (!writer.isConditional) this.filled.add(column);
+    const value = this.merged(column, operand);
     if (size === 8 && this.width === 1) {
       writer.emit(v128.store(this.addressOf(0, 0), value.code));
       return;
     }
-    const packed = { f64: () => value, f32: () => writer.operate(f64x2.toF32, value) }[element as string];
-    const { code } = packed?.() ?? value.add(INTEGER_BIAS);
+    const isFloat = element === "f64" || element === "f32";
+    const { code } = element === "f32" ? writer.operate(f64x2.toF32, value) : isFloat ? value : value.add(INTEGER_BIAS);
     for (const lane of LANES)
-      writer.emit(v128.storeLane[size](this.addressOf(lane, column), code, packed ? lane : (8 * lane) / size));
+      writer.emit(v128.storeLane[size](this.addressOf(lane, column), code, isFloat ? lane : (8 * lane) / size));
+  }
+
+  /** Of an `f64` or `f32` port. */
+  writeAll(operands: readonly Operand[]): void {
+    const { writer, width } = this;
+    for (let column = 0; column + 1 < width; column += 2) {
+      const [first, second] = [column, column + 1].map((each) => this.merged(each, operands[each]).code);
+      for (const lane of LANES) {
+        const [address, pair] = [this.addressOf(lane, column), v128.interleave(lane, first, second)];
+        writer.emit(
+          this.size === 8 ? v128.store(address, pair) : f64.store(address, f64x2.extract(0, f64x2.toF32(pair))),
+        );
+      }
+    }
+    if (width % 2 === 1) this.write(width - 1, operands[width - 1]);
   }
 
   /** The address of an element that the caller will read and write with instructions of its own. */
   access(lane: number, column: number): Address {
     this.isRead = this.isWritten = true;
     return this.addressOf(lane, column);
+  }
+
+  /** What a column is to hold: `operand` in the active rows. */
+  private merged(column: number, operand: Operand): Value {
+    const { writer } = this;
+    this.isWritten = true;
+    if (writer.isConditional) return writer.mask.select(operand, this.read(column));
+    this.filled.add(column);
+    return writer.of(operand);
   }
 
   private addressOf(lane: number, column: number): Address {

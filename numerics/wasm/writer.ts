@@ -3,13 +3,13 @@
  * the rows take different branches, both branches run, and a mask keeps each row from the other's effects. The model is
  * that of ispc (Pharr and Mark, 2012). So a row's result never depends on its neighbour.
  */
-import { type Code, control, f64x2, i32, local, type Type, v128 } from "./encoding.ts";
+import { type Code, control, f64, f64x2, i32, local, type Type, v128 } from "./encoding.ts";
 import { type Operand, type Operations, Value } from "./value.ts";
 
 export const LANES = [0, 1] as const;
 
-/** The bytes of the memory that all kernels of a thread share: for constants, then for lists, then for rows. */
-export const REGIONS = Object.freeze({ constants: 2 ** 16, lists: 2 ** 18, rows: 2 ** 17 });
+/** The bytes of the memory that all kernels of a thread share, in the order in which they lie. */
+export const REGIONS = Object.freeze({ constants: 7 * 2 ** 14, flagged: 2 ** 14, lists: 2 ** 18, rows: 2 ** 17 });
 
 /** Beyond these, a kernel would take the engine seconds to optimise. */
 const MOST_INSTRUCTIONS = 30_000;
@@ -32,15 +32,15 @@ interface Scope {
 }
 
 /** The function's parameter, and its first locals. */
-const [ROWS, ROW, FLAGGED, ZERO] = [0, 1, 2, 3];
+const [ROWS, ROW, FLAGGED, ZERO, LEFT] = [0, 1, 2, 3, 4];
 
 export class Writer implements Operations {
-  /** They are data, so kernels that differ only in their numbers share their code. */
-  readonly constants: number[] = [];
+  /** They are data, so kernels that differ only in their numbers share their code. The first are the lanes' numbers. */
+  readonly constants: number[] = [...LANES];
   /** The first of the two rows in hand, as an i32. */
   readonly row: Code = local.get(ROW);
   readonly false: Value;
-  private readonly types: Type[] = ["i32", "i32", "i32", "v128"];
+  private readonly types: Type[] = ["i32", "i32", "i32", "v128", "v128"];
   private readonly free: Record<Type, number[]> = { i32: [], i64: [], f64: [], v128: [] };
   private readonly body: Code[] = [];
   private readonly scopes: Scope[];
@@ -53,9 +53,9 @@ export class Writer implements Operations {
     this.false = new Value(this, this.values++, local.get(ZERO));
     this.scopes = [{ mask: this.false, known: new Map(), locals: [] }];
     // After an odd number of rows, the last lane holds none.
-    const left = this.define(f64x2.fromI32(v128.splatI32(i32.sub(local.get(ROWS), this.row))));
-    const lanes = this.define(v128.load([i32.const(0), this.store(LANES)]));
-    this.scopes[0].mask = lanes.lt(left);
+    const left = this.define(local.get(LEFT));
+    this.scopes[0].mask = left.gt(0);
+    this.emit(local.set(LEFT, left.sub(LANES.length).code));
   }
 
   get mask(): Value {
@@ -100,13 +100,13 @@ export class Writer implements Operations {
   reserve(bytes: number): number {
     this.listBytes += bytes;
     if (this.listBytes > REGIONS.lists) throw new TooLarge();
-    return REGIONS.constants + this.listBytes - bytes;
+    return REGIONS.constants + REGIONS.flagged + this.listBytes - bytes;
   }
 
   constant(number: number): Value {
     if (number === 0) return this.false;
     const value =
-      this.named.get(number) ?? new Value(this, this.values++, v128.load64Splat([i32.const(0), this.store([number])]));
+      this.named.get(number) ?? new Value(this, this.values++, v128.load([i32.const(0), this.store([number, number])]));
     this.named.set(number, value);
     return value;
   }
@@ -173,18 +173,25 @@ export class Writer implements Operations {
     this.emit(control.branch(0), control.end, control.end);
   }
 
-  /** The kernel's run returns true if `condition` holds in any active row. */
+  /** The run lists the active rows where `condition` holds. A kernel may flag only once. */
   flag(condition: Value): void {
-    this.emit(local.set(FLAGGED, i32.or(local.get(FLAGGED), v128.anyTrue(this.mask.and(condition).code))));
+    const { code } = this.mask.and(condition);
+    const count = local.get(FLAGGED);
+    for (const lane of LANES) {
+      this.emit(i32.store([i32.mul(count, i32.const(4)), REGIONS.constants], i32.add(this.row, i32.const(lane))));
+      // A lane that is set reads as -1.
+      this.emit(local.set(FLAGGED, i32.sub(count, v128.extractI32(2 * lane, code))));
+    }
   }
 
   /** The loop over the rows, and its locals. */
   finish(): { locals: Type[]; body: Code } {
     const next = local.set(ROW, i32.add(this.row, i32.const(LANES.length)));
+    const start = local.set(LEFT, f64x2.sub(f64x2.splat(f64.fromI32(local.get(ROWS))), v128.load([i32.const(0), 0])));
     const again = control.branchIf(0, i32.lt(this.row, local.get(ROWS)));
     return {
       locals: this.types.slice(1),
-      body: [control.loop, this.body, next, again, control.end, local.get(FLAGGED)],
+      body: [start, control.loop, this.body, next, again, control.end, local.get(FLAGGED)],
     };
   }
 

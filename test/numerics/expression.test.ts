@@ -1,11 +1,13 @@
 import { expect } from "chai";
 import fc from "fast-check";
+import { writeExpressions } from "../../numerics/expression/compile.ts";
 import { differentiation } from "../../numerics/expression/differentiate.ts";
 import { expand } from "../../numerics/expression/expand.ts";
 import { evaluate, FUNCTIONS, product, substitution, sum } from "../../numerics/expression/expression.ts";
 import { parse } from "../../numerics/expression/parse.ts";
 import { print } from "../../numerics/expression/print.ts";
 import { Program } from "../../numerics/expression/program.ts";
+import { compile } from "../../numerics/wasm/kernel.ts";
 
 const SYMBOLS = ["x", "x_dot'", "on[main]", "k"];
 const RUNS = { seed: 1, numRuns: 400 };
@@ -37,6 +39,22 @@ function expectClose(found, expected, share = 1e-8) {
 }
 
 describe("expressions", () => {
+  it("give the same in a kernel as one at a time", () => {
+    const holds = fc.property(any, fc.array(points, { minLength: 1, maxLength: 5 }), (expression, given) => {
+      const kernel = compile([[expression]], (writer) => {
+        const symbols = (name) => writer.port("points", SYMBOLS.length).read(SYMBOLS.indexOf(name));
+        writer.port("values").write(0, writeExpressions(writer, [expression], symbols)[0]);
+      });
+      const arrays = {
+        points: Float64Array.from(given.flatMap(Object.values)),
+        values: new Float64Array(given.length),
+      };
+      kernel.bind(arrays, 0, given.length)();
+      for (const [row, point] of given.entries()) expectClose(arrays.values[row], at(expression, point));
+    });
+    fc.assert(holds, RUNS);
+  });
+
   it("give the same in a program as one at a time, whichever symbols are parameters", () => {
     const rows = fc.array(points, { minLength: 3, maxLength: 3 });
     const property = fc.property(fc.array(any, { maxLength: 4 }), rows, fc.subarray(SYMBOLS), (all, given, varying) => {

@@ -13,7 +13,7 @@ import type { Run } from "./filtered-run.ts";
 import { forecast } from "./forecast/forecast.ts";
 import { estimateWidth } from "./hidden-estimate.ts";
 import { filterRuns } from "./hidden-filter.ts";
-import { ImaginedWorld, MODES } from "./imagined-world.ts";
+import { MODES, ServedWorld } from "./imagined-world.ts";
 
 /** How many of the last steps the model's estimate of a row rests on. */
 export function historyStepsOf({ hidden, delays }: Dynamics): number {
@@ -75,6 +75,6 @@ export function imaginedSource(
       throw invalid(`options.${name}`, "is not for a dream, which has learned where to start: give it a state instead");
     },
     forecast: (...rest) => forecast(model, task, ...rest),
-    create: (batch, outputs) => new ImaginedWorld(model, batch, outputs, {}),
+    create: (batch, outputs) => new ServedWorld(model, batch, outputs),
   };
 }

@@ -7,8 +7,9 @@ import { Layout } from "../../envs/core/layout.ts";
 import { type Batch, BOUNDS_ENDING, type Painter, type World } from "../../envs/core/world.ts";
 import type { Transitions } from "../data/transitions.ts";
 import type { Dynamics, WorldModel } from "../model/model.ts";
-import { drawStart } from "../model/starts.ts";
+import { startDrawer } from "../model/starts.ts";
 import { DecodedPainter } from "../perception/decoder/painter.ts";
+import { startKernel } from "./compiled/starts.ts";
 import { CompiledStep } from "./compiled/step.ts";
 import { estimateWidth } from "./hidden-estimate.ts";
 import { HiddenRows } from "./hidden-rows.ts";
@@ -26,10 +27,11 @@ export class ImaginedWorld implements World {
   protected readonly batch: Batch;
   private readonly hiddenRows: HiddenRows | undefined;
   private readonly model: Dynamics & Pick<WorldModel, "perception">;
-  private readonly layout: Layout;
+  protected readonly layout: Layout;
   /** The step in hand, as the model's parts read it. */
   private readonly step: Transitions;
   private readonly stages: Step;
+  private readonly drawStart: (row: number) => void;
   private readonly compares: boolean;
   private readonly reward: (() => ArrayLike<number>) | undefined;
 
@@ -44,6 +46,7 @@ export class ImaginedWorld implements World {
     this.layout = new Layout(model.structure);
     this.batch = batch;
     this.step = step;
+    this.drawStart = startDrawer(model.starts, this.layout, batch);
     this.compares = outputs.includes("uncertainty");
     this.info = {
       uncertainty: new Float64Array(state.length),
@@ -83,8 +86,11 @@ export class ImaginedWorld implements World {
   }
 
   start(row: number): void {
-    const { random, views } = this.batch;
-    drawStart(this.model.starts, this.layout, random[row], views.state[row], views.scene[row]);
+    this.drawStart(row);
+    this.finishStart(row);
+  }
+
+  protected finishStart(row: number): void {
     this.hiddenRows?.start(row);
     this.place(row);
   }
@@ -150,5 +156,21 @@ export class ImaginedWorld implements World {
         this.info.uncertainty[row * stateWidth + i] = dt * Math.sqrt(squares / (others.length || 1));
       }
     }
+  }
+}
+
+/** A world whose episodes all begin at the model's own starts, so that many can be drawn at once. */
+export class ServedWorld extends ImaginedWorld {
+  readonly startEach: World["startEach"];
+
+  constructor(model: ImaginedWorld["model"], batch: Batch, outputs: readonly string[]) {
+    super(model, batch, outputs, {});
+    const draw = startKernel(model, this.layout)?.bindListed(batch.ports(), batch.rows);
+    this.startEach =
+      draw &&
+      ((rows, count) => {
+        draw(rows, count);
+        for (let i = 0; i < count; i++) this.finishStart(rows[i]);
+      });
   }
 }

@@ -4,7 +4,7 @@ import { Batch } from "../../../envs/core/world.ts";
 import { Random } from "../../../numerics/random.ts";
 import { choiceCounts } from "../../../protocol/spec.ts";
 import { loadModel } from "../../../worldmodel/model/model-file.ts";
-import { ImaginedWorld } from "../../../worldmodel/runtime/imagined-world.ts";
+import { ImaginedWorld, ServedWorld } from "../../../worldmodel/runtime/imagined-world.ts";
 import { shippedModels } from "../../../worldmodel/shipped.ts";
 import { cartPoleModel, force, modelOf, structureWith } from "../../support/equations.ts";
 import { generatedModel } from "../../support/generated-models.ts";
@@ -99,6 +99,22 @@ describe("a compiled dream", () => {
         return [...batch.views.state[rows - 1], batch.reward[rows - 1], ...batch.random[rows - 1].words];
       });
       for (const final of finals) expect(final, `seed ${seed}`).to.deep.equal(finals[0]);
+    }
+  });
+
+  it("draws the same starts for many rows at once as for one at a time", async () => {
+    const shipped = await Promise.all([...shippedModels().values()].map((folder) => loadModel(folder)));
+    for (const model of [...shipped, generatedModel(0), generatedModel(1)]) {
+      const rows = Int32Array.from({ length: 301 }, (_, i) => 2 * i);
+      const [together, apart] = [true, false].map((isAtOnce) => {
+        const batch = new Batch(new Layout(model.structure), 2 * rows.length);
+        const world = new ServedWorld(model, batch, OUTPUTS);
+        for (const [row, random] of batch.random.entries()) random.seed(row);
+        if (isAtOnce) world.startEach(rows, rows.length);
+        else for (const row of rows) world.start(row);
+        return [batch.state, batch.scene, batch.randomWords, ...world.save()].join();
+      });
+      expect(together).to.equal(apart);
     }
   });
 

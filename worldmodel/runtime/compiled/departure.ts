@@ -150,16 +150,18 @@ export function moveKernel(model: Dynamics, member: number, variant: Variant): K
       const departure = new Departure(writer, model, member, isUneven, "next");
       const { state, duration } = departure.start;
       const { variables, stateWidth } = departure.symbols.layout;
-      for (const [i, derivative] of departure.derivatives(moving, departure.noise(moving, variant)).entries()) {
-        if (i >= stateWidth) writer.port(derivativePort(i)).write(0, derivative);
-        if (i >= stateWidth || variables[i].kind === "flag") continue;
-        const moved = state[i].add(moving.and(duration.mul(derivative)));
-        const own = wraps.filter(({ name }) => name === variables[i].name);
-        writer.port("next").write(
-          i,
-          own.reduce((angle, { from }) => wrapped(angle, from), moved),
-        );
-      }
+      const derivatives = departure.derivatives(moving, departure.noise(moving, variant));
+      const length = moving.and(duration);
+      const moved = variables.map(({ name, kind }, i) =>
+        wraps
+          .filter((each) => each.name === name)
+          .reduce(
+            (angle, { from }) => wrapped(angle, from),
+            kind === "flag" ? state[i] : state[i].add(length.mul(derivatives[i])),
+          ),
+      );
+      writer.port("next").writeAll(moved);
+      for (let i = stateWidth; i < derivatives.length; i++) writer.port(derivativePort(i)).write(0, derivatives[i]);
     },
   );
 }

@@ -61,14 +61,8 @@ export class CompiledStep implements Step {
 
     const arrays: Arrays = {
       ...rows.info,
-      state: batch.before,
-      next: batch.state,
-      action: batch.action,
+      ...batch.ports(),
       acting: rows.acting.action,
-      scene: batch.scene,
-      moving: batch.moving,
-      ending: batch.ending,
-      random: batch.randomWords,
       hidden: hidden?.values,
       signs: sampling.signs && Float64Array.from(sampling.signs),
       durations: sampling.durations,
