@@ -137,7 +137,7 @@ describe("the filter of hidden state", () => {
       actions: Float64Array.from(ofRow(actions, row)),
       scene: new Float64Array(0),
     }));
-    const truths = real.world.save();
+    const truths = real.stepper.world.save();
     const estimates = filterRuns(model, runs).map((run) => run.estimateAt(30));
     for (const [i, saved] of [1, 3].entries()) {
       const scores = estimates.map((own, row) => (own[i] - truths[row][saved]) / Math.sqrt(own[2 + 3 * i]));
