@@ -40,10 +40,14 @@ export function python<Line = unknown>(script: string, ...args: Argument[]): Pro
   return jsonLines("python", ["-W", "ignore", join("benchmarks", "peers", script), ...args]);
 }
 
-/** The same, among the peers of .ci/benchmarks.yml. */
-export function benchmarkPython<Line = unknown>(script: string, ...args: Argument[]): Promise<Line[]> {
+/** The same, among the peers of .ci/NAME.yml. */
+export function pythonAmong<Line = unknown>(name: string, script: string, ...args: Argument[]): Promise<Line[]> {
   const command = ["python", "-W", "ignore", join("benchmarks", "peers", script), ...args];
-  return jsonLines(join(ROOT, "scripts", "peers.sh"), ["--benchmarks", ...command]);
+  return jsonLines(join(ROOT, "scripts", "peers.sh"), [`--${name}`, ...command]);
+}
+
+export function benchmarkPython<Line = unknown>(script: string, ...args: Argument[]): Promise<Line[]> {
+  return pythonAmong("benchmarks", script, ...args);
 }
 
 export interface Cost {

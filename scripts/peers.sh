@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Runs a command with the Python peers on its PATH, and first installs them into .peers if they are missing or stale.
-# With --cluster, --onnx or --benchmarks as the first argument, they are those of .ci/NAME.yml, in .peers-NAME.
+# With --cluster, --onnx, --benchmarks or --jax as the first argument, they are those of .ci/NAME.yml, in .peers-NAME.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 wanted="$root/.ci/environment.yml"
 prefix="${LUCIDGYM_PEERS:-$root/.peers}"
-if [ "${1:-}" = --cluster ] || [ "${1:-}" = --onnx ] || [ "${1:-}" = --benchmarks ]; then
+if [ "${1:-}" = --cluster ] || [ "${1:-}" = --onnx ] || [ "${1:-}" = --benchmarks ] || [ "${1:-}" = --jax ]; then
   wanted="$root/.ci/${1#--}.yml"
   prefix="${prefix%/}-${1#--}"
   shift
