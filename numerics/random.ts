@@ -20,6 +20,19 @@ function carryOf(sum: number, low: number): number {
   return Math.floor((sum - low) / LIMB + 0.5);
 }
 
+/** The most words that one call for entropy may ask for. */
+const MOST_ENTROPY = 2 ** 14;
+
+/** Gives each of the generators whose words lie side by side in `words` a start of its own. */
+export function fillWithEntropy(words: Uint32Array): void {
+  for (let at = 0; at < words.length; at += MOST_ENTROPY)
+    crypto.getRandomValues(words.subarray(at, at + MOST_ENTROPY) as Uint32Array<ArrayBuffer>);
+  for (let at = 0; at < words.length; at += Random.WORDS) {
+    words[at + INCREMENT] |= 1;
+    words.fill(0, at + LOW, at + Random.WORDS);
+  }
+}
+
 /** `random`, `uniform` and `integer` give the same stream as `numpy.random.default_rng(seed)`. */
 export class Random {
   static readonly WORDS = 12;
@@ -27,14 +40,11 @@ export class Random {
   /** The whole state. Copy it out and back in to save and restore the generator. */
   readonly words: Uint32Array;
 
-  /** Without a seed, it starts from the operating system's entropy. */
-  constructor(seed?: number | bigint, storage: Uint32Array = new Uint32Array(Random.WORDS)) {
+  /** Without a seed, it starts from the operating system's entropy. With null, it goes on from what `storage` holds. */
+  constructor(seed?: number | bigint | null, storage: Uint32Array = new Uint32Array(Random.WORDS)) {
     this.words = storage;
-    if (seed !== undefined) this.seed(seed);
-    else {
-      storage.set(crypto.getRandomValues(new Uint32Array(LOW)));
-      storage[INCREMENT] |= 1;
-    }
+    if (seed === undefined) fillWithEntropy(storage);
+    else if (seed !== null) this.seed(seed);
   }
 
   seed(seed: number | bigint): void {

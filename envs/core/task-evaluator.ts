@@ -56,7 +56,6 @@ export class TaskEvaluator {
   /** The same, where `run` runs a kernel that holds what `write` wrote. Without one, the loops do everything. */
   judgeWith({ rows, state, moving, ending, reward, views }: Batch, run: (() => unknown) | undefined): void {
     const { endings, layout } = this;
-    const { before, action, state: after } = views;
     for (const { index, low, high } of run ? [] : this.bounds) {
       for (let row = 0; row < rows; row++) {
         const value = state[row * layout.stateWidth + index];
@@ -65,12 +64,18 @@ export class TaskEvaluator {
     }
     const terminates = run && this.condition !== undefined ? undefined : this.terminates;
     for (let row = 0; terminates && row < rows; row++) {
-      if (moving[row] && ending[row] === NO_ENDING && terminates(before[row], action[row], after[row]))
+      if (
+        moving[row] &&
+        ending[row] === NO_ENDING &&
+        terminates(views.before[row], views.action[row], views.state[row])
+      )
         ending[row] = BOUNDS_ENDING;
     }
     run?.();
     const rewardOf = run && !this.callsReward ? undefined : this.reward;
-    for (let row = 0; rewardOf && row < rows; row++) {
+    if (!rewardOf) return;
+    const { before, action, state: after } = views;
+    for (let row = 0; row < rows; row++) {
       if (moving[row]) reward[row] = rewardOf(before[row], action[row], after[row], endings[ending[row]]);
     }
   }

@@ -1,5 +1,5 @@
 /** The interface between episode logic and whatever moves the state: a plugin's simulators, or a world model. */
-import { Random } from "../../numerics/random.ts";
+import { fillWithEntropy, Random } from "../../numerics/random.ts";
 import type { Arrays } from "../../numerics/wasm/kernel.ts";
 import type { Situation } from "../../protocol/batch-env.ts";
 import type { Forecast, ForecastOptions } from "../../protocol/forecast.ts";
@@ -17,6 +17,39 @@ function viewsOf(array: Float64Array, rows: number): Float64Array[] {
   return Array.from({ length: rows }, (_, row) => array.subarray(row * width, (row + 1) * width));
 }
 
+type Viewed = "state" | "before" | "scene" | "action";
+
+/** A view of each row. They outweigh the rows themselves, so each kind is made when it is first wanted. */
+class Views {
+  private readonly batch: Batch;
+  private readonly made: Partial<Record<Viewed, readonly Float64Array[]>> = {};
+
+  constructor(batch: Batch) {
+    this.batch = batch;
+  }
+
+  get state(): readonly Float64Array[] {
+    return this.of("state");
+  }
+
+  get before(): readonly Float64Array[] {
+    return this.of("before");
+  }
+
+  get scene(): readonly Float64Array[] {
+    return this.of("scene");
+  }
+
+  get action(): readonly Float64Array[] {
+    return this.of("action");
+  }
+
+  private of(name: Viewed): readonly Float64Array[] {
+    this.made[name] ??= viewsOf(this.batch[name], this.batch.rows);
+    return this.made[name];
+  }
+}
+
 /** The arrays that episode logic and a world share. Each is [rows, ...], with a view per row where code needs one. */
 export class Batch {
   readonly rows: number;
@@ -31,7 +64,7 @@ export class Batch {
   readonly ending: Uint8Array;
   readonly randomWords: Uint32Array;
   readonly random: readonly Random[];
-  readonly views: Readonly<Record<"state" | "before" | "scene" | "action", readonly Float64Array[]>>;
+  readonly views: Views;
 
   constructor(layout: Layout, rows: number) {
     this.rows = rows;
@@ -43,16 +76,12 @@ export class Batch {
     this.reward = new Float64Array(rows);
     this.ending = new Uint8Array(rows);
     this.randomWords = new Uint32Array(rows * Random.WORDS);
+    fillWithEntropy(this.randomWords);
     this.random = Array.from(
       { length: rows },
-      (_, row) => new Random(undefined, this.randomWords.subarray(row * Random.WORDS, (row + 1) * Random.WORDS)),
+      (_, row) => new Random(null, this.randomWords.subarray(row * Random.WORDS, (row + 1) * Random.WORDS)),
     );
-    this.views = {
-      state: viewsOf(this.state, rows),
-      before: viewsOf(this.before, rows),
-      scene: viewsOf(this.scene, rows),
-      action: viewsOf(this.action, rows),
-    };
+    this.views = new Views(this);
   }
 
   /** The arrays by the names of a kernel's ports. As in recorded steps, `state` is before the step and `next` after it. */

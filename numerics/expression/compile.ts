@@ -1,5 +1,5 @@
 /** Writes expressions into a kernel (../wasm). ./program.ts is the reference implementation. */
-import { callHost, sinCos, wrapped } from "../wasm/elementary.ts";
+import { callHost, exponential, sinCos, wrapped } from "../wasm/elementary.ts";
 import type { Value } from "../wasm/value.ts";
 import type { Writer } from "../wasm/writer.ts";
 import { type Expression, type FunctionName, operandsOf, overGraph } from "./expression.ts";
@@ -14,7 +14,7 @@ const FUNCTIONS: Record<FunctionName, (x: Value, writer: Writer) => Value> = {
   tanh: (x, writer) => callHost(writer, "tanh", x),
   abs: (x) => x.abs(),
   sign: (x) => x.gt(0).select(1, x.lt(0).select(-1, x)),
-  exp: (x, writer) => callHost(writer, "exp", x.min(200)),
+  exp: (x, writer) => exponential(writer, x.min(200)),
   log: (x, writer) => callHost(writer, "log", x.max(Number.MIN_VALUE)),
   sqrt: (x) => x.gt(0).and(x).sqrt(),
   step: (x) => x.gt(0).and(1),

@@ -6,7 +6,6 @@ import type { Writer } from "./writer.ts";
 /** The functions that a kernel can call, one row at a time. */
 export const HOST_FUNCTIONS = {
   tanh: (x: number): number => Math.tanh(x),
-  exp: (x: number): number => Math.exp(x),
   log: (x: number): number => Math.log(x),
   pow: (x: number, y: number): number => x ** y,
 };
@@ -31,9 +30,10 @@ function polynomial(x: Value, coefficients: readonly Operand[]): Operand {
 const factorial = (n: number): number => (n > 1 ? n * factorial(n - 1) : 1);
 const series = (length: number, term: (k: number) => number): number[] => Array.from({ length }, (_, i) => term(i + 1));
 
-/** Taylor series after their first terms, long enough for float64 within ±π/4, and for an argument of atanh within ±0.172. */
+/** Taylor series after their first terms, long enough for float64 within ±π/4, ±0.172 for atanh, and ±0.347 for exp. */
 const SINE = series(7, (k) => (-1) ** k / factorial(2 * k + 1));
 const COSINE = series(8, (k) => (-1) ** k / factorial(2 * k));
+const EXPONENTIAL = series(13, (k) => 1 / factorial(k));
 const ATANH = series(10, (k) => 1 / (2 * k + 1));
 
 /**
@@ -76,6 +76,20 @@ export function logarithm(writer: Writer, x: Value): Value {
   const ratio = x.sub(power).div(x.add(power));
   const square = ratio.mul(ratio);
   return ratio.mul(square).mul(polynomial(square, ATANH)).add(ratio).mul(2).add(exponent.mul(Math.LN2));
+}
+
+/** ln 2 in two parts, of which the first has exact products with an exponent. The last term is what `Math.LN2` lacks. */
+const LN2 = [Math.fround(Math.LN2), Math.LN2 - Math.fround(Math.LN2) + 2.3190468138462996e-17];
+/** The exponentials of numbers beyond this are taken as those at it. They would soon leave the normal numbers. */
+const MOST_EXPONENT = 708;
+
+/** With x = n ln 2 + r, it is 2ⁿ eʳ. */
+export function exponential(writer: Writer, x: Value): Value {
+  const bounded = x.max(-MOST_EXPONENT).min(MOST_EXPONENT);
+  const n = bounded.mul(Math.LOG2E).round();
+  const rest = bounded.sub(n.mul(LN2[0])).sub(n.mul(LN2[1]));
+  const power = writer.define(v128.shiftLeftI64(n.add(2 ** 52 + 1023).code, i32.const(52)));
+  return rest.mul(polynomial(rest, EXPONENTIAL)).add(1).mul(power);
 }
 
 /** The same direction, within the turn that begins at `from`. */

@@ -107,6 +107,7 @@ export const v128 = {
     [0, 16].map((from) => BYTES.map((i) => from + 8 * lane + i)),
   ],
   extractI32: onLane(27),
+  shiftLeftI64: plain(simd(203)),
   shiftRightI64: plain(simd(205)),
 };
 

@@ -62,6 +62,11 @@ export class Value {
     return this.writer.operate(f64x2.nearest, this);
   }
 
+  /** The nearest float32. */
+  fround(): Value {
+    return this.writer.operate(f64x2.fromF32, this.writer.operate(f64x2.toF32, this));
+  }
+
   /** Where either is NaN, `min` and `max` give this value. */
   min(other: Operand): Value {
     return this.writer.operate(f64x2.pmin, this, other);

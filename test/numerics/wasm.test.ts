@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { Random } from "../../numerics/random.ts";
-import { logarithm, sinCos } from "../../numerics/wasm/elementary.ts";
+import { exponential, logarithm, sinCos } from "../../numerics/wasm/elementary.ts";
 import { drawGaussian, drawUniform } from "../../numerics/wasm/generators.ts";
 import { compile } from "../../numerics/wasm/kernel.ts";
 import { List, lookUp } from "../../numerics/wasm/storage.ts";
@@ -25,7 +25,7 @@ describe("a kernel", () => {
   const random = new Random(0);
   const spread = (from, to) => Array.from({ length: 20001 }, () => 10 ** random.uniform(from, to));
 
-  it("has sines, cosines and logarithms that are right to rounding", () => {
+  it("has sines, cosines, exponentials and logarithms that are right to rounding", () => {
     const angles = [
       ...spread(-12, 8).map((x, i) => (i % 2 ? x : -x)),
       ...[-4, -1, 0, 1, 2, 3, 8].map((k) => (k * Math.PI) / 4),
@@ -43,6 +43,8 @@ describe("a kernel", () => {
         Number.NaN,
       ]);
     }
+    const powers = spread(-9, 2.8).map((x, i) => (i % 2 ? x : -x));
+    expect(worst(mapped(powers, exponential), powers, Math.exp, Math.exp)).to.be.below(5e-16);
     const numbers = [...spread(-20, 3), 1 - 1e-12];
     expect(worst(mapped(numbers, logarithm), numbers, Math.log, (x) => Math.abs(Math.log(x)))).to.be.below(1e-15);
   });

@@ -4,6 +4,8 @@ import { Batch } from "../../../envs/core/world.ts";
 import { Random } from "../../../numerics/random.ts";
 import { choiceCounts } from "../../../protocol/spec.ts";
 import { loadModel } from "../../../worldmodel/model/model-file.ts";
+import { ResidualHead } from "../../../worldmodel/model/networks/residual.ts";
+import { rewardHead } from "../../../worldmodel/model/networks/reward.ts";
 import { ImaginedWorld, ServedWorld } from "../../../worldmodel/runtime/imagined-world.ts";
 import { shippedModels } from "../../../worldmodel/shipped.ts";
 import { cartPoleModel, force, modelOf, structureWith } from "../../support/equations.ts";
@@ -115,6 +117,31 @@ describe("a compiled dream", () => {
         return [batch.state, batch.scene, batch.randomWords, ...world.save()].join();
       });
       expect(together).to.equal(apart);
+    }
+  });
+
+  it("feeds and reads its networks as the loops do", () => {
+    for (let seed = 0; seed < 8; seed++) {
+      const [model, random] = [generatedModel(seed), new Random(seed)];
+      const { batch, step } = started(model, 33);
+      step();
+      const steps = { ...batch.ports(), rows: batch.rows, ending: Float64Array.from(batch.ending) };
+      const isProbabilistic = seed % 4 > 0;
+      for (const head of [
+        new ResidualHead(model.structure, isProbabilistic),
+        rewardHead(model.structure, 2, [[0, 1]], isProbabilistic),
+      ]) {
+        head.network.initialise(random, 1);
+        const { scaler, offset, gain, usualDeviation, largestDeviation } = head;
+        for (const scales of [scaler.mean, scaler.deviation, offset, gain, usualDeviation, largestDeviation])
+          scales.set(scales.map(() => random.uniform(0.01, 2)));
+        gain[1] = 0;
+        const [found, expected] = [false, true].map((isInterpreted) => {
+          const factors = new Float32Array(batch.rows * gain.length);
+          return [...head.predictor(steps, factors, isInterpreted)(), ...factors];
+        });
+        for (const [i, value] of expected.entries()) expect(found[i]).to.be.closeTo(value, 2e-7 * Math.abs(value));
+      }
     }
   });
 

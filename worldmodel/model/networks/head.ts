@@ -2,9 +2,11 @@
  * A multilayer perceptron with its input features and their scaling. It predicts a mean for each output, and how the
  * deviation about that mean varies with the input. ../../identify/train-head.ts trains it.
  */
-import { Scaler } from "../../../numerics/moments.ts";
+import { CLIP, Scaler } from "../../../numerics/moments.ts";
 import { Network } from "../../../numerics/network.ts";
 import { networkTensors, type Tensors, vector } from "../../../numerics/tensor-file.ts";
+import { exponential, sinCos } from "../../../numerics/wasm/elementary.ts";
+import { compile, type Kernel } from "../../../numerics/wasm/kernel.ts";
 import type { Transitions } from "../../data/transitions.ts";
 import { NETWORKS } from "../../settings/fit.ts";
 import { type Feature, writeFeatures } from "./inputs.ts";
@@ -55,28 +57,78 @@ export class Head {
 
   /**
    * A function that gives the [rows, outputs] means for the rows that `step` holds at the time, in an array it reuses. It
-   * also fills `factors`, of the same shape, with each deviation as a multiple of the usual one.
+   * also fills `factors`, of the same shape, with each deviation as a multiple of the usual one. What comes before and after the
+   * network is compiled, with the scales as they now stand. `isInterpreted` takes the reference implementation instead.
    */
-  predictor(step: Transitions, factors?: Float32Array): () => Float32Array {
-    const { network, offset, gain, usualDeviation, largestDeviation } = this;
-    const width = gain.length;
-    const input = new Float32Array(step.rows * network.inputs);
-    const output = new Float32Array(step.rows * network.outputs);
-    const means = new Float32Array(step.rows * width);
+  predictor(step: Transitions, factors?: Float32Array, isInterpreted = false): () => Float32Array {
+    const { network } = this;
+    const { rows, state, next, action, scene, ending } = step;
+    const input = new Float32Array(rows * network.inputs);
+    const output = new Float32Array(rows * network.outputs);
+    const means = new Float32Array(rows * this.gain.length);
+    const kernels = isInterpreted ? [] : [this.inputKernel(), this.outputKernel(!!factors)];
+    const arrays = { state, next, action, scene, ending, input, output, means, factors };
+    const [
+      writeInput = () => this.scaler.apply(writeFeatures(this.features, step, input), rows, input),
+      readOutput = () => this.read(output, means, factors),
+    ] = kernels.map((kernel) => kernel?.bind(arrays, 0, rows));
     factors?.fill(1);
     return () => {
-      this.scaler.apply(writeFeatures(this.features, step, input), step.rows, input);
-      network.forward(input, step.rows, output);
-      for (let i = 0; i < width; i++) {
-        const scalesNoise = factors && this.isProbabilistic && gain[i] !== 0;
-        for (let at = i, from = i; at < means.length; at += width, from += network.outputs) {
-          means[at] = offset[i] + gain[i] * output[from];
-          if (!scalesNoise) continue;
-          const deviation = Math.exp(logDeviationOf(output[from + width]));
-          factors[at] = Math.min(deviation, largestDeviation[i]) / usualDeviation[i];
-        }
-      }
+      writeInput();
+      network.forward(input, rows, output);
+      readOutput();
       return means;
     };
+  }
+
+  private read(output: Float32Array, means: Float32Array, factors: Float32Array | undefined): void {
+    const { network, offset, gain, usualDeviation, largestDeviation } = this;
+    const width = gain.length;
+    for (let i = 0; i < width; i++) {
+      const scalesNoise = factors && this.isProbabilistic && gain[i] !== 0;
+      for (let at = i, from = i; at < means.length; at += width, from += network.outputs) {
+        means[at] = offset[i] + gain[i] * output[from];
+        if (!scalesNoise) continue;
+        const deviation = Math.exp(logDeviationOf(output[from + width]));
+        factors[at] = Math.min(deviation, largestDeviation[i]) / usualDeviation[i];
+      }
+    }
+  }
+
+  private inputKernel(): Kernel | undefined {
+    const { features } = this;
+    const { mean, deviation } = this.scaler;
+    return compile([this.inputKernel, features, `${[mean, deviation]}`], (writer) => {
+      const inputs = features.map(({ from, column, width, wave, equals }, i) => {
+        const value = writer.once(`${from} ${column}`, () => writer.port(from, width).read(column));
+        const feature = wave ? sinCos(writer, value)[wave] : equals === undefined ? value : value.eq(equals).and(1);
+        return feature
+          .fround()
+          .sub(mean[i])
+          .mul(1 / deviation[i])
+          .max(-CLIP)
+          .min(CLIP);
+      });
+      writer.port("input", features.length, "f32").writeAll(inputs);
+    });
+  }
+
+  private outputKernel(hasFactors: boolean): Kernel | undefined {
+    const { network, offset, gain, usualDeviation, largestDeviation, isProbabilistic } = this;
+    const scales = `${[offset, gain, usualDeviation, largestDeviation]}`;
+    return compile([this.outputKernel, scales, isProbabilistic, hasFactors], (writer) => {
+      const [output, width] = [writer.port("output", network.outputs, "f32"), gain.length];
+      writer.port("means", width, "f32").writeAll([...gain].map((each, i) => output.read(i).mul(each).add(offset[i])));
+      if (!hasFactors || !isProbabilistic) return;
+      const factors = [...gain].map((each, i) => {
+        if (each === 0) return 1;
+        const raw = output.read(width + i);
+        const share = raw.div(NETWORKS.logBound);
+        return exponential(writer, raw.div(share.mul(share).add(1).sqrt()))
+          .min(largestDeviation[i])
+          .div(usualDeviation[i]);
+      });
+      writer.port("factors", width, "f32").writeAll(factors);
+    });
   }
 }

@@ -5,51 +5,49 @@ import { Layout } from "../../../envs/core/layout.ts";
 import { choicesOf, widthOf } from "../../../protocol/spec.ts";
 import type { Transitions } from "../../data/transitions.ts";
 
-/** A network's input in a given row. */
-export type Feature = (step: Transitions, row: number) => number;
+/** A network's input: a column of one of the steps' arrays, as it is, or its sine or cosine, or whether it `equals` a number. */
+export interface Feature {
+  readonly from: "state" | "next" | "action" | "scene" | "ending";
+  readonly column: number;
+  readonly width: number;
+  readonly wave?: "sin" | "cos";
+  readonly equals?: number;
+}
 
 export function stateFeatures(
   structure: Structure,
   from: "state" | "next",
   leftOut: readonly string[] = [],
 ): Feature[] {
-  const { variables, stateWidth } = new Layout(structure);
-  return variables.flatMap(({ name, kind }, i): Feature[] => {
-    const value: Feature = (step, row) => step[from][row * stateWidth + i];
+  const { variables, stateWidth: width } = new Layout(structure);
+  return variables.flatMap(({ name, kind }, column): Feature[] => {
     if (leftOut.includes(name)) return [];
-    if (kind !== "angle") return [value];
-    return [(step, row) => Math.sin(value(step, row)), (step, row) => Math.cos(value(step, row))];
+    if (kind !== "angle") return [{ from, column, width }];
+    return (["sin", "cos"] as const).map((wave) => ({ from, column, width, wave }));
   });
 }
 
 export function actionFeatures({ actionSpace: space }: Structure): Feature[] {
-  if (space.type !== "box") {
-    const width = widthOf(space);
-    return choicesOf(space).map(
-      ({ component, value }) =>
-        (step, row) =>
-          +(step.action[row * width + component] === value),
-    );
-  }
-  return space.low.map(
-    (_, i, { length }) =>
-      (step, row) =>
-        step.action[row * length + i],
-  );
+  const width = widthOf(space);
+  if (space.type === "box") return space.low.map((_, column) => ({ from: "action", column, width }));
+  return choicesOf(space).map(({ component, value }) => ({ from: "action", column: component, width, equals: value }));
 }
 
 /** The ground is left out, since it acts through contact alone. */
 export function sceneFeatures(structure: Structure): Feature[] {
   const { scene = [] } = structure;
-  return scene.flatMap(({ name }, i): Feature[] =>
-    isGround(structure, name) ? [] : [(step, row) => step.scene[row * scene.length + i]],
+  return scene.flatMap(({ name }, column): Feature[] =>
+    isGround(structure, name) ? [] : [{ from: "scene", column, width: scene.length }],
   );
 }
 
 /** Writes [rows, features] into `input`. */
 export function writeFeatures(features: readonly Feature[], step: Transitions, input: Float32Array): Float32Array {
-  for (const [i, feature] of features.entries()) {
-    for (let row = 0; row < step.rows; row++) input[row * features.length + i] = feature(step, row);
+  for (const [i, { from, column, width, wave, equals }] of features.entries()) {
+    for (let row = 0; row < step.rows; row++) {
+      const value = step[from][row * width + column];
+      input[row * features.length + i] = wave ? Math[wave](value) : equals === undefined ? value : +(value === equals);
+    }
   }
   return input;
 }

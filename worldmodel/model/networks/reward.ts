@@ -23,8 +23,8 @@ class RewardHead extends Head {
     this.ranges = ranges;
   }
 
-  override predictor(step: Transitions): () => Float32Array {
-    const predict = super.predictor(step);
+  override predictor(step: Transitions, _factors?: Float32Array, isInterpreted?: boolean): () => Float32Array {
+    const predict = super.predictor(step, undefined, isInterpreted);
     return () => {
       const rewards = predict();
       for (let row = 0; row < rewards.length; row++) {
@@ -45,9 +45,7 @@ export function rewardHead(
 ): Head {
   const ended = Array.from(
     { length: endings },
-    (_, i): Feature =>
-      (step, row) =>
-        +(step.ending[row] === FIRST_DECLARED_ENDING + i),
+    (_, i): Feature => ({ from: "ending", column: 0, width: 1, equals: FIRST_DECLARED_ENDING + i }),
   );
   const states = [...stateFeatures(structure, "state"), ...stateFeatures(structure, "next")];
   return new RewardHead(
