@@ -162,8 +162,10 @@ export class Body {
   beginSweep(time: number): void {
     const { extent } = this;
     this.measure();
-    this.orient();
-    for (let i = 0; i < 4; i++) extent[4 + i] = extent[i];
+    extent[4] = extent[0];
+    extent[5] = extent[1];
+    extent[6] = extent[2];
+    extent[7] = extent[3];
     this.x0 = this.x;
     this.y0 = this.y;
     this.angle0 = this.angle;
@@ -216,7 +218,6 @@ export class Body {
   refit(): boolean {
     const { box, x, y, x0, y0, extent } = this;
     this.measure();
-    this.orient();
     const left = lesser(x0 + extent[4], x + extent[0]);
     const bottom = lesser(y0 + extent[5], y + extent[1]);
     const right = greater(x0 + extent[6], x + extent[2]);
@@ -234,11 +235,11 @@ export class Body {
     return true;
   }
 
-  /** Brings the first half of `extent` up to date. */
+  /** Brings `cos`, `sin` and the first half of `extent` up to date. */
   private measure(): void {
+    this.orient();
     if (this.angle === this.measuredAt) return;
     this.measuredAt = this.angle;
-    this.orient();
     const { rightCorners, extent, cos, sin } = this;
     let left = 0;
     let bottom = 0;

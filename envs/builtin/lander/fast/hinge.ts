@@ -38,8 +38,8 @@ export class Hinge {
   private massXY = 0;
   private massYY = 0;
   /** While the pin holds: the impulse at the pin that goes with a unit couple, and the inertia that it meets. */
-  private pinPerLimitX = 0;
-  private pinPerLimitY = 0;
+  private pinPerCoupleX = 0;
+  private pinPerCoupleY = 0;
   private pinnedInertia = 0;
 
   constructor(hull: Body, leg: Body, design: Leg) {
@@ -70,9 +70,9 @@ export class Hinge {
     // The slip that a unit couple causes. Eliminating the pin from the 3×3 system leaves the limit as one equation.
     const slipX = -iA * rAy - iB * rBy;
     const slipY = iA * rAx + iB * rBx;
-    this.pinPerLimitX = -(this.massXX * slipX + this.massXY * slipY);
-    this.pinPerLimitY = -(this.massXY * slipX + this.massYY * slipY);
-    this.pinnedInertia = 1 / (iA + iB + slipX * this.pinPerLimitX + slipY * this.pinPerLimitY);
+    this.pinPerCoupleX = -(this.massXX * slipX + this.massXY * slipY);
+    this.pinPerCoupleY = -(this.massXY * slipX + this.massYY * slipY);
+    this.pinnedInertia = 1 / (iA + iB + slipX * this.pinPerCoupleX + slipY * this.pinPerCoupleY);
 
     this.apply(this.pinX, this.pinY, this.motor + this.limit);
   }
@@ -95,41 +95,44 @@ export class Hinge {
     this.limit = from[at + 3];
   }
 
-  /** One iteration: the motor, then the pin and the limit together. Returns whether it had next to nothing to do. */
+  /**
+   * One iteration: the motor, then the pin and the limit together. Motor and limit are both couples, so the pin answers
+   * to their sum. Returns whether it had next to nothing to do.
+   */
   solveVelocity(): boolean {
-    const { hull, leg, rAx, rAy, rBx, rBy, maxMotorImpulse } = this;
-    const { inverseMass: mA, inverseInertia: iA } = hull;
-    const { inverseMass: mB, inverseInertia: iB } = leg;
+    const { hull, leg, rAx, rAy, rBx, rBy, maxMotorImpulse, pinPerCoupleX, pinPerCoupleY } = this;
+    const wA = hull.spin;
+    const wB = leg.spin;
+    const slipX = leg.vx - hull.vx + (wA * rAy - wB * rBy);
+    const slipY = leg.vy - hull.vy + (wB * rBx - wA * rAx);
+    const lag = wA - wB;
 
-    const wanted = this.inertia * (this.motorSpeed - leg.spin + hull.spin);
-    const motor = clamp(wanted, -maxMotorImpulse - this.motor, maxMotorImpulse - this.motor);
-    const wA = hull.spin - iA * motor;
-    const wB = leg.spin + iB * motor;
+    let motor = this.inertia * (this.motorSpeed + lag);
+    if (this.motor + motor > maxMotorImpulse) motor = maxMotorImpulse - this.motor;
+    else if (this.motor + motor < -maxMotorImpulse) motor = -maxMotorImpulse - this.motor;
+    this.motor += motor;
 
-    const slipX = leg.vx - hull.vx - wB * rBy + wA * rAy;
-    const slipY = leg.vy - hull.vy + wB * rBx - wA * rAx;
-    let x = -this.massXX * slipX - this.massXY * slipY;
-    let y = -this.massXY * slipX - this.massYY * slipY;
-    let limit = 0;
+    let couple = motor;
     if (this.limitSign !== 0) {
-      limit = -this.pinnedInertia * (wB - wA + this.pinPerLimitX * slipX + this.pinPerLimitY * slipY);
+      couple = this.pinnedInertia * (lag - pinPerCoupleX * slipX - pinPerCoupleY * slipY);
+      const limit = this.limit - motor + couple;
       // A limit's impulse has one sign only.
-      if (this.limitSign * (this.limit + limit) < 0) limit = -this.limit;
-      x += this.pinPerLimitX * limit;
-      y += this.pinPerLimitY * limit;
-      this.limit += limit;
+      const holds = this.limitSign * limit >= 0;
+      if (!holds) couple = motor - this.limit;
+      this.limit = holds ? limit : 0;
     }
 
-    this.motor += motor;
+    const x = pinPerCoupleX * couple - (this.massXX * slipX + this.massXY * slipY);
+    const y = pinPerCoupleY * couple - (this.massXY * slipX + this.massYY * slipY);
     this.pinX += x;
     this.pinY += y;
-    hull.vx -= mA * x;
-    hull.vy -= mA * y;
-    hull.spin = wA - iA * (rAx * y - rAy * x + limit);
-    leg.vx += mB * x;
-    leg.vy += mB * y;
-    leg.spin = wB + iB * (rBx * y - rBy * x + limit);
-    return Math.abs(motor) + Math.abs(limit) + Math.abs(x) + Math.abs(y) < NEGLIGIBLE_IMPULSE;
+    hull.vx -= hull.inverseMass * x;
+    hull.vy -= hull.inverseMass * y;
+    hull.spin = wA - hull.inverseInertia * (rAx * y + (couple - rAy * x));
+    leg.vx += leg.inverseMass * x;
+    leg.vy += leg.inverseMass * y;
+    leg.spin = wB + leg.inverseInertia * (rBx * y + (couple - rBy * x));
+    return Math.abs(motor) + Math.abs(couple) + Math.abs(x) + Math.abs(y) < NEGLIGIBLE_IMPULSE;
   }
 
   /** One iteration: back from the limit, then close the pin's gap. Returns whether both were within the slop. */
