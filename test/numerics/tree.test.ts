@@ -46,4 +46,15 @@ describe("differential evolution", () => {
     const start = Array.from({ length: 30 }, () => Float64Array.from(goal, () => random.random()));
     expect(largestGap(evolve(loss, start, 100, random)[0].point, goal)).to.be.below(1e-3);
   });
+
+  it("takes the same path when the loss stops at its limit", () => {
+    const loss = (point) => point.reduce((sum, x) => sum + Math.abs(x - 0.3), 0);
+    const stopping = (point, limit = Infinity) => Math.min(loss(point), limit + 1e-6);
+    const [whole, stopped] = [loss, stopping].map((each) => {
+      const random = new Random(0);
+      const start = Array.from({ length: 10 }, () => Float64Array.of(random.random(), random.random()));
+      return evolve(each, start, 20, random);
+    });
+    expect(stopped).to.deep.equal(whole);
+  });
 });

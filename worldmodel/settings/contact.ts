@@ -46,5 +46,7 @@ export const CONTACT = Object.freeze({
     perDecade: 20,
     /** A body that is slow for fewer steps may only be at the turning point of an impact. */
     fewestSteps: 3,
+    /** How many times the process noise of each still step is drawn, to choose the dream's own threshold. */
+    draws: 8,
   }),
 });

@@ -16,6 +16,7 @@ import { noiseSpread } from "../../model/noise.ts";
 import type { SmoothDynamics } from "../../model/smooth-dynamics.ts";
 import { Predictor } from "../../runtime/predictor.ts";
 import { type ContactStep, fitResponses } from "./fit-response.ts";
+import { imaginedStillness } from "./imagined-stillness.ts";
 
 /**
  * The steps that began near the ground. A step in which physics ended the episode may have been cut short, and is left
@@ -39,9 +40,9 @@ function contactStepsIn(
   return rows.map((row, k) => ({
     near: around.before[row],
     stillness: around.still[row] > 0 ? around.stillness : Infinity,
-    free: Float64Array.from([vx, vy, spin], (i) => step.state[k * width + i] + dt * derivatives[i][k]),
-    observed: Float64Array.from([vx, vy, spin], (i) => step.next[k * width + i]),
-    scatter: Float64Array.from([vx, vy, spin], (i) => dt * spread[i][k]),
+    free: [vx, vy, spin].map((i) => step.state[k * width + i] + dt * derivatives[i][k]),
+    observed: [vx, vy, spin].map((i) => step.next[k * width + i]),
+    scatter: [vx, vy, spin].map((i) => dt * spread[i][k]),
   }));
 }
 
@@ -78,7 +79,7 @@ export function fitContact(
   data: Transitions,
   around: Surroundings,
   random: Random,
-): Omit<Contact, "stillness"> {
+): Contact {
   const contactSteps = contactStepsIn(structure, smoothDynamics, data, around);
   const responses = fitResponses(
     structure,
@@ -90,7 +91,7 @@ export function fitContact(
   );
   const solver = new ContactSolver(responses[0], structure.dt ?? 1);
   const residuals = contactSteps.map(({ near, free, observed }) => {
-    const rates = free.slice();
+    const rates = Float64Array.from(free);
     solver.solve(near, rates);
     return rates.map((rate, i) => rate - observed[i]);
   });
@@ -105,5 +106,6 @@ export function fitContact(
   for (const { materials } of responses) {
     for (const [part, material] of materials.entries()) if (!material.fitted) material.standoff = deepest[part];
   }
-  return { responses, deepest, steps: contactSteps.length, errors };
+  const stillness = imaginedStillness({ ...smoothDynamics, structure }, responses[0], data, around, random);
+  return { responses, deepest, steps: contactSteps.length, errors, stillness };
 }

@@ -9,11 +9,11 @@ import type { Geometry } from "../../model/contact/geometry.ts";
 import { stillCounts } from "../../model/contact/stillness.ts";
 import { CONTACT } from "../../settings/contact.ts";
 
-/** The candidate speeds, in body radii per step. */
-const LEVELS = Array.from(
-  { length: CONTACT.stillness.count },
-  (_, i) => CONTACT.stillness.least * 10 ** (i / CONTACT.stillness.perDecade),
-);
+/** The candidate speeds, in ascending order. */
+export function candidateLevels({ radius }: Geometry, dt: number): number[] {
+  const { least, count, perDecade } = CONTACT.stillness;
+  return Array.from({ length: count }, (_, i) => (least * 10 ** (i / perDecade) * radius) / dt);
+}
 
 /** The score of the best n for the ending `code`, in nats, or 0 if no n has a positive one. */
 function gainOf(counts: Float64Array, ending: Float64Array, code: number): number {
@@ -40,7 +40,7 @@ function gainOf(counts: Float64Array, ending: Float64Array, code: number): numbe
  * a long slow drift would pass for evidence that holding still ends nothing.
  */
 export function fitStillness(geometry: Geometry, data: Transitions, endings: number, dt: number): number {
-  const levels = LEVELS.map((share) => (share * geometry.radius) / dt);
+  const levels = candidateLevels(geometry, dt);
   const gains = levels.map((level) => {
     const counts = stillCounts(geometry, data, level);
     return Array.from({ length: endings }, (_, i) => gainOf(counts, data.ending, FIRST_DECLARED_ENDING + i)).reduce(
