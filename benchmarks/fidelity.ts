@@ -7,8 +7,9 @@ import { compareFlight, compareReturns } from "./lander-fidelity/measure.ts";
 import { inScratch, inTurn, lucidgym, python } from "./processes.ts";
 import { BUILT_IN, shippedDream } from "./shipped-play.ts";
 
-const [EPISODES, FLIGHTS, SEED] = [600, 3000, 0];
-const RANDOM_SHARES = [0, 0.1, 0.2, 0.3, 0.5, 1];
+/** With this many episodes, the standard error of a difference in return is under 3. */
+const [EPISODES, FLIGHTS, SEED] = [4000, 3000, 0];
+const RANDOM_SHARES = [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1];
 
 const returnsSchema = z.object({ env: z.string(), real: z.number(), imagined: z.number(), stderr: z.number() });
 

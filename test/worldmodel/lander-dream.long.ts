@@ -81,6 +81,11 @@ for (const plugin of [lander, continuousLander]) {
       });
     }
 
+    it("is within 15 of the real return where random actions keep disturbing its rest", async () => {
+      const { real, imagined } = await compareReturns(plugin, dream, 0.35, 1500, 1);
+      expect(imagined).to.be.closeTo(real, 15);
+    });
+
     it("crashes in free fall, with a reward of exactly -100", () => {
       for (let seed = 0; seed < 20; seed++) {
         const { terminated, reward } = episodeOf(dream.make(), seed, () => off).at(-1);
