@@ -33,7 +33,7 @@ function placeBatch(
   const sizes = sizesOf((encoding) => (spec ? bytesPerStep({ ...layout, spec }, encoding) : 0));
   client.checkReply(sizes, field);
   const cost = pool.costOf(id);
-  const pieceRows = pieceRowsOf(cost);
+  const pieceRows = pieceRowsOf(cost, rows);
   const rowLoad = cost.stepMicroseconds + (spec && hasPictures(outputs) ? PICTURE_MICROSECONDS : 0);
   // `imagine` reads a history out as a reply would be.
   const rowBytes = cost.rowBytes + (1 + REPLY_COPIES) * (cost.historyBytes ?? 0);

@@ -63,11 +63,19 @@ const SMALL = 2000;
 const HANG_FACTOR: Record<Kind, number> = { small: 1, large: 1, short: 1, long: 4 };
 
 /**
- * The rows of one piece: about `WORKER_MIN_LOAD` of work. A snapshot is stored by piece, so this may depend on the id
- * alone.
+ * The rows of a piece. Each call on one costs about 2 µs, so they grow beyond `usual` in a batch that still has
+ * `sharedOut` of them, for threads to share if it is asked for pictures. A reset of the `most` takes one time slice.
  */
-export function pieceRowsOf({ stepMicroseconds }: Cost): number {
-  return Math.min(Math.max(2 ** Math.floor(Math.log2(WORKER_MIN_LOAD / stepMicroseconds)), 8), 256);
+const PIECE = { least: 8, usual: 256, most: 1024, sharedOut: 8 };
+
+/**
+ * The rows of one piece: up to `WORKER_MIN_LOAD` of work. A snapshot is stored by piece, so this may depend on the id
+ * and the batch's rows alone.
+ */
+export function pieceRowsOf({ stepMicroseconds }: Cost, rows: number): number {
+  const { least, usual, most, sharedOut } = PIECE;
+  const wanted = Math.min(WORKER_MIN_LOAD / stepMicroseconds, Math.max(rows / sharedOut, usual), most);
+  return Math.max(2 ** Math.floor(Math.log2(wanted)), least);
 }
 
 export const isChanged = (whatIf: WhatIf | undefined): boolean => Object.keys(whatIf ?? {}).length > 0;
