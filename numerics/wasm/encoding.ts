@@ -138,12 +138,11 @@ export const f64x2 = {
 function flatten(code: Code, into: number[] = []): number[] {
   if (typeof code === "number") into.push(code);
   else if (typeof code === "function") flatten(code(), into);
-  else for (const part of code) flatten(part, into);
+  else for (let i = 0; i < code.length; i++) flatten(code[i], into);
   return into;
 }
 
 const list = (items: readonly Code[]): Code => [unsigned(items.length), items];
-const sized = (code: Code): Code => list(flatten(code));
 const name = (text: string): Code => list([...text].map((letter) => letter.charCodeAt(0)));
 
 /**
@@ -162,8 +161,11 @@ export function encodeModule(functions: readonly string[], locals: readonly Type
     [2, [...imports, [name("host"), name("memory"), MEMORY, 0, 0]]],
     [3, [0]],
     [7, [[name("run"), FUNCTION, functions.length]]],
-    [10, [sized([list(locals.map((type) => [1, TYPES[type]])), body, control.end])]],
   ];
   const preamble = [0, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
-  return Uint8Array.from(flatten([preamble, sections.map(([id, entries]) => [id, sized(list(entries))])]));
+  // The last section holds the one function, which is nearly all of the module, and so is flattened only once.
+  const code = flatten([list(locals.map((type) => [1, TYPES[type]])), body, control.end]);
+  const count = flatten([1, unsigned(code.length)]);
+  const earlier = sections.map(([id, entries]) => [id, list(flatten(list(entries)))]);
+  return new Uint8Array(flatten([preamble, earlier, 10, unsigned(count.length + code.length), count]).concat(code));
 }

@@ -64,6 +64,7 @@ function expectSameSteps(model, rows, steps, sampling, name) {
     expect(compiled.batch.randomWords.join(), name).to.equal(reference.batch.randomWords.join());
     for (const mode of reference.world.info.mode) modes.add(mode);
     compiled.batch.state.set(reference.batch.state);
+    compiled.world.info.uncertainty.set(reference.world.info.uncertainty);
     compiled.world.hidden?.set(reference.world.hidden);
     if (step % 10 === 9) compiled.world.load(saved(reference));
   }

@@ -57,15 +57,13 @@ export type Response = z.infer<typeof responseSchema>;
 
 const SOLVER = CONTACT.solver;
 
-/** The gap at or below which a part is in contact. */
-function contactGapOf({ margin, play, materials }: Response, { lowest }: Nearness, part: number): number {
-  const threshold = materials[part].standoff + margin;
-  return lowest[part] <= threshold ? threshold + play : threshold;
-}
+/** The gap at or below which a part is in contact, from its least gap since it came within reach. */
+const contactGapOf = (threshold: number, play: number, lowest: number): number =>
+  lowest <= threshold ? threshold + play : threshold;
 
-export function isTouching(response: Response, near: Nearness): boolean {
-  for (let part = 0; part < near.gaps.length; part++)
-    if (near.gaps[part] <= contactGapOf(response, near, part)) return true;
+export function isTouching({ margin, play, materials }: Response, { gaps, lowest }: Nearness): boolean {
+  for (let part = 0; part < gaps.length; part++)
+    if (gaps[part] <= contactGapOf(materials[part].standoff + margin, play, lowest[part])) return true;
   return false;
 }
 
@@ -74,21 +72,60 @@ export function modeOf(response: Response, near: Nearness, still: number): numbe
   return near.count > 0 && isTouching(response, near) ? (still > 0 ? 2 : 1) : 0;
 }
 
-/** One touch that is in contact. `n` is its normal, and the tangent is the normal turned clockwise. */
+/** A material with every number in place, so that the solver meets objects of one shape. */
+class Law {
+  readonly friction: number;
+  readonly restitution: number;
+  readonly strength: number;
+  readonly preload: number;
+  readonly yieldSpeed: number;
+  readonly recovery: number;
+  readonly standoff: number;
+  readonly viscosity: number;
+  readonly drag: number;
+  /** The axis of yielding, in the body's frame. */
+  readonly giveX: number;
+  readonly giveY: number;
+
+  constructor(material: Material) {
+    this.friction = material.friction;
+    this.restitution = material.restitution;
+    this.strength = material.strength;
+    this.preload = material.preload;
+    this.yieldSpeed = material.yieldSpeed;
+    this.recovery = material.recovery;
+    this.standoff = material.standoff;
+    this.viscosity = material.viscosity ?? 0;
+    this.drag = material.drag ?? 0;
+    this.giveX = -Math.sin(material.give);
+    this.giveY = Math.cos(material.give);
+  }
+}
+
+/**
+ * One touch that is in contact. `n` is its normal, and the tangent is the normal turned clockwise. All that does not change between
+ * iterations is multiplied out, since each operation of a sweep waits for the one before.
+ */
 class Constraint {
   part = 0;
   nx = 0.5;
   ny = 0.5;
-  /** The moment arms of a normal and a tangential impulse, and the masses that they meet. */
-  normalArm = 0.5;
-  tangentArm = 0.5;
-  normalMass = 0.5;
-  tangentMass = 0.5;
+  /** The spin that a unit normal and a unit tangential impulse give. */
+  normalSpin = 0.5;
+  tangentSpin = 0.5;
+  /** The normal impulse that reaches the target speed is `aim` less these three times vx, vy and spin. */
+  aim = 0.5;
+  pushX = 0.5;
+  pushY = 0.5;
+  pushSpin = 0.5;
+  /** Minus the tangential impulse that stops the slip, for a unit of vx, vy and spin, and of a normal impulse. */
+  slipX = 0.5;
+  slipY = 0.5;
+  slipSpin = 0.5;
+  coupling = 0.5;
   /** The axis of yielding, along the normal and the tangent. */
   alongNormal = 0.5;
   alongTangent = 0.5;
-  /** The normal speed that the contact tries to reach. */
-  target = 0.5;
   friction = 0.5;
   /** The viscous part of the friction impulse, which does not depend on the load. */
   viscousImpulse = 0.5;
@@ -97,20 +134,19 @@ class Constraint {
 }
 
 export class ContactSolver {
-  private readonly response: Response;
+  /** A `bounceFrom` of -1 stands for none. */
+  private readonly response: Required<Omit<Response, "materials" | "centre">> & Record<"centreX" | "centreY", number>;
+  private readonly laws: readonly Law[];
   private readonly dt: number;
-  private readonly giveX: Float64Array;
-  private readonly giveY: Float64Array;
   /** For each part: how much more impulse it can take in this step. */
   private readonly spare: Float64Array;
   private readonly constraints: Constraint[] = [];
 
-  constructor(response: Response, dt: number) {
-    this.response = response;
+  constructor({ gyration, centre, margin, play, foresight = 0, bounceFrom = -1, materials }: Response, dt: number) {
+    this.response = { gyration, centreX: centre[0], centreY: centre[1], margin, play, foresight, bounceFrom };
+    this.laws = materials.map((material) => new Law(material));
     this.dt = dt;
-    this.giveX = Float64Array.from(response.materials, ({ give }) => -Math.sin(give));
-    this.giveY = Float64Array.from(response.materials, ({ give }) => Math.cos(give));
-    this.spare = new Float64Array(response.materials.length);
+    this.spare = new Float64Array(materials.length);
   }
 
   /**
@@ -120,35 +156,27 @@ export class ContactSolver {
   solve(near: Nearness, rates: Float64Array): boolean {
     const count = this.prepare(near, rates);
     const { constraints, spare } = this;
-    const inverseInertia = 1 / this.response.gyration ** 2;
+    const { iterations, tolerance } = SOLVER;
     let vx = rates[0];
     let vy = rates[1];
     let spin = rates[2];
-    for (let iteration = 0, moved = count; iteration < SOLVER.iterations && moved > SOLVER.tolerance; iteration++) {
+    for (let iteration = 0, moved = count; iteration < iterations && moved > tolerance; iteration++) {
       moved = 0;
       for (let i = 0; i < count; i++) {
         const c = constraints[i];
-        const { nx, ny } = c;
-        const wanted = c.normalMass * (c.target - (vx * nx + vy * ny + spin * c.normalArm));
-        const bearable = spare[c.part] / c.alongNormal;
-        const impulse = Math.max(Math.min(wanted, bearable), -c.normalImpulse);
+        const wanted = c.aim - vx * c.pushX - (vy * c.pushY + spin * c.pushSpin);
+        const impulse = Math.max(Math.min(wanted, spare[c.part] / c.alongNormal), -c.normalImpulse);
         c.normalImpulse += impulse;
-        vx += impulse * nx;
-        vy += impulse * ny;
-        spin += impulse * c.normalArm * inverseInertia;
 
-        // A part that yields or recovers drags its foot along the ground.
-        const yielding = -(vx * nx + vy * ny + spin * c.normalArm) / c.alongNormal;
-        const slip = vx * ny - vy * nx + spin * c.tangentArm + yielding * c.alongTangent;
+        const sticking = c.tangentImpulse - vx * c.slipX - (vy * c.slipY + spin * c.slipSpin) - impulse * c.coupling;
         const frictionLimit = c.friction * c.normalImpulse + c.viscousImpulse;
-        const drag =
-          Math.max(Math.min(c.tangentImpulse - c.tangentMass * slip, frictionLimit), -frictionLimit) - c.tangentImpulse;
+        const drag = Math.max(Math.min(sticking, frictionLimit), -frictionLimit) - c.tangentImpulse;
         c.tangentImpulse += drag;
-        vx += drag * ny;
-        vy -= drag * nx;
-        spin += drag * c.tangentArm * inverseInertia;
 
-        spare[c.part] -= impulse * c.alongNormal + drag * c.alongTangent;
+        vx = vx + impulse * c.nx + drag * c.ny;
+        vy = vy + impulse * c.ny - drag * c.nx;
+        spin = spin + impulse * c.normalSpin + drag * c.tangentSpin;
+        spare[c.part] = spare[c.part] - impulse * c.alongNormal - drag * c.alongTangent;
         moved += Math.abs(impulse) + Math.abs(drag);
       }
     }
@@ -158,46 +186,58 @@ export class ContactSolver {
     return count > 0;
   }
 
-  private prepare(near: Nearness, rates: Float64Array): number {
-    const { touches, sin, cos } = near;
-    const { gyration, centre, margin, foresight: lookAhead = 0, bounceFrom, materials } = this.response;
+  private prepare({ touches, count: length, lowest, sin, cos }: Nearness, rates: Float64Array): number {
+    const { dt } = this;
+    const { gyration, centreX, centreY, margin, play, foresight, bounceFrom } = this.response;
     const inverseInertia = 1 / (gyration * gyration);
     let count = 0;
-    for (let i = 0; i < near.count; i++) {
+    for (let i = 0; i < length; i++) {
       const { part, nx, ny, gap } = touches[i];
-      const early = gap - contactGapOf(this.response, near, part);
-      if (early > 0 && lookAhead === 0) continue;
-      const { friction, restitution, strength, preload, yieldSpeed, recovery, standoff } = materials[part];
-      const { viscosity = 0, drag = 0 } = materials[part];
-      const rx = touches[i].rx - (cos * centre[0] - sin * centre[1]);
-      const ry = touches[i].ry - (sin * centre[0] + cos * centre[1]);
+      const law = this.laws[part];
+      const early = gap - contactGapOf(law.standoff + margin, play, lowest[part]);
+      if (early > 0 && foresight === 0) continue;
+      const rx = touches[i].rx - (cos * centreX - sin * centreY);
+      const ry = touches[i].ry - (sin * centreX + cos * centreY);
       const normalArm = rx * ny - ry * nx;
       const approach = -(rates[0] * nx + rates[1] * ny + rates[2] * normalArm);
-      if (early > 0 && early > lookAhead * approach * this.dt) continue;
-      const giveX = cos * this.giveX[part] - sin * this.giveY[part];
-      const giveY = sin * this.giveX[part] + cos * this.giveY[part];
+      if (early > 0 && early > foresight * approach * dt) continue;
+      const tangentArm = -rx * nx - ry * ny;
+      const giveX = cos * law.giveX - sin * law.giveY;
+      const giveY = sin * law.giveX + cos * law.giveY;
 
       this.constraints[count] ??= new Constraint();
       const c = this.constraints[count++];
       c.part = part;
       c.nx = nx;
       c.ny = ny;
-      c.normalArm = normalArm;
-      c.tangentArm = -rx * nx - ry * ny;
-      c.normalMass = 1 / (1 + c.normalArm * c.normalArm * inverseInertia);
-      c.tangentMass = 1 / (1 + c.tangentArm * c.tangentArm * inverseInertia);
+      c.normalSpin = normalArm * inverseInertia;
+      c.tangentSpin = tangentArm * inverseInertia;
       c.alongNormal = Math.max(giveX * nx + giveY * ny, SOLVER.leastAlignment);
       c.alongTangent = giveX * ny - giveY * nx;
-      const back = Math.min((standoff - gap) / this.dt, recovery * c.alongNormal);
+
+      const back = Math.min((law.standoff - gap) / dt, law.recovery * c.alongNormal);
       // An approach that is no faster than a fall through the margin is a resting contact, and does not bounce.
-      const bouncing = bounceFrom === undefined ? approach - margin / this.dt : approach > bounceFrom ? approach : 0;
-      c.target = Math.max(back, restitution * bouncing, 0);
-      c.friction = friction;
-      const slip = Math.abs(rates[0] * ny - rates[1] * nx + rates[2] * c.tangentArm);
-      c.viscousImpulse = (viscosity + drag * slip) * slip * this.dt;
+      const bouncing = bounceFrom < 0 ? approach - margin / dt : approach > bounceFrom ? approach : 0;
+      const normalMass = 1 / (1 + normalArm * c.normalSpin);
+      c.aim = normalMass * Math.max(back, law.restitution * bouncing, 0);
+      c.pushX = normalMass * nx;
+      c.pushY = normalMass * ny;
+      c.pushSpin = normalMass * normalArm;
+
+      // A part that yields or recovers drags its foot along the ground, at this multiple of its normal speed.
+      const lean = c.alongTangent / c.alongNormal;
+      const tangentMass = 1 / (1 + tangentArm * c.tangentSpin);
+      c.slipX = tangentMass * (ny - lean * nx);
+      c.slipY = tangentMass * (-nx - lean * ny);
+      c.slipSpin = tangentMass * (tangentArm - lean * normalArm);
+      c.coupling = c.slipX * nx + c.slipY * ny + c.slipSpin * c.normalSpin;
+
+      const slip = Math.abs(rates[0] * ny - rates[1] * nx + rates[2] * tangentArm);
+      c.friction = law.friction;
+      c.viscousImpulse = (law.viscosity + law.drag * slip) * slip * dt;
       c.normalImpulse = c.tangentImpulse = 0;
-      const damping = Math.min(Math.max(approach / yieldSpeed, 0), 1);
-      this.spare[part] = (preload + damping * (strength - preload)) * this.dt;
+      const damping = Math.min(Math.max(approach / law.yieldSpeed, 0), 1);
+      this.spare[part] = (law.preload + damping * (law.strength - law.preload)) * dt;
     }
     return count;
   }

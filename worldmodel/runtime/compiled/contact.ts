@@ -10,8 +10,8 @@ const SOLVER = CONTACT.solver;
 
 // biome-ignore format: in the order of the reference's `Constraint`
 const CONSTRAINT = [
-  "part", "nx", "ny", "normalArm", "tangentArm", "normalMass", "tangentMass", "alongNormal", "alongTangent",
-  "target", "friction", "viscousImpulse", "normalImpulse", "tangentImpulse",
+  "part", "nx", "ny", "normalSpin", "tangentSpin", "aim", "pushX", "pushY", "pushSpin", "slipX", "slipY", "slipSpin",
+  "coupling", "alongNormal", "alongTangent", "friction", "viscousImpulse", "normalImpulse", "tangentImpulse",
 ] as const;
 
 /** For each part: the gap at or below which it is in contact, from its least gap since it came within reach. */
@@ -64,35 +64,31 @@ export class Impulses {
   }
 
   private sweep(moved: Variable): void {
-    const { rates, inverseInertia } = this;
+    const { rates } = this;
     this.constraints.each((c, _, set) => {
-      const { nx, ny } = c;
-      let [vx, vy, spin] = rates.map((rate) => rate.get());
-      const normalSpeed = (): Value => vx.mul(nx).add(vy.mul(ny)).add(spin.mul(c.normalArm));
+      const [vx, vy, spin] = rates.map((rate) => rate.get());
+      const less = (total: Value, x: Value, y: Value, turn: Value): Value =>
+        total.sub(vx.mul(x)).sub(vy.mul(y).add(spin.mul(turn)));
       const spare = choose(
         this.spare.map((each) => each.get()),
         c.part,
       );
-      const wanted = c.normalMass.mul(c.target.sub(normalSpeed()));
-      const impulse = wanted.min(spare.div(c.alongNormal)).max(c.normalImpulse.neg());
+      const impulse = less(c.aim, c.pushX, c.pushY, c.pushSpin)
+        .min(spare.div(c.alongNormal))
+        .max(c.normalImpulse.neg());
       const normalImpulse = c.normalImpulse.add(impulse);
-      vx = vx.add(impulse.mul(nx));
-      vy = vy.add(impulse.mul(ny));
-      spin = spin.add(impulse.mul(c.normalArm.mul(inverseInertia)));
 
-      // A part that yields or recovers drags its foot along the ground.
-      const dragged = normalSpeed().mul(c.alongTangent.div(c.alongNormal));
-      const slip = vx.mul(ny).sub(vy.mul(nx)).add(spin.mul(c.tangentArm)).sub(dragged);
+      const sticking = less(c.tangentImpulse, c.slipX, c.slipY, c.slipSpin).sub(impulse.mul(c.coupling));
       const frictionLimit = c.friction.mul(normalImpulse).add(c.viscousImpulse);
-      const tangentImpulse = c.tangentImpulse.sub(c.tangentMass.mul(slip)).min(frictionLimit).max(frictionLimit.neg());
+      const tangentImpulse = sticking.min(frictionLimit).max(frictionLimit.neg());
       const drag = tangentImpulse.sub(c.tangentImpulse);
-      rates[0].set(vx.add(drag.mul(ny)));
-      rates[1].set(vy.sub(drag.mul(nx)));
-      rates[2].set(spin.add(drag.mul(c.tangentArm.mul(inverseInertia))));
 
+      rates[0].set(vx.add(impulse.mul(c.nx)).add(drag.mul(c.ny)));
+      rates[1].set(vy.add(impulse.mul(c.ny)).sub(drag.mul(c.nx)));
+      rates[2].set(spin.add(impulse.mul(c.normalSpin)).add(drag.mul(c.tangentSpin)));
       set("normalImpulse", normalImpulse);
       set("tangentImpulse", tangentImpulse);
-      this.setSpare(c.part, spare.sub(impulse.mul(c.alongNormal).add(drag.mul(c.alongTangent))));
+      this.setSpare(c.part, spare.sub(impulse.mul(c.alongNormal)).sub(drag.mul(c.alongTangent)));
       moved.set(moved.get().add(impulse.abs().add(drag.abs())));
     });
   }
@@ -118,7 +114,10 @@ export class Impulses {
       const giveX = cos.mul(axisX).sub(sin.mul(axisY));
       const giveY = sin.mul(axisX).add(cos.mul(axisY));
       const tangentArm = rx.neg().mul(nx).sub(ry.mul(ny));
-      const massAt = (arm: Value): Value => arm.mul(arm).mul(inverseInertia).add(1).reciprocal();
+      const [normalSpin, tangentSpin] = [normalArm, tangentArm].map((arm) => arm.mul(inverseInertia));
+      const normalMass = normalArm.mul(normalSpin).add(1).reciprocal();
+      const tangentMass = tangentArm.mul(tangentSpin).add(1).reciprocal();
+      const alongTangent = giveX.mul(ny).sub(giveY.mul(nx));
       const alongNormal = giveX.mul(nx).add(giveY.mul(ny)).max(SOLVER.leastAlignment);
       const back = own(({ standoff }) => standoff)
         .sub(gap)
@@ -126,17 +125,26 @@ export class Impulses {
         .min(own(({ recovery }) => recovery).mul(alongNormal));
       const bouncing = bounceFrom === undefined ? approach.sub(margin / dt) : approach.gt(bounceFrom).and(approach);
       const slip = vx.mul(ny).sub(vy.mul(nx)).add(spin.mul(tangentArm)).abs();
+      const lean = alongTangent.div(alongNormal);
+      const slipX = tangentMass.mul(ny.sub(lean.mul(nx)));
+      const slipY = tangentMass.mul(nx.neg().sub(lean.mul(ny)));
+      const slipSpin = tangentMass.mul(tangentArm.sub(lean.mul(normalArm)));
       this.constraints.push({
         part,
         nx,
         ny,
-        normalArm,
-        tangentArm,
-        normalMass: massAt(normalArm),
-        tangentMass: massAt(tangentArm),
+        normalSpin,
+        tangentSpin,
+        aim: normalMass.mul(back.max(own(({ restitution }) => restitution).mul(bouncing)).max(0)),
+        pushX: normalMass.mul(nx),
+        pushY: normalMass.mul(ny),
+        pushSpin: normalMass.mul(normalArm),
+        slipX,
+        slipY,
+        slipSpin,
+        coupling: slipX.mul(nx).add(slipY.mul(ny)).add(slipSpin.mul(normalSpin)),
         alongNormal,
-        alongTangent: giveX.mul(ny).sub(giveY.mul(nx)),
-        target: back.max(own(({ restitution }) => restitution).mul(bouncing)).max(0),
+        alongTangent,
         friction: own(({ friction }) => friction),
         viscousImpulse: own(({ drag }) => drag)
           .mul(slip)
