@@ -6,7 +6,7 @@ import { FRAME_SIZES, type RenderOptions } from "./frames.ts";
 import { type Capability, choiceCounts, type EnvSpec, type Space, widthOf } from "./spec.ts";
 
 const MAX_STEPS = 2 ** 31 - 1;
-const MAX_FLOAT32 = (2 - 2 ** -23) * 2 ** 127;
+export const MAX_FLOAT32 = (2 - 2 ** -23) * 2 ** 127;
 /** The length of a cosine and sine may be this far from 1, so that a noisy reading can be a start. */
 const CIRCLE_SLACK = 0.2;
 /** So many values are checked in well under a millisecond. */

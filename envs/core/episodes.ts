@@ -1,7 +1,6 @@
 /** Episode logic, written once for real and imagined worlds: the checks of each call, seeding and snapshots. ./stepper.ts takes the steps. */
 
 import {
-  checkActions,
   checkFinite,
   checkFlag,
   checkForecast,
@@ -34,6 +33,7 @@ import type { Forecast, ForecastOptions } from "../../protocol/forecast.ts";
 import type { Rendered, RenderOptions } from "../../protocol/frames.ts";
 import { checkDrawnLatent } from "../../protocol/latent.ts";
 import type { Capability, EnvSpec, NumberArray } from "../../protocol/spec.ts";
+import { actionScreen } from "./action-screen.ts";
 import type { Description } from "./description.ts";
 import { checkGivenState } from "./given-state.ts";
 import { History } from "./history.ts";
@@ -52,6 +52,7 @@ export class Episodes implements BatchEnv {
   private readonly firstRow: number;
   private readonly source: WorldSource;
   private readonly stepper: Stepper;
+  private readonly checkActions: (actions: ArrayLike<number>) => void;
   private phase: "unstarted" | "running" | "closed" = "unstarted";
 
   constructor(description: Description, source: WorldSource, options: MakeOptions & PieceOptions = {}) {
@@ -63,6 +64,7 @@ export class Episodes implements BatchEnv {
     this.outputs = [...new Set(options.outputs)];
     this.firstRow = options.firstRow ?? 0;
     this.source = source;
+    this.checkActions = actionScreen(spec.actionSpace, this.rows);
     const resolved = { ...options, rows: this.rows, autoreset: this.autoreset, outputs: this.outputs };
     this.stepper = this.guarded(() => new Stepper(description, source, this.spec, resolved));
   }
@@ -102,7 +104,7 @@ export class Episodes implements BatchEnv {
   }
 
   step(actions: ArrayLike<number>): Stepped {
-    checkActions(actions, this.spec.actionSpace, this.rows);
+    this.checkActions(actions);
     this.requireSteppable();
     this.advance(actions, 0);
     return this.stepper.stepped;

@@ -57,6 +57,7 @@ export const control = {
 
 export const i32 = {
   const: (value: number): Code => [0x41, signed(BigInt(value))],
+  load: access(0x28),
   store: access(0x36),
   eqz: plain(0x45),
   lt: plain(0x49),

@@ -6,7 +6,7 @@ import { Cache, keyOf } from "./cache.ts";
 import { HOST_FUNCTIONS } from "./elementary.ts";
 import { encodeModule } from "./encoding.ts";
 import { ELEMENTS, Port } from "./storage.ts";
-import { LANES, REGIONS, TooLarge, Writer } from "./writer.ts";
+import { FLAG_BYTES, LANES, REGIONS, TooLarge, Writer } from "./writer.ts";
 
 const PAGE = 2 ** 16;
 const CACHE_LINE = 64;
@@ -29,7 +29,9 @@ export class KernelWriter extends Writer {
   }
 }
 
-let shared: { memory: WebAssembly.Memory; constants: Float64Array; words: Int32Array } | undefined;
+let shared:
+  | { memory: WebAssembly.Memory; constants: Float64Array; flagged: Int32Array; words: BigInt64Array }
+  | undefined;
 
 function workspace(): NonNullable<typeof shared> {
   if (shared) return shared;
@@ -38,7 +40,8 @@ function workspace(): NonNullable<typeof shared> {
   shared = {
     memory,
     constants: new Float64Array(memory.buffer),
-    words: new Int32Array(memory.buffer),
+    flagged: new Int32Array(memory.buffer, REGIONS.constants),
+    words: new BigInt64Array(memory.buffer),
   };
   return shared;
 }
@@ -71,8 +74,6 @@ function arrayFor(
   throw new Error(`a kernel needs "${name}" as ${rows} rows of ${width} ${element}`);
 }
 
-const NONE = new Int32Array(0);
-
 export class Kernel {
   private readonly entry: Entry;
   private readonly constants: Float64Array;
@@ -86,7 +87,7 @@ export class Kernel {
     const rowBytes = used.reduce((sum, [, port]) => sum + port.rowBytes, 0);
     const pairs = Math.floor((REGIONS.rows - CACHE_LINE * used.length) / (LANES.length * Math.max(rowBytes, 1)));
     if (pairs < 1) throw new TooLarge();
-    this.capacity = Math.min(LANES.length * pairs, REGIONS.flagged / Int32Array.BYTES_PER_ELEMENT);
+    this.capacity = Math.min(LANES.length * pairs, REGIONS.flagged / FLAG_BYTES);
     let free = FIRST_ROW;
     this.ports = used.map(([name, port]) => {
       port.address = free;
@@ -101,9 +102,9 @@ export class Kernel {
    * A function that runs the kernel on the rows from `first` to `end` - 1, as they then stand. It lists in `flagged` the rows
    * that the kernel flags, and returns their number.
    */
-  bind(arrays: Arrays, first: number, end: number, flagged: Int32Array = NONE): () => number {
+  bind(arrays: Arrays, first: number, end: number, flagged?: Int32Array): () => number {
     const { entry, constants, capacity } = this;
-    const { memory, constants: pool, words } = workspace();
+    const { memory, constants: pool, flagged: listed } = workspace();
     const count = this.ports.length > 0 ? Math.ceil((end - first) / capacity) : 0;
     const chunks = Array.from({ length: count }, (_, chunk) => {
       const from = first + chunk * capacity;
@@ -123,22 +124,23 @@ export class Kernel {
       if (count > 0) pool.set(constants);
       for (const { from, rows, inputs, outputs } of chunks) {
         copy(inputs);
-        for (let i = 0, length = entry(rows); i < length; i++)
-          flagged[total++] = from + words[REGIONS.constants / 4 + i];
+        const length = entry(rows);
+        for (let i = 0; flagged && i < length; i++) flagged[total + i] = from + listed[i];
+        total += length;
         copy(outputs);
       }
       return total;
     };
   }
 
-  /** A function that runs the kernel on the first `count` of the rows in a `list`. No port may be of bytes. */
+  /** A function that runs the kernel on the first `count` of the rows in a `list`. Each port's rows must be whole 64-bit words. */
   bindListed(arrays: Arrays, rows: number): (list: Int32Array, count: number) => void {
     const { entry, constants, capacity } = this;
     const { constants: pool, words } = workspace();
     const ports = this.ports.map((port) => {
       const { buffer, byteOffset, byteLength } = arrayFor(port, arrays, rows);
-      const own = new Int32Array(buffer, byteOffset, byteLength / 4);
-      return { own, width: (port.width * ELEMENTS[port.element].BYTES_PER_ELEMENT) / 4, start: port.address / 4, port };
+      const own = new BigInt64Array(buffer, byteOffset, byteLength / 8);
+      return { own, width: (port.width * ELEMENTS[port.element].BYTES_PER_ELEMENT) / 8, start: port.address / 8, port };
     });
     const [inputs, outputs] = [ports.filter(({ port }) => port.isInput), ports.filter(({ port }) => port.isOutput)];
     return (list, count) => {

@@ -139,6 +139,7 @@ export class Port {
 /** `values[index]` in each row. */
 export function lookUp(writer: Writer, values: readonly number[], index: Value): Value {
   if (values.every((value) => value === values[0])) return writer.constant(values[0]);
+  if (values.length === 2) return index.ge(1).select(values[1], values[0]);
   const address = writer.store(values);
   return writer.define(gather(offsetsOf(writer, index, values.length, 8).map((offset) => [offset, address])));
 }

@@ -3,13 +3,16 @@
  * the rows take different branches, both branches run, and a mask keeps each row from the other's effects. The model is
  * that of ispc (Pharr and Mark, 2012). So a row's result never depends on its neighbour.
  */
-import { type Code, control, f64, f64x2, i32, local, type Type, v128 } from "./encoding.ts";
+import { type Address, type Code, control, f64, f64x2, i32, local, type Type, v128 } from "./encoding.ts";
 import { type Operand, type Operations, Value } from "./value.ts";
 
 export const LANES = [0, 1] as const;
 
 /** The bytes of the memory that all kernels of a thread share, in the order in which they lie. */
 export const REGIONS = Object.freeze({ constants: 7 * 2 ** 14, flagged: 2 ** 14, lists: 2 ** 18, rows: 2 ** 17 });
+
+/** For each row. The list of the flagged rows, as i32, then takes their place. */
+export const FLAG_BYTES = 8;
 
 /** Beyond these, a kernel would take the engine seconds to optimise. */
 const MOST_INSTRUCTIONS = 30_000;
@@ -48,6 +51,7 @@ export class Writer implements Operations {
   private readonly instructions = new Map<unknown, number>();
   private values = 0;
   private listBytes = 0;
+  private flags = false;
 
   constructor() {
     this.false = new Value(this, this.values++, local.get(ZERO));
@@ -173,26 +177,39 @@ export class Writer implements Operations {
     this.emit(control.branch(0), control.end, control.end);
   }
 
-  /** The run lists the active rows where `condition` holds. A kernel may flag only once. */
+  /** The run lists the active rows where `condition` holds. A kernel may flag only once, and outside any branch. */
   flag(condition: Value): void {
-    const { code } = this.mask.and(condition);
-    const count = local.get(FLAGGED);
-    for (const lane of LANES) {
-      this.emit(i32.store([i32.mul(count, i32.const(4)), REGIONS.constants], i32.add(this.row, i32.const(lane))));
-      // A lane that is set reads as -1.
-      this.emit(local.set(FLAGGED, i32.sub(count, v128.extractI32(2 * lane, code))));
-    }
+    this.flags = true;
+    this.emit(v128.store(this.flagOfRow(), this.mask.and(condition).code));
   }
 
   /** The loop over the rows, and its locals. */
   finish(): { locals: Type[]; body: Code } {
-    const next = local.set(ROW, i32.add(this.row, i32.const(LANES.length)));
+    const overRows = (step: number, body: Code): Code => [
+      local.set(ROW, i32.const(0)),
+      control.loop,
+      body,
+      local.set(ROW, i32.add(this.row, i32.const(step))),
+      control.branchIf(0, i32.lt(this.row, local.get(ROWS))),
+      control.end,
+    ];
     const start = local.set(LEFT, f64x2.sub(f64x2.splat(f64.fromI32(local.get(ROWS))), v128.load([i32.const(0), 0])));
-    const again = control.branchIf(0, i32.lt(this.row, local.get(ROWS)));
+    // The list is made apart, since a store whose address is known late can hold up the next rows' loads. A set flag reads as -1.
+    const count = local.get(FLAGGED);
+    const flag = this.types.push("i32") - 1;
+    const listRow = [
+      local.set(flag, i32.load(this.flagOfRow())),
+      i32.store([i32.mul(count, i32.const(4)), REGIONS.constants], this.row),
+      local.set(FLAGGED, i32.sub(count, local.get(flag))),
+    ];
     return {
       locals: this.types.slice(1),
-      body: [start, control.loop, this.body, next, again, control.end, local.get(FLAGGED)],
+      body: [start, overRows(LANES.length, this.body), this.flags ? overRows(1, listRow) : [], count],
     };
+  }
+
+  private flagOfRow(): Address {
+    return [i32.mul(this.row, i32.const(FLAG_BYTES)), REGIONS.constants];
   }
 
   private get scope(): Scope {

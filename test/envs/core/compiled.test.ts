@@ -1,5 +1,6 @@
 import { expect } from "chai";
 import cartPole from "../../../envs/builtin/cartpole.ts";
+import { actionScreen } from "../../../envs/core/action-screen.ts";
 import { describedBy } from "../../../envs/core/declared-task.ts";
 import { stepKernel } from "../../../envs/core/expression-step.ts";
 import { Layout } from "../../../envs/core/layout.ts";
@@ -8,6 +9,7 @@ import { makeReal } from "../../../envs/core/real.ts";
 import { TaskEvaluator } from "../../../envs/core/task-evaluator.ts";
 import { Batch } from "../../../envs/core/world.ts";
 import { Random } from "../../../numerics/random.ts";
+import { checkActions } from "../../../protocol/arguments.ts";
 
 const box = (width) => ({ type: "box", low: new Array(width).fill(-9), high: new Array(width).fill(9) });
 
@@ -107,6 +109,38 @@ describe("the compiled parts of an episode", () => {
     });
     expect(compiled.ending).to.deep.equal(interpreted.ending);
     expectClose(compiled.reward, interpreted.reward);
+  });
+
+  it("refuse just the actions that the loop does, in the same words", () => {
+    const outcomeOf = (check) => {
+      try {
+        return check();
+      } catch (error) {
+        return error.message;
+      }
+    };
+    const values = [0, -0, 1, 2, 3, -1, 0.5, -1e-9, 2 ** 32, 3.4e38, -3.5e38, Infinity, Number.NaN, "1", null];
+    const spaces = [
+      [box(3), 3],
+      [{ type: "discrete", n: 3 }, 1],
+      [{ type: "multi-discrete", nvec: [4, 2] }, 2],
+    ];
+    for (const [[space, width], value] of spaces.flatMap((each) => values.map((one) => [each, one]))) {
+      for (const [Kind, at] of [
+        [Array, 0],
+        [Float64Array, 0],
+        [Float32Array, 77],
+        [Int32Array, 129 * width - 1],
+      ]) {
+        const actions = new Kind(129 * width).fill(1);
+        actions[at] = value;
+        const expected = outcomeOf(() => checkActions(actions, space, 129));
+        expect(
+          outcomeOf(() => actionScreen(space, 129)(actions)),
+          `${value}`,
+        ).to.equal(expected);
+      }
+    }
   });
 
   it("leave an observation that is too wide to the loops", () => {

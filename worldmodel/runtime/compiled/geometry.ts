@@ -6,12 +6,17 @@ import type { Value } from "../../../numerics/wasm/value.ts";
 import type { Variable } from "../../../numerics/wasm/writer.ts";
 import type { Geometry } from "../../model/contact/geometry.ts";
 
+/** It keeps rounding from culling a corner that is just within reach. */
+const CULLING_SLACK = 1.001;
+
 const TOUCH = ["part", "rx", "ry", "nx", "ny", "gap"] as const;
 /** A straight piece of the ground, from (left, height) to `right`, with its normal. */
 const PIECE = ["index", "left", "right", "height", "nx", "ny"] as const;
 
 export type Touch = Record<(typeof TOUCH)[number], Value>;
 type Piece = Record<(typeof PIECE)[number], Value>;
+/** The ground that a body could touch. */
+type Span = { readonly ground: List<keyof Piece> } & Record<"leftmost" | "ceiling", Value>;
 type Placed = Record<"x" | "y" | "sin" | "cos", Value>;
 
 /** What is kept of a row's `Nearness` between steps: 1 if it has any touch, and then these three numbers for each part. */
@@ -67,11 +72,23 @@ export class Measurement {
 
     writer.when(y.sub(span).lt(top.get()), () => {
       const ground = new List(writer, PIECE, groundX.length - 1);
-      this.eachPoint(first, last.sub(1), (point) => ground.push(this.pieceFrom(point)));
+      const leastUpright = writer.variable(1);
+      this.eachPoint(first, last.sub(1), (point) => {
+        const piece = this.pieceFrom(point);
+        ground.push(piece);
+        leastUpright.set(leastUpright.get().min(piece.ny));
+      });
+      // A gap is a height above the ground times the y of its normal, so a corner that is higher than this is out of reach.
+      const ceiling = top.get().add(
+        leastUpright
+          .get()
+          .reciprocal()
+          .mul(CULLING_SLACK * reach),
+      );
       const body = { x, y, ...sinCos(writer, angle) };
       const leftmost = lookUp(writer, [...groundX], first);
       for (const [part, outline] of outlines.entries())
-        for (const corner of cornersOf(outline)) this.measureCorner(part, corner, body, ground, leftmost);
+        for (const corner of cornersOf(outline)) this.measureCorner(part, corner, body, { ground, leftmost, ceiling });
       const previous = writer.variable(Infinity);
       ground.each((piece) => {
         const before = previous.get();
@@ -110,23 +127,20 @@ export class Measurement {
   }
 
   /** A corner against the piece of ground below it. */
-  private measureCorner(
-    part: number,
-    corner: Float64Array,
-    body: Placed,
-    ground: List<keyof Piece>,
-    leftmost: Value,
-  ): void {
+  private measureCorner(part: number, corner: Float64Array, body: Placed, { ground, leftmost, ceiling }: Span): void {
     const { writer } = this;
-    const rx = body.cos.mul(corner[0]).sub(body.sin.mul(corner[1]));
     const ry = body.sin.mul(corner[0]).add(body.cos.mul(corner[1]));
-    const [x, y] = [body.x.add(rx), body.y.add(ry)];
-    const isAhead = writer.variable(x.ge(leftmost));
-    ground.each(({ index, left, right, height, nx, ny }) => {
-      const isAbove = isAhead.get().and(x.le(right));
-      isAhead.set(x.gt(right));
-      const gap = nx.mul(x.sub(left)).add(ny.mul(y.sub(height)));
-      writer.when(isAbove.and(gap.lt(this.geometry.reach)), () => this.add(part, index, { rx, ry, nx, ny, gap }));
+    const y = body.y.add(ry);
+    writer.when(y.lt(ceiling), () => {
+      const rx = body.cos.mul(corner[0]).sub(body.sin.mul(corner[1]));
+      const x = body.x.add(rx);
+      const isAhead = writer.variable(x.ge(leftmost));
+      ground.each(({ index, left, right, height, nx, ny }) => {
+        const isAbove = isAhead.get().and(x.le(right));
+        isAhead.set(x.gt(right));
+        const gap = nx.mul(x.sub(left)).add(ny.mul(y.sub(height)));
+        writer.when(isAbove.and(gap.lt(this.geometry.reach)), () => this.add(part, index, { rx, ry, nx, ny, gap }));
+      });
     });
   }
 
