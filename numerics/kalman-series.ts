@@ -93,8 +93,11 @@ export class Kalman {
     this.deviance = devianceOf(this, readings, variances, inflations, weight);
   }
 
-  /** The innovations that each of `drives` causes, under the same gains. Least squares on such columns is generalised least squares. */
-  whiten(drives: readonly Drive[]): Float64Array[] {
+  /**
+   * The innovations that each of `drives` causes, under the same gains. Least squares on such columns is generalised least
+   * squares. The arrays of `into` are used for as many as it has.
+   */
+  whiten(drives: readonly Drive[], into: readonly Float64Array[] = []): Float64Array[] {
     const { begins, prior, measured } = this.system;
     const [forced, read] = [prior.length * begins.length, measured.length * begins.length];
     this.load();
@@ -112,7 +115,11 @@ export class Kalman {
         place(readings, group[lane]?.readings, lane, read);
       }
       workspace.kernels[lanes === 2 ? "whitenTwo" : "whitenEight"](...addressesOf(forcings, readings, whitened));
-      for (let lane = 0; lane < group.length; lane++) results.push(whitened.slice(lane * read, (lane + 1) * read));
+      for (let lane = 0; lane < group.length; lane++) {
+        const [column, own] = [whitened.subarray(lane * read, (lane + 1) * read), into[results.length]];
+        own?.set(column);
+        results.push(own ?? column.slice());
+      }
     }
     return results;
   }

@@ -14,6 +14,28 @@ export function addScaled(target: Float64Array, factor: number, source: Float64A
   for (let i = 0; i < target.length; i++) target[i] += factor * source[i];
 }
 
+/** `addScaled` for each of the sources from `first` on, in order. Four share a pass, which reads and writes `target` less often. */
+export function addCombination(
+  target: Float64Array,
+  factors: ArrayLike<number>,
+  sources: readonly Float64Array[],
+  first = 0,
+): void {
+  let k = first;
+  for (; k + 4 <= sources.length; k += 4) {
+    const a = factors[k];
+    const b = factors[k + 1];
+    const c = factors[k + 2];
+    const d = factors[k + 3];
+    const w = sources[k];
+    const x = sources[k + 1];
+    const y = sources[k + 2];
+    const z = sources[k + 3];
+    for (let i = 0; i < target.length; i++) target[i] = target[i] + a * w[i] + b * x[i] + c * y[i] + d * z[i];
+  }
+  for (; k < sources.length; k++) addScaled(target, factors[k], sources[k]);
+}
+
 /** A column that keeps less than this share of its length, once the earlier ones are taken out, depends on them. */
 export const DEPENDENT = 1e-9;
 

@@ -2,7 +2,7 @@
  * Sparse regression: finds the subset of columns with the least information criterion. It works on the columns' inner
  * products. Forward selection with a beam, or backward elimination, gives starts for a local search that adds, drops and swaps.
  */
-import { addScaled } from "./least-squares.ts";
+import { addCombination, addScaled } from "./least-squares.ts";
 
 /** The subsets that are kept at each size, and the worse neighbours from which the local search tries to get further. */
 const BEAM = 8;
@@ -62,28 +62,42 @@ export class Subset {
   /** For each column, once the chosen ones are taken out: its square, and its inner product with the target. */
   private readonly rest: Float64Array;
   private readonly overlap: Float64Array;
+  private knownKey: string | undefined;
 
-  constructor(problem: SubsetProblem, columns: readonly number[]) {
+  /** The first `shared` columns are those that `parent` chose first, and their rows are taken from it. */
+  constructor(problem: SubsetProblem, columns: readonly number[], parent?: Subset, shared = 0) {
     const { gram, penalties, criterion, origin = [] } = problem;
     const count = penalties.length;
+    const { chosen, rows } = this;
     this.problem = problem;
-    this.rest = new Float64Array(count).map((_, j) => gram[j][j]);
+    // One allocation holds them all, since a search makes many subsets.
+    const memory = new Float64Array((columns.length - shared + 3) * (count + 1));
+    let used = 0;
+    const take = (length: number): Float64Array => {
+      used += length;
+      return memory.subarray(used - length, used);
+    };
+    const [rest, factors, target] = [take(count), take(count), take(count + 1)];
+    this.rest = rest;
+    for (let j = 0; j < count; j++) rest[j] = gram[j][j];
     for (const j of columns) {
-      if (!(this.rest[j] > RESOLUTION * gram[j][j])) continue;
-      const row = gram[j].slice(0, count);
-      for (const earlier of this.rows) addScaled(row, -earlier[j], earlier);
-      for (let k = 0, scale = 1 / Math.sqrt(this.rest[j]); k < count; k++) {
-        row[k] *= scale;
-        this.rest[k] -= row[k] * row[k];
+      if (!(rest[j] > RESOLUTION * gram[j][j])) continue;
+      const row = parent && rows.length < shared ? parent.rows[rows.length] : take(count);
+      if (rows.length >= shared) {
+        for (let k = 0, own = gram[j]; k < count; k++) row[k] = own[k];
+        for (let k = 0; k < rows.length; k++) factors[k] = -rows[k][j];
+        addCombination(row, factors, rows);
+        for (let k = 0, scale = 1 / Math.sqrt(rest[j]); k < count; k++) row[k] *= scale;
       }
-      this.rows.push(row);
-      this.chosen.push(j);
+      for (let k = 0; k < count; k++) rest[k] -= row[k] * row[k];
+      rows.push(row);
+      chosen.push(j);
     }
-    const target = gram[count].slice();
+    target.set(gram[count]);
     const returned = Array.from(origin, (_, j) => j).filter((j) => origin[j] !== 0 && !this.chosen.includes(j));
     for (const j of returned) addScaled(target, origin[j], gram[j]);
     const whole = returned.reduce((sum, j) => sum + origin[j] * target[j], target[count]);
-    this.overlap = target.slice(0, count);
+    this.overlap = target.subarray(0, count);
     for (const [k, row] of this.rows.entries()) {
       this.parts.push(this.overlap[this.chosen[k]] / row[this.chosen[k]]);
       addScaled(this.overlap, -this.parts[k], row);
@@ -98,7 +112,8 @@ export class Subset {
   }
 
   get key(): string {
-    return this.chosen.toSorted((a, b) => a - b).join();
+    this.knownKey ??= this.chosen.toSorted((a, b) => a - b).join();
+    return this.knownKey;
   }
 
   /** In the order of `chosen`. */
@@ -109,12 +124,14 @@ export class Subset {
 
   /** The inverse of the chosen columns' inner products. */
   inverse(): number[][] {
-    const factor = this.chosen.map((_, k) => this.solve(this.chosen.map((_, l) => +(k === l))));
+    const factor = this.inverseFactor();
     return factor.map((_, i) => factor.map((_, j) => factor.reduce((sum, each) => sum + each[i] * each[j], 0)));
   }
 
   after({ added, dropped }: Move): Subset {
-    return new Subset(this.problem, [...this.chosen.filter((j) => j !== dropped), ...(added < 0 ? [] : [added])]);
+    const { problem, chosen } = this;
+    const columns = [...chosen.filter((j) => j !== dropped), ...(added < 0 ? [] : [added])];
+    return new Subset(problem, columns, this, dropped < 0 ? chosen.length : chosen.indexOf(dropped));
   }
 
   /** The best `count` moves, best first. With `addsOnly`, no column is dropped. */
@@ -143,27 +160,42 @@ export class Subset {
         offer(j, dropped, criterion(left, penalty + penalties[j], size + 1) + cost + (costs ? costs[j] : 0));
       }
     };
-    offerAll(-1, new Float64Array(rest.length), 0);
+    const freed = new Float64Array(rest.length);
+    offerAll(-1, freed, 0);
     if (addsOnly) return trimmed();
     const { coefficients } = this;
-    const factor = chosen.map((_, k) => this.solve(chosen.map((_, l) => +(k === l))));
+    const factor = this.inverseFactor();
+    const factors = new Float64Array(rows.length);
     for (const [i, dropped] of chosen.entries()) {
       if (forced.includes(dropped)) continue;
       const length = Math.hypot(...factor.map((each) => each[i]));
-      const freed = new Float64Array(rest.length);
-      for (let k = i; k < rows.length; k++) addScaled(freed, factor[k][i] / length, rows[k]);
+      for (let k = i; k < rows.length; k++) factors[k] = factor[k][i] / length;
+      addCombination(freed.fill(0), factors, rows, i);
       offerAll(dropped, freed, coefficients[i] / length);
     }
     return trimmed();
   }
 
-  /** Back substitution through the Cholesky factor. */
-  private solve(parts: readonly number[]): number[] {
+  /** The columns of the Cholesky factor's inverse. */
+  private inverseFactor(): number[][] {
+    const { chosen } = this;
+    return chosen.map((_, k) =>
+      this.solve(
+        chosen.map((_, l) => (k === l ? 1 : 0)),
+        k + 1,
+      ),
+    );
+  }
+
+  /** Back substitution through the Cholesky factor. The parts from `end` on are zeros. */
+  private solve(parts: readonly number[], end = parts.length): number[] {
     const { rows, chosen } = this;
     const values = [...parts];
-    for (let k = values.length - 1; k >= 0; k--) {
-      for (let l = k + 1; l < values.length; l++) values[k] -= rows[k][chosen[l]] * values[l];
-      values[k] /= rows[k][chosen[k]];
+    for (let k = end - 1; k >= 0; k--) {
+      const row = rows[k];
+      let value = values[k];
+      for (let l = k + 1; l < end; l++) value -= row[chosen[l]] * values[l];
+      values[k] = value / row[chosen[k]];
     }
     return values;
   }
@@ -231,7 +263,11 @@ export function searchSubsets(problem: SubsetProblem, start: readonly number[] =
     const known = optima.get(from.key);
     if (known) return known;
     const better = from.moves(2).filter(({ score }) => score < from.score - 1e-6);
-    const next = better.map((move) => from.after(move)).find((each) => each.score < from.score && each.key !== avoided);
+    let next: Subset | undefined;
+    for (const move of better) {
+      const each = next ?? from.after(move);
+      if (each.score < from.score && each.key !== avoided) next = each;
+    }
     const optimum = next ? descend(next, avoided) : from;
     if (next || !avoided) optima.set(from.key, optimum);
     return optimum;

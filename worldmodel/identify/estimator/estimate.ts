@@ -15,7 +15,7 @@ import { type NoiseLevels, NoiseModel, type Source } from "./noise-levels.ts";
 import { hasFalseLag, runsAway } from "./plausibility.ts";
 import { roughStates } from "./rough-states.ts";
 import type { Series } from "./series.ts";
-import { type Forces, StateSpace, type Trajectory } from "./state-space.ts";
+import { type Forces, type Sensitivities, StateSpace, type Trajectory } from "./state-space.ts";
 
 export interface EstimateOptions {
   /** First guesses. Those that are left out are made from the readings. */
@@ -46,7 +46,7 @@ export class Estimate {
   kalman: Kalman;
   /** The information criterion: the deviance plus the structure's penalty. Lower is better. */
   readonly score: number;
-  private readonly sensitivities: ReturnType<StateSpace["sensitivities"]>;
+  private readonly sensitivities: Sensitivities;
   private smoothing: Smoothed | undefined;
   private smoothedStates: { from: Float64Array; trajectory: Trajectory } | undefined;
 

@@ -9,7 +9,7 @@ import { type Kalman, LANES, type LinearSystem } from "../../../numerics/kalman-
 import { deviation, mean } from "../../../numerics/moments.ts";
 import { concatenate } from "../../data/transitions.ts";
 import { parametersOf } from "../../model/dynamics/equations.ts";
-import { addProduct, Linearisation } from "../../model/dynamics/linearise.ts";
+import { addProduct, Linearisation, type Matrix } from "../../model/dynamics/linearise.ts";
 import { Motion } from "../../model/dynamics/motion.ts";
 import { type Conditions, Symbols } from "../../model/dynamics/symbols.ts";
 import { vectorFieldOf } from "../../model/dynamics/vector-field.ts";
@@ -27,6 +27,30 @@ interface Stop {
   readonly component: number;
   readonly frame: number;
   readonly slope: number;
+}
+
+/** The arrays of `into` are used for as many columns as it has. */
+export type Sensitivities = (
+  kalman: Kalman,
+  parameters: ReadonlyMap<string, number>,
+  into?: readonly Float64Array[],
+) => Float64Array[];
+
+/** into += the sum of factors[m] × values[m], entry by entry and in order. The four stages of Runge-Kutta share a pass. */
+function addProducts(into: Float64Array, factors: Matrix[0], values: readonly Float64Array[]): void {
+  for (let m = 0; m < factors.length; m++) {
+    const a = factors[m];
+    const b = factors[m + 1];
+    const c = factors[m + 2];
+    const d = factors[m + 3];
+    if (typeof a === "object" && typeof b === "object" && typeof c === "object" && typeof d === "object") {
+      const w = values[m++];
+      const x = values[m++];
+      const y = values[m++];
+      const z = values[m];
+      for (let f = 0; f < into.length; f++) into[f] = into[f] + a[f] * w[f] + b[f] * x[f] + c[f] * y[f] + d[f] * z[f];
+    } else if (a !== 0) addProduct(into, 1, a, values[m]);
+  }
 }
 
 export class StateSpace {
@@ -159,7 +183,7 @@ export class StateSpace {
    * A function that gives, for each of `all`, how the innovations change when it is added to the forces. Its expressions may
    * hold the `parameters`. A derivative in them is the model's own, so it has none of the readings' noise.
    */
-  sensitivities(all: readonly Forces[]): (kalman: Kalman, parameters: ReadonlyMap<string, number>) => Float64Array[] {
+  sensitivities(all: readonly Forces[]): Sensitivities {
     const { frames, begins } = this.series;
     const { moving } = this.symbols;
     const expressions = all.flat().map(([, expression]) => expression);
@@ -171,7 +195,7 @@ export class StateSpace {
     };
     const buffers = Array.from({ length: Math.min(LANES, all.length) }, () => new Float64Array(moving.length * frames));
     const firsts = Array.from(begins.keys()).filter((f) => begins[f]);
-    return (kalman, parameters) => {
+    return (kalman, parameters, into = []) => {
       const { points } = this.linearisation;
       const own = compiled.get(points.length) ?? compiledFor(points.length * frames);
       compiled.set(points.length, own);
@@ -179,23 +203,22 @@ export class StateSpace {
       for (const [name, column] of inputs)
         for (const [m, { columns }] of points.entries()) column.set(columns.get(name) ?? [], m * frames);
       const outputs = program.assign(parameters).run();
+      const influences = moving.map((_, j) => moving.map((_, i) => points.map(({ influence }) => influence[i][j])));
       const columns: Float64Array[] = [];
       for (let first = 0, output = 0; first < all.length; first += buffers.length) {
         const drives = all.slice(first, first + buffers.length).map((forces, b) => {
           const forcing = buffers[b].fill(0);
           for (const [variable] of forces) {
             const [values, j] = [outputs[output++], moving.indexOf(variable)];
-            for (const [m, { influence }] of points.entries()) {
-              const there = values.subarray(m * frames, (m + 1) * frames);
-              for (const [i, row] of influence.entries())
-                if (row[j] !== 0) addProduct(forcing.subarray(i * frames, (i + 1) * frames), 1, row[j], there);
-            }
+            const atPoints = points.map((_, m) => values.subarray(m * frames, (m + 1) * frames));
+            for (let i = 0; i < moving.length; i++)
+              addProducts(forcing.subarray(i * frames, (i + 1) * frames), influences[j][i], atPoints);
           }
           for (const f of firsts) for (let at = f; at < forcing.length; at += frames) forcing[at] = 0;
           for (const { component, frame, slope } of this.stopped) forcing[component * frames + frame] *= slope;
           return { forcing };
         });
-        columns.push(...kalman.whiten(drives));
+        columns.push(...kalman.whiten(drives, into.slice(first)));
       }
       return columns;
     };

@@ -225,12 +225,13 @@ export class Neighbourhood {
     return term ? Math.log(series.independent) + choicePenalty(term, space.symbols) : 0;
   }
 
-  private columnsOf(terms: readonly Term[]): Float64Array[] {
+  private columnsOf(terms: readonly Term[], into?: readonly Float64Array[]): Float64Array[] {
     const { space, kalman } = this.estimate;
     if (terms.length === 0) return [];
     return space.sensitivities(terms.map((term) => forcesOf(term, space.symbols)))(
       kalman,
       new Map(Object.entries(this.inner)),
+      into,
     );
   }
 
@@ -258,6 +259,8 @@ export class Neighbourhood {
     const fixed = [...columns, residual];
     const corner = innerProducts(fixed);
     const quota = Math.ceil(SEARCH.shortlist / Math.min(lists.length, 4));
+    let chunk: Float64Array[] = [];
+    const spare: Float64Array[] = [];
     return lists.flatMap((terms) => {
       // One move needs no inner product of two candidates, so their rows can all be the matrix's diagonal.
       const size = own.length + terms.length + 1;
@@ -265,7 +268,8 @@ export class Neighbourhood {
       for (const [a, row] of corner.entries())
         for (const [b, value] of row.entries()) rows[a][b < own.length ? b : size - 1] = value;
       for (let first = 0; first < terms.length; first += CHUNK) {
-        const chunk = this.columnsOf(terms.slice(first, first + CHUNK));
+        chunk = this.columnsOf(terms.slice(first, first + CHUNK), spare);
+        spare.push(...chunk.slice(spare.length));
         for (const [c, products] of innerProducts(chunk, fixed).entries()) {
           diagonal[own.length + first + c] = dot(chunk[c], chunk[c]);
           for (const [a, value] of products.entries()) rows[a][own.length + first + c] = value;
