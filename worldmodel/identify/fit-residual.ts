@@ -6,12 +6,14 @@
 import type { Structure } from "../../envs/core/description.ts";
 import { Layout } from "../../envs/core/layout.ts";
 import { deviation, mean } from "../../numerics/moments.ts";
-import type { Random } from "../../numerics/random.ts";
+import { Random } from "../../numerics/random.ts";
+import { defineTask } from "../../numerics/threads/pool.ts";
 import { reflect, withReflections } from "../data/reflection.ts";
 import { columnOf, concatenate, derivativesOf, type Transitions } from "../data/transitions.ts";
 import { ResidualHead } from "../model/networks/residual.ts";
 import { NETWORKS } from "../settings/fit.ts";
-import { foldsOf, splitOf, trainHead } from "./train-head.ts";
+import { sharedTask } from "./shared-work.ts";
+import { foldsOf, type Split, splitOf, trainHead } from "./train-head.ts";
 
 /** For each declared variable, a value in each row. */
 type Columns = readonly Float64Array[];
@@ -65,6 +67,22 @@ function memberOf(head: ResidualHead, transitions: Transitions, residuals: Colum
   return { head, means, errors, factors: columnsOf(factors) };
 }
 
+interface Examples {
+  readonly targets: Columns;
+  readonly split: Split;
+}
+
+/** It gives the values of the trained head's tensors. */
+export function trainMember(
+  { structure, steps }: { structure: Structure; steps: Transitions },
+  { targets, split, seed }: Examples & { seed: number },
+): Record<string, ArrayLike<number>> {
+  const head = trainHead(new ResidualHead(structure), steps, targets, split, new Random(seed));
+  return Object.fromEntries(Object.entries(head.tensors("")).map(([name, { data }]) => [name, data.slice()]));
+}
+
+const TRAIN_MEMBER = defineTask(import.meta.url, trainMember);
+
 /**
  * `residuals` holds, for each member, the observed mean derivatives less those of its equations, on the rows of
  * `transitions`, which are in the order of time. Only the variables that are marked in `inexact` can get a network.
@@ -91,14 +109,14 @@ export function fitResiduals(
       .map((row) => pick(members[folds[row]], row));
 
   let carried = inexact;
-  const train = (k: number): Member => {
-    const targets = withMirrored(structure, residuals[k]).map((each, i) => (carried[i] ? each : each.map(() => 0)));
-    const split = splitOf(folds, k % NETWORKS.folds, data.rows / transitions.rows);
-    return memberOf(
-      trainHead(new ResidualHead(structure), data, targets, split, random, k === 0 ? trialChecks : undefined),
-      transitions,
-      residuals[k],
-    );
+  const examplesOf = (k: number): Examples => ({
+    targets: withMirrored(structure, residuals[k]).map((each, i) => (carried[i] ? each : each.map(() => 0))),
+    split: splitOf(folds, k % NETWORKS.folds, data.rows / transitions.rows),
+  });
+  const trainFirst = (): Member => {
+    const { targets, split } = examplesOf(0);
+    const head = trainHead(new ResidualHead(structure), data, targets, split, random, trialChecks);
+    return memberOf(head, transitions, residuals[0]);
   };
   const variance = (i: number): number => mean(heldOut((_, row) => plain[i][row] ** 2));
   const isCut = (i: number): boolean =>
@@ -112,13 +130,25 @@ export function fitResiduals(
     const scale = standardised * Math.exp(mean(heldOut(({ factors }, row) => Math.log(factors[i][row]))));
     return scale ** 2 < NETWORKS.residual.errorRatio * mean(heldOut((_, row) => Math.abs(plain[i][row]))) ** 2;
   };
-  for (const k of residuals.keys()) {
-    members.push(train(k));
+  /** Adds a member, and says whether networks are still called for. */
+  const survives = (member: Member): boolean => {
+    members.push(member);
     carried = carried.map((isCarried, i) => isCarried && (isCut(i) || isLikelier(i)));
-    if (!carried.some((isCarried, i) => isCarried && (hasOtherMode || isCut(i)))) return without;
-    // Outputs that are pure noise blur the others. The first member moves the served dream, so it starts again without them.
-    if (k === 0 && inexact.some((each, i) => each && !carried[i])) members[0] = train(0);
-  }
+    return carried.some((isCarried, i) => isCarried && (hasOtherMode || isCut(i)));
+  };
+  if (!survives(trainFirst())) return without;
+  const others = residuals.slice(1).map((_, k) => ({ ...examplesOf(k + 1), seed: random.integer(0, 2 ** 32) }));
+  const pending = others.map((each) => sharedTask(TRAIN_MEMBER, { structure, steps: data }, each));
+  // Outputs that are pure noise blur the others. The first member moves the served dream, so it starts again without them.
+  if (inexact.some((each, i) => each && !carried[i])) members[0] = trainFirst();
+  const isKept = pending.every((each, k) => {
+    const head = new ResidualHead(structure);
+    const trained = each.wait();
+    for (const [name, tensor] of Object.entries(head.tensors(""))) tensor.data.set(trained[name]);
+    return survives(memberOf(head, transitions, residuals[k + 1]));
+  });
+  for (const each of pending) each.cancel();
+  if (!isKept) return without;
 
   const changes = derivativesOf(transitions, new Layout(structure)).map((column) => deviation(column, 0));
   for (const { head, means } of members) {

@@ -13,6 +13,7 @@ import type { Transitions } from "../data/transitions.ts";
 import { type Head, logDeviationOf } from "../model/networks/head.ts";
 import { writeFeatures } from "../model/networks/inputs.ts";
 import { NETWORKS } from "../settings/fit.ts";
+import { countWork } from "./shared-work.ts";
 
 /** Row numbers. */
 export interface Split {
@@ -173,6 +174,7 @@ export function trainHead<H extends Head>(
     const { input, target } = drawn(batch);
     network.gradient(input, batch, slopeOf(target, trained, scale), optimiser.gradient);
     optimiser.step(rate);
+    countWork(batch * network.parameters.length);
     rate -= rate / (end + 1 - step);
     if (step % checkEvery !== 0 && step < end) continue;
 

@@ -3,6 +3,7 @@
  * the filtered states, takes a Gauss-Newton step on the parameters, and a scoring step on the noise's variances. With exact
  * readings it comes down to least squares on one-step errors, and without process noise to least squares on whole simulations.
  */
+
 import { differentiation } from "../../../numerics/expression/differentiate.ts";
 import { innerProducts } from "../../../numerics/inner-products.ts";
 import { Kalman, type Smoothed } from "../../../numerics/kalman-series.ts";
@@ -10,6 +11,7 @@ import { dot } from "../../../numerics/least-squares.ts";
 import { Subset } from "../../../numerics/subset-search.ts";
 import { assign, balancesOf, parametersOf } from "../../model/dynamics/equations.ts";
 import { ESTIMATOR } from "../../settings/search.ts";
+import { countWork } from "../shared-work.ts";
 import { coarsePenalty, type Model, penaltyOf } from "./model.ts";
 import { type NoiseLevels, NoiseModel, type Source } from "./noise-levels.ts";
 import { hasFalseLag, runsAway } from "./plausibility.ts";
@@ -30,6 +32,37 @@ export interface EstimateOptions {
   readonly keeps?: "parameters" | "all";
 }
 
+/** What a fit began with. `variances` are the noise's fitted ones, each as its source and its variable's name. */
+interface Start {
+  readonly model: Model;
+  readonly states: Trajectory;
+  readonly floor: number;
+  readonly variances: readonly string[];
+}
+
+/** All that determines a finished fit, but for its series. */
+export interface EstimateRecord extends Readonly<Pick<Estimate, "model" | "noise" | "score" | "isOptimum">> {
+  readonly start: Start;
+  readonly reference: Trajectory;
+  readonly slack: Float64Array;
+}
+
+function startOf({ series, names }: StateSpace, model: Model, { states, final }: EstimateOptions): Start {
+  const isFitted = final ?? ((_, source) => source !== "relative");
+  const sources = ["process", "sensor", "relative"] as const;
+  return {
+    model,
+    states: roughStates(series, model, states),
+    floor: ESTIMATOR.floor[final ? "final" : "search"],
+    variances: names.flatMap((name) =>
+      sources.flatMap((source) => (isFitted(name, source) ? `${source} ${name}` : [])),
+    ),
+  };
+}
+
+/** An iteration takes about so many products of the filter's matrices in each frame, beside one whitening for each parameter. */
+const ITERATION_WORK = 20;
+
 /** An unmeasured variable is all but unknown to the filter in this many frames of a segment, so the smoother's estimate is used. */
 const UNKNOWN_FRAMES = 2;
 
@@ -46,20 +79,26 @@ export class Estimate {
   kalman: Kalman;
   /** The information criterion: the deviance plus the structure's penalty. Lower is better. */
   readonly score: number;
+  /** Set once no edit has improved it, without strict penalties. */
+  isOptimum: boolean;
+  private readonly start: Start;
   private readonly sensitivities: Sensitivities;
   private smoothing: Smoothed | undefined;
   private smoothedStates: { from: Float64Array; trajectory: Trajectory } | undefined;
 
-  constructor(series: Series, model: Model, options: EstimateOptions = {}) {
-    const { iterations = ESTIMATOR.iterations, toBeat = Infinity, final } = options;
+  /** With the `record` of a fit that started from `model`, nothing is fitted: it becomes that fit. */
+  constructor(series: Series, model: Model, options: EstimateOptions = {}, record?: EstimateRecord) {
     const space = new StateSpace(series, model);
     const { symbols } = space;
     this.series = series;
     this.space = space;
-    this.model = model;
-    space.linearise(roughStates(series, model, options.states), this.parameters);
-    const floor = ESTIMATOR.floor[final ? "final" : "search"];
-    this.noiseModel = new NoiseModel(space, floor, final ?? ((_, source) => source !== "relative"));
+    this.model = record?.model ?? model;
+    this.start = record?.start ?? startOf(space, model, options);
+    // The noise's floors and profiles are set by the first guess at the states.
+    space.reference = this.start.states;
+    const isFitted = (name: string, source: Source): boolean => this.start.variances.includes(`${source} ${name}`);
+    this.noiseModel = new NoiseModel(space, this.start.floor, isFitted);
+    space.linearise(record?.reference ?? this.start.states, this.parameters);
     const balances = balancesOf(model.equations, symbols);
     this.sensitivities = space.sensitivities(
       [...this.parameters.keys()].map((name): Forces => {
@@ -68,30 +107,17 @@ export class Estimate {
       }),
     );
 
-    const penalty = penaltyOf(model, symbols, series.independent);
-    let forcing = space.forcing(this.parameters);
-    this.noise = this.noiseModel.initial(options.noise, forcing);
+    const forcing = space.forcing(this.parameters);
+    if (record) this.noiseModel.slack.set(record.slack);
+    this.noise = record?.noise ?? this.noiseModel.initial(options.noise, forcing);
     this.kalman = this.filter(forcing, this.noise);
-    for (let iteration = 1; iteration <= iterations && this.kalman.deviance < Infinity; iteration++) {
-      const before = this.kalman.deviance;
-      if (!options.keeps) forcing = this.stepParameters(forcing);
-      if (options.keeps !== "all") this.stepNoise(forcing);
-      // A filter that has diverged gives no trajectory to linearise about, so then the last one stays.
-      for (const reference of [this.nextReference(), space.reference]) {
-        space.linearise(reference, this.parameters);
-        forcing = space.forcing(this.parameters);
-        this.kalman = this.filter(forcing, this.noise);
-        if (this.kalman.deviance < Infinity) break;
-      }
-      this.smoothing = undefined;
-      const gain = Math.abs(before - this.kalman.deviance);
-      const isHopeless = iteration > 1 && cannotBeat(this.kalman.deviance + penalty, gain, toBeat);
-      if (gain < ESTIMATOR.converged * (final ? series.weight : 1) || isHopeless) break;
-    }
-    const runaway = series.recording.runSteps && runsAway(space, this.parameters) ? this.readings : 0;
-    this.score = hasFalseLag(space, model.equations.integrator)
-      ? Infinity
-      : this.kalman.deviance + penalty + runaway + coarsePenalty(model.equations.integrator, space.stiffness);
+    this.score = record?.score ?? this.fit(forcing, options);
+    this.isOptimum = record?.isOptimum ?? false;
+  }
+
+  get record(): EstimateRecord {
+    const { start, model, noise, score, isOptimum } = this;
+    return { start, model, noise, score, isOptimum, reference: this.space.reference, slack: this.noiseModel.slack };
   }
 
   get parameters(): Map<string, number> {
@@ -136,6 +162,36 @@ export class Estimate {
   filter(forcing: Float64Array, noise: NoiseLevels): Kalman {
     const { system, readings } = this.space;
     return new Kalman(system, this.noiseModel.variances(noise), { forcing, readings });
+  }
+
+  /** Iterates, and returns the score. */
+  private fit(first: Float64Array, options: EstimateOptions): number {
+    const { iterations = ESTIMATOR.iterations, toBeat = Infinity, final } = options;
+    const { series, space, model } = this;
+    const penalty = penaltyOf(model, space.symbols, series.independent);
+    const n = space.names.length;
+    let forcing = first;
+    for (let iteration = 1; iteration <= iterations && this.kalman.deviance < Infinity; iteration++) {
+      countWork(series.frames * n * n * (ITERATION_WORK * n + this.parameters.size));
+      const before = this.kalman.deviance;
+      if (!options.keeps) forcing = this.stepParameters(forcing);
+      if (options.keeps !== "all") this.stepNoise(forcing);
+      // A filter that has diverged gives no trajectory to linearise about, so then the last one stays.
+      for (const reference of [this.nextReference(), space.reference]) {
+        space.linearise(reference, this.parameters);
+        forcing = space.forcing(this.parameters);
+        this.kalman = this.filter(forcing, this.noise);
+        if (this.kalman.deviance < Infinity) break;
+      }
+      this.smoothing = undefined;
+      const gain = Math.abs(before - this.kalman.deviance);
+      const isHopeless = iteration > 1 && cannotBeat(this.kalman.deviance + penalty, gain, toBeat);
+      if (gain < ESTIMATOR.converged * (final ? series.weight : 1) || isHopeless) break;
+    }
+    const runaway = series.recording.runSteps && runsAway(space, this.parameters) ? this.readings : 0;
+    return hasFalseLag(space, model.equations.integrator)
+      ? Infinity
+      : this.kalman.deviance + penalty + runaway + coarsePenalty(model.equations.integrator, space.stiffness);
   }
 
   /** Levenberg-Marquardt: the step is damped until it lowers the innovations' squares. It returns the new forcing. */

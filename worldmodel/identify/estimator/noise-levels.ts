@@ -35,7 +35,7 @@ export class NoiseModel {
   private readonly components: Component[];
   private readonly fitted: Component[];
   /** [components, frames]: further process noise, in the steps that the equations do not cover. */
-  private readonly slack: Float64Array;
+  readonly slack: Float64Array;
   private readonly spare: Float64Array;
   private readonly regimeOf: Int32Array;
   private readonly regimeCounts: number[];

@@ -50,9 +50,6 @@ function editTerms(estimate: Estimate, isStrict: boolean): Estimate {
   return estimate;
 }
 
-/** The fits that no edit improves, without strict penalties. */
-const optima = new WeakSet<Estimate>();
-
 /** Edits until none helps, or for `rounds`. It gives up once it cannot be expected to score below `toBeat`. */
 export function edited(
   start: Estimate,
@@ -60,12 +57,12 @@ export function edited(
 ): Estimate {
   let estimate = start;
   for (let round = 0; round < rounds && estimate.kalman.deviance < Infinity; round++) {
-    if (optima.has(estimate) && !isStrict) break;
+    if (estimate.isOptimum && !isStrict) break;
     const before = estimate;
     if (round === 0) estimate = editIntegrator(editSteepTerms(estimate));
     const next = editTerms(estimate, isStrict);
     estimate = next === estimate && round > 0 ? editIntegrator(estimate) : next;
-    if (estimate === before && !isStrict) optima.add(estimate);
+    if (estimate === before && !isStrict) estimate.isOptimum = true;
     const gain = before.score - estimate.score;
     if (estimate === before || (round > 0 && cannotBeat(estimate.score, gain, toBeat))) break;
   }

@@ -3,18 +3,29 @@
  * then buys term after term for effects that do not matter, or takes a structure that suits only the shortest times. So the
  * structure is chosen again, and its parameters are fitted, by the error of free runs: long simulations without process noise.
  */
+
 import { deviation } from "../../../numerics/moments.ts";
+import { defineTask } from "../../../numerics/threads/pool.ts";
 import type { Equations } from "../../model/dynamics/equations.ts";
 import type { Guard } from "../../model/dynamics/guards.ts";
 import type { Integrator } from "../../model/dynamics/integrator.ts";
 import { Symbols } from "../../model/dynamics/symbols.ts";
 import { SEARCH } from "../../settings/search.ts";
-import { bestOf, Estimate } from "../estimator/estimate.ts";
+import { Estimate } from "../estimator/estimate.ts";
 import { bareModel, type Model, withTerms } from "../estimator/model.ts";
 import type { Levels } from "../estimator/noise-levels.ts";
+import {
+  estimateOf,
+  type PortableEstimate,
+  type PortableSeries,
+  portableEstimate,
+  portableSeries,
+  seriesOf,
+} from "../estimator/portable.ts";
 import type { Series } from "../estimator/series.ts";
 import { FeatureLibrary } from "../library/feature-library.ts";
 import { holds } from "../library/mechanical.ts";
+import { sharedMap } from "../shared-work.ts";
 import { edited } from "./edits.ts";
 import { piledEdges } from "./guards.ts";
 import { withHiddenStatistics, withRates } from "./hidden-states.ts";
@@ -76,6 +87,17 @@ function settled(start: Estimate): Estimate {
   return changed === estimate ? estimate : settled(changed);
 }
 
+export function settleOnRuns(
+  series: PortableSeries,
+  { model, keepsParameters }: { model: Model; keepsParameters: boolean },
+): PortableEstimate {
+  return portableEstimate(
+    settled(new Estimate(seriesOf(series), model, keepsParameters ? { keeps: "parameters" } : {})),
+  );
+}
+
+const SETTLE_ON_RUNS = defineTask(import.meta.url, settleOnRuns);
+
 /**
  * The best structure for free runs, unless `fitted`'s own is about as good: the likelihood had more to go on. `stages` are the
  * recording as ever longer runs. Short runs are a smoother problem, so each stage starts from the last. They end where no model can follow.
@@ -88,10 +110,12 @@ export function fittedToFreeRuns(fitted: Estimate, stages: readonly Series[]): E
   let best: Estimate | undefined;
   for (const series of stages) {
     // Few readings count, so a model with many terms would drift if it were fitted before it is pruned.
-    const fits = models.map((model, k) =>
-      settled(new Estimate(series, model, k === 0 && !best ? { keeps: "parameters" } : {})),
+    const starts = models.map((model, k) => ({ model, keepsParameters: k === 0 && !best }));
+    const fits = sharedMap(SETTLE_ON_RUNS, portableSeries(series), starts);
+    const leader = estimateOf(
+      fits.reduce((a, b) => (b.score < a.score ? b : a)),
+      series,
     );
-    const leader = bestOf(fits[0], ...fits);
     if (!follows(leader)) break;
     best = leader;
     models = fits.filter(({ score }) => score < leader.score + 2 * leader.readings).map(({ model }) => model);

@@ -1,19 +1,22 @@
 /** Adds hidden states to a fitted model whose innovations persist: the rates of what was recorded, or a state that adds to a derivative. */
+
 import { substitution } from "../../../numerics/expression/expression.ts";
 import { deviation, mean } from "../../../numerics/moments.ts";
 import { byNeighbours } from "../../../numerics/neighbours.ts";
+import { defineTask } from "../../../numerics/threads/pool.ts";
 import { assign, type Equations, parameterName, parametersOf, type Term } from "../../model/dynamics/equations.ts";
 import { type Hidden, longestDelay } from "../../model/dynamics/hidden.ts";
 import { derivativeUnit, divideUnits } from "../../model/equations/units.ts";
 import { SEARCH } from "../../settings/search.ts";
-
 import { isAdequate, persistentVariables } from "../estimator/diagnostics.ts";
 import { bestOf, type Estimate } from "../estimator/estimate.ts";
 import { materialNoise } from "../estimator/final-fit.ts";
 import { force, type Model, withTerms } from "../estimator/model.ts";
 import type { Levels } from "../estimator/noise-levels.ts";
+import { estimateOf, type PortableEstimate, portableEstimate } from "../estimator/portable.ts";
 import { FeatureLibrary } from "../library/feature-library.ts";
 import { holds } from "../library/mechanical.ts";
+import { sharedTask } from "../shared-work.ts";
 import { edited } from "./edits.ts";
 import { hiddenVariable } from "./inputs.ts";
 
@@ -155,24 +158,41 @@ function asDriven(estimate: Estimate, name: string): Estimate {
   });
 }
 
+/** By how much a driven state must beat a random one. */
+const leadOf = ({ series }: Estimate): number => SEARCH.drivenGain * series.rows.length;
+
+/** `start` with its disturbance `name` as a driven state, and edited, if a first edit is promising. */
+function editedAsDriven(start: Estimate, name: string): Estimate | undefined {
+  const driven = edited(asDriven(start, name), { rounds: 1 });
+  return driven.score < start.score - leadOf(start) / 10 || isAdequate(driven) ? edited(driven) : undefined;
+}
+
+/** Edits a fit with a new disturbance: as it is, or as the state `driven`. */
+export function editHidden(from: PortableEstimate, driven: string | undefined): PortableEstimate | undefined {
+  const fit = driven ? editedAsDriven(estimateOf(from), driven) : edited(estimateOf(from), { rounds: 1 });
+  return fit && portableEstimate(fit);
+}
+
+const EDIT_HIDDEN = defineTask(import.meta.url, editHidden);
+
 /** The best fit with a hidden state on the derivative of `name`, if the data call for one. */
 function withHiddenState(estimate: Estimate, name: string): Estimate {
   const first = withDisturbance(estimate, name);
   if (!(first.score < estimate.score)) return estimate;
   const { name: added } = first.model.hidden[first.model.hidden.length - 1];
   const orders = [...new Set([first, bestOf(first, withSecondOrder(first, added))])];
-  const random = edited(orders[orders.length - 1], { rounds: 1 });
-  // A hidden state can follow a missing term too. A true one leaves next to nothing, or is no function of what is measured.
-  const lead = SEARCH.drivenGain * estimate.series.rows.length;
-  let state: Estimate | undefined;
-  for (const start of orders) {
-    if (state && isAdequate(state)) break;
-    const driven = edited(asDriven(start, added), { rounds: 1 });
-    const isPromising = driven.score < start.score - lead / 10 || isAdequate(driven);
-    if (isPromising) state = bestOf(edited(driven), state);
+  const disturbed = sharedTask(EDIT_HIDDEN, portableEstimate(orders[orders.length - 1]), undefined);
+  const driven = orders.slice(1).map((start) => sharedTask(EDIT_HIDDEN, portableEstimate(start), added));
+  let state = editedAsDriven(first, added);
+  for (const pending of driven) {
+    const other = state && isAdequate(state) ? undefined : pending.wait();
+    pending.cancel();
+    if (other && !(state && state.score < other.score)) state = estimateOf(other, estimate.series);
   }
-  if (state && state.score < random.score - (isAdequate(state) ? 0 : lead)) return state;
-  return predictableShare(estimate, name) > SEARCH.predictable ? estimate : random;
+  const random = disturbed.wait() as PortableEstimate;
+  // A hidden state can follow a missing term too. A true one leaves next to nothing, or is no function of what is measured.
+  if (state && state.score < random.score - (isAdequate(state) ? 0 : leadOf(estimate))) return state;
+  return predictableShare(estimate, name) > SEARCH.predictable ? estimate : estimateOf(random, estimate.series);
 }
 
 /** Tries a hidden state for each dynamic state whose innovations persist. */

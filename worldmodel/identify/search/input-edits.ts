@@ -2,15 +2,18 @@
 
 import { patternSearch, type Trial } from "../../../numerics/grid-search.ts";
 import { mean } from "../../../numerics/moments.ts";
+import { defineTask } from "../../../numerics/threads/pool.ts";
 import { columnOf } from "../../data/transitions.ts";
 import { isTank, MOST_DELAY } from "../../model/dynamics/hidden.ts";
 import { ESTIMATOR } from "../../settings/search.ts";
 import { isAdequate } from "../estimator/diagnostics.ts";
 import { bestOf, type Estimate } from "../estimator/estimate.ts";
 import { complexityOf, type Model, withTerms } from "../estimator/model.ts";
+import { estimateOf, type PortableEstimate, portableEstimate } from "../estimator/portable.ts";
 import { roughStates } from "../estimator/rough-states.ts";
 import { FeatureLibrary } from "../library/feature-library.ts";
 import { holds } from "../library/mechanical.ts";
+import { sharedMap } from "../shared-work.ts";
 import { edited } from "./edits.ts";
 import {
   asLag,
@@ -39,6 +42,14 @@ export function refitWithLags(estimate: Estimate, model: Model, toBeat = estimat
   // The noise of a model without the lag can lead the first step astray, so it is fitted before the parameters.
   return estimate.refit(model, { states, keeps: "parameters" }).refit(model, { toBeat });
 }
+
+/** The same, if it is clearly better. */
+export function tryVariation(from: PortableEstimate, model: Model): PortableEstimate | undefined {
+  const trial = refitWithLags(estimateOf(from), model);
+  return trial.score < from.score - 1 ? portableEstimate(trial) : undefined;
+}
+
+const TRY_VARIATION = defineTask(import.meta.url, tryVariation);
 
 function variationsOf(estimate: Estimate, component: number): Model[] {
   const { model } = estimate;
@@ -145,10 +156,10 @@ export function withEditedInputs(start: Estimate): Estimate {
     estimate = withTank(placeThreshold(estimate, component), component);
     for (let before: Estimate | undefined; before !== estimate; ) {
       before = estimate;
-      for (const model of variationsOf(before, component)) {
-        const trial = refitWithLags(before, model, estimate.score);
-        if (trial.score < before.score - 1) estimate = bestOf(estimate, trial);
-      }
+      const variations = variationsOf(before, component);
+      const trials = sharedMap(TRY_VARIATION, portableEstimate(before), variations).flatMap((each) => each ?? []);
+      const [best] = trials.sort((a, b) => a.score - b.score);
+      if (best) estimate = estimateOf(best, before.series);
     }
   }
   optima.add(estimate);

@@ -1,10 +1,14 @@
 /** Local search on a fitted model's integrator. */
+
 import { dot } from "../../../numerics/least-squares.ts";
+import { defineTask } from "../../../numerics/threads/pool.ts";
 import { type Integrator, METHODS } from "../../model/dynamics/integrator.ts";
 import { SEARCH } from "../../settings/search.ts";
 import { isAdequate } from "../estimator/diagnostics.ts";
 import type { Estimate } from "../estimator/estimate.ts";
 import { isCoarse, type Model } from "../estimator/model.ts";
+import { estimateOf, type PortableEstimate, portableEstimate } from "../estimator/portable.ts";
+import { sharedMap } from "../shared-work.ts";
 import { judgeFor, type Prospect } from "./prospects.ts";
 
 /** The numbers of substeps that an edit tries. */
@@ -22,29 +26,40 @@ export const isIntegratorFixed = ({ guards }: Model): boolean => guards.some(({ 
 
 const knownProspects = new WeakMap<Estimate, Prospect[]>();
 
-/** The other integrators. A method gets more substeps for as long as that does better. */
-function linearisedProspects(estimate: Estimate): Prospect[] {
+const knownJudges = new WeakMap<Estimate, (variation: Model) => Prospect>();
+
+/** The other integrators of one method, which gets more substeps for as long as that does better. */
+export function methodProspects(from: PortableEstimate, method: Integrator["method"]): Prospect[] {
+  const estimate = estimateOf(from);
   const { model } = estimate;
   const own = model.equations.integrator;
-  if (isIntegratorFixed(model)) return [];
-  const judge = judgeFor(estimate);
-  const prospectsFor = (method: Integrator["method"]): Prospect[] => {
-    const all: Prospect[] = [];
-    for (const substeps of SUBSTEPS) {
-      const prospect = judge(withIntegrator(model, { method, substeps }));
-      const last = all.at(-1)?.excess ?? Infinity;
-      // A term that makes up for too few substeps may become needless only with several more.
-      const isEarly = method === "rk4" && isCoarse({ method, substeps }, 3 * estimate.space.stiffness);
-      if (!(prospect.excess < last) && !isEarly && (method !== own.method || substeps > own.substeps)) break;
-      all.push(prospect);
-    }
-    return all.filter(({ model }) => method !== own.method || model.equations.integrator.substeps !== own.substeps);
-  };
-  if (!knownProspects.has(estimate))
+  const judge = knownJudges.get(estimate) ?? judgeFor(estimate);
+  knownJudges.set(estimate, judge);
+  const all: Prospect[] = [];
+  for (const substeps of SUBSTEPS) {
+    const prospect = judge(withIntegrator(model, { method, substeps }));
+    const last = all.at(-1)?.excess ?? Infinity;
+    // A term that makes up for too few substeps may become needless only with several more.
+    const isEarly = method === "rk4" && isCoarse({ method, substeps }, 3 * estimate.space.stiffness);
+    if (!(prospect.excess < last) && !isEarly && (method !== own.method || substeps > own.substeps)) break;
+    all.push(prospect);
+  }
+  return all.filter(({ model }) => method !== own.method || model.equations.integrator.substeps !== own.substeps);
+}
+
+const METHOD_PROSPECTS = defineTask(import.meta.url, methodProspects);
+
+/** The other integrators, best first. */
+function linearisedProspects(estimate: Estimate): Prospect[] {
+  if (isIntegratorFixed(estimate.model)) return [];
+  if (!knownProspects.has(estimate)) {
+    const all = sharedMap(METHOD_PROSPECTS, portableEstimate(estimate), METHODS).flat();
     knownProspects.set(
       estimate,
-      METHODS.flatMap(prospectsFor).sort((a, b) => a.excess - b.excess),
+      all.sort((a, b) => a.excess - b.excess),
     );
+    knownJudges.delete(estimate);
+  }
   return knownProspects.get(estimate) as Prospect[];
 }
 

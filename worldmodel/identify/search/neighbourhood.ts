@@ -7,74 +7,18 @@ import { expand } from "../../../numerics/expression/expand.ts";
 import type { Expression } from "../../../numerics/expression/expression.ts";
 import { innerProducts } from "../../../numerics/inner-products.ts";
 import { addScaled, dot } from "../../../numerics/least-squares.ts";
-import { mean } from "../../../numerics/moments.ts";
 import { pickRows } from "../../../numerics/rows.ts";
-import { Subset, type SubsetProblem, smallSampleFactor } from "../../../numerics/subset-search.ts";
-import { chainOf, forcesOf, parameterName, type Term } from "../../model/dynamics/equations.ts";
+import { Subset, type SubsetProblem } from "../../../numerics/subset-search.ts";
+import { forcesOf, type Term } from "../../model/dynamics/equations.ts";
 
-import { primed, type Symbols } from "../../model/dynamics/symbols.ts";
-import { SEARCH } from "../../settings/search.ts";
-import { clusterInflation, isSettled } from "../estimator/diagnostics.ts";
+import { primed } from "../../model/dynamics/symbols.ts";
+import { clusterInflation } from "../estimator/diagnostics.ts";
 import type { Estimate } from "../estimator/estimate.ts";
-import { choicePenalty, complexityOf, type Model, withTerms } from "../estimator/model.ts";
-import type { Levels, NoiseLevels } from "../estimator/noise-levels.ts";
+import { complexityOf, type Model, withTerms } from "../estimator/model.ts";
 import { FeatureLibrary } from "../library/feature-library.ts";
-import { holds, isMass, mechanicalTerms, withScale } from "../library/mechanical.ts";
-import { toleratedSquares } from "./tolerance.ts";
-
-/** Candidates are filtered this many at a time. */
-const CHUNK = 64;
-
-/** Whether a variable is a disturbance or an unmeasured state, or the rate of one. */
-function isAdded(name: string, symbols: Symbols): boolean {
-  const own = symbols.form.hidden.find((each) => each.name === name);
-  return !!own && own.role !== "lag" && (own.role !== "rate" || isAdded(own.of, symbols));
-}
-
-/** A chain needs its masses, a lag its rate, and a disturbance what holds it within bounds. */
-function isNeeded(term: Term, symbols: Symbols): boolean {
-  const roleOf = (name: string): string | undefined => {
-    const own = symbols.form.hidden.find((each) => each.name === name);
-    return own?.role === "rate" ? roleOf(own.of) : own?.role;
-  };
-  return term.kind === "force" ? ["lag", "disturbance"].includes(roleOf(term.variable) ?? "") : isMass(term);
-}
-
-/** The terms that could be added, in a list for each equation, and one for a chain's energies. */
-function candidatesFor(estimate: Estimate, library: FeatureLibrary): Term[][] {
-  const { model, space, series } = estimate;
-  const { symbols } = space;
-  const { variables, groups, rates, moving } = symbols;
-  const chain = chainOf(model.equations, symbols);
-  const added = model.hidden.filter(({ name }) => isAdded(name, symbols)).map(({ name }) => name);
-  const states = model.hidden.filter(({ role }) => role === "state").map(({ name }) => name);
-  const isOpen = (i: number): boolean => {
-    const { name, of = name } = variables[i];
-    if (groups[i] === "kinematic") return series.isMeasured[rates[i]] && !isSettled(estimate, name);
-    // Nothing drives a disturbance.
-    if (added.includes(name) && !states.includes(name) && !states.includes(of)) return false;
-    return groups[i] === "dynamic";
-  };
-  // A state that was added to explain the residuals enters linearly, and is driven linearly.
-  const plain = library.bases.filter((basis) => !holds({ basis }, added) || states.includes(basis as string));
-  const simple = plain.filter((basis) => complexityOf(basis, symbols) <= 2);
-  const lists = moving
-    .filter(isOpen)
-    .map((i) =>
-      library.termsFor(i, added.includes(variables[i].name) ? library.linear : chain.includes(i) ? simple : plain),
-    );
-  if (chain.some(isOpen)) {
-    const all = mechanicalTerms(library, chain, false);
-    lists.unshift(all.length > 0 ? all : mechanicalTerms(library, chain, true));
-  }
-  // A declared rate may turn out to have another scale. Any other fixed term sets one.
-  const isRescaled = (term: Term): boolean =>
-    term.kind === "force" && !!term.fixed && series.isMeasured[rates[symbols.indexOf(term.variable)]];
-  const taken = new Set(model.equations.terms.filter((term) => !isRescaled(term)).map(parameterName));
-  return lists.map((terms) =>
-    terms.filter((term) => !taken.has(parameterName(term)) && taken.add(parameterName(term))),
-  );
-}
+import { withScale } from "../library/mechanical.ts";
+import { columnsOf, isNeeded, ownTerms, plainPenalty, problemOf } from "./linearised-problem.ts";
+import { shortlistFor } from "./shortlist.ts";
 
 /**
  * For each column of sensitivities: the most that it could lower the squared innovations by, if all that it fitted were a
@@ -93,21 +37,6 @@ function distortionsOf({ series, space, kalman, parameters }: Estimate, columns:
     for (let at = 0; at < column.length; at++) overlap += Math.abs(column[at] * motion[at]);
     return (bias * overlap) ** 2 / dot(column, column) || 0;
   });
-}
-
-/**
- * The deviance, but for a constant, as a function of the squared innovations. Where few readings count, one term may change those
- * several times over, so their variance follows them, down to its floor.
- */
-function devianceFor({ series, space, noise, noiseModel, readings: count }: Estimate): (squares: number) => number {
-  if (!series.recording.runSteps) return (squares) => squares;
-
-  const sensorOf = (levels: NoiseLevels, k: number): number => (levels.get(space.names[k]) as Levels).sensor;
-  const least = mean(space.measured.map((k) => sensorOf(noiseModel.floors, k) / sensorOf(noise, k)));
-  return (squares) => {
-    const factor = Math.max(squares / count, least);
-    return squares / factor + count * Math.log(factor);
-  };
 }
 
 interface NeighbourhoodOptions {
@@ -130,7 +59,7 @@ export class Neighbourhood {
   private inflated: number[] | undefined;
   private readonly inner: Model["equations"]["inner"];
 
-  /** `adds` may list the other terms, which are otherwise shortlisted from the library. `target` may stand in for the innovations. */
+  /** `adds` may list the other terms, which are otherwise shortlisted from the library. With those, `target` may stand in for the innovations. */
   constructor(
     estimate: Estimate,
     { adds, columns = estimate.jacobian(), target = estimate.kalman.innovations }: NeighbourhoodOptions = {},
@@ -140,17 +69,14 @@ export class Neighbourhood {
     this.estimate = estimate;
     this.present = [...columns.keys()];
 
-    const own = [
-      ...model.equations.terms.filter(({ fixed }) => !fixed),
-      ...Object.keys(model.equations.inner).map(() => undefined),
-    ];
+    const own = ownTerms(model);
     const residual = target.map((value) => -value);
     const library = adds ? undefined : new FeatureLibrary(symbols, space.columns);
     this.inner = { ...library?.inner, ...model.equations.inner };
-    const shortlist = library ? this.shortlist(own, columns, residual, candidatesFor(estimate, library)) : (adds ?? []);
+    const shortlist = library ? shortlistFor(estimate, library, this.inner, columns) : (adds ?? []);
     this.terms = [...own, ...shortlist];
-    const all = [...columns, ...this.columnsOf(shortlist)];
-    const plain = this.problemOf(this.terms, innerProducts([...all, residual]));
+    const all = [...columns, ...columnsOf(estimate, shortlist, this.inner)];
+    const plain = problemOf(estimate, this.terms, innerProducts([...all, residual]), this.inner);
     const distortions = distortionsOf(estimate, all);
     // Like a term's other penalty, this grows with its complexity, or a distortion would decide between similar terms.
     const penalties = this.terms.map(
@@ -170,7 +96,7 @@ export class Neighbourhood {
   get strict(): SubsetProblem {
     const { problem, columns } = this;
     this.inflated ??= this.inflations(problem, columns.slice(0, -1), columns[columns.length - 1]).map(
-      (factor, j) => problem.penalties[j] + (factor - 1) * this.plainPenalty(this.terms[j]),
+      (factor, j) => problem.penalties[j] + (factor - 1) * plainPenalty(this.estimate, this.terms[j]),
     );
     return { ...problem, penalties: this.inflated };
   }
@@ -217,75 +143,10 @@ export class Neighbourhood {
 
   /** By how much `problem`'s penalties for a subset exceed those that an estimate's score holds. */
   surcharge({ penalties, costs }: SubsetProblem, chosen: readonly number[]): number {
-    return chosen.reduce((sum, j) => sum + penalties[j] + (costs?.[j] ?? 0) - this.plainPenalty(this.terms[j]), 0);
-  }
-
-  private plainPenalty(term: Term | undefined): number {
-    const { series, space } = this.estimate;
-    return term ? Math.log(series.independent) + choicePenalty(term, space.symbols) : 0;
-  }
-
-  private columnsOf(terms: readonly Term[], into?: readonly Float64Array[]): Float64Array[] {
-    const { space, kalman } = this.estimate;
-    if (terms.length === 0) return [];
-    return space.sensitivities(terms.map((term) => forcesOf(term, space.symbols)))(
-      kalman,
-      new Map(Object.entries(this.inner)),
-      into,
+    return chosen.reduce(
+      (sum, j) => sum + penalties[j] + (costs?.[j] ?? 0) - plainPenalty(this.estimate, this.terms[j]),
+      0,
     );
-  }
-
-  private problemOf(terms: readonly (Term | undefined)[], gram: readonly Float64Array[]): SubsetProblem {
-    const { series, space, parameters } = this.estimate;
-    const values = series.independent * space.symbols.dynamic.length;
-    const deviance = devianceFor(this.estimate);
-    return {
-      gram,
-      penalties: terms.map((term) => this.plainPenalty(term)),
-      costs: toleratedSquares(this.estimate, terms, gram, new Map(Object.entries(this.inner))),
-      criterion: (squares, penalty, size) => deviance(squares) + penalty * smallSampleFactor(values, size),
-      forced: this.present.filter((j) => !terms[j] || isNeeded(terms[j], space.symbols)),
-      origin: [...parameters.values()].map((value, j) => (terms[j] ? value : 0)),
-    };
-  }
-
-  /** Of each list, the terms that do best when added, or put in a present one's place. */
-  private shortlist(
-    own: readonly (Term | undefined)[],
-    columns: readonly Float64Array[],
-    residual: Float64Array,
-    lists: readonly Term[][],
-  ): Term[] {
-    const fixed = [...columns, residual];
-    const corner = innerProducts(fixed);
-    const quota = Math.ceil(SEARCH.shortlist / Math.min(lists.length, 4));
-    let chunk: Float64Array[] = [];
-    const spare: Float64Array[] = [];
-    return lists.flatMap((terms) => {
-      // One move needs no inner product of two candidates, so their rows can all be the matrix's diagonal.
-      const size = own.length + terms.length + 1;
-      const [diagonal, rows] = [new Float64Array(size), fixed.map(() => new Float64Array(size))];
-      for (const [a, row] of corner.entries())
-        for (const [b, value] of row.entries()) rows[a][b < own.length ? b : size - 1] = value;
-      for (let first = 0; first < terms.length; first += CHUNK) {
-        chunk = this.columnsOf(terms.slice(first, first + CHUNK), spare);
-        spare.push(...chunk.slice(spare.length));
-        for (const [c, products] of innerProducts(chunk, fixed).entries()) {
-          diagonal[own.length + first + c] = dot(chunk[c], chunk[c]);
-          for (const [a, value] of products.entries()) rows[a][own.length + first + c] = value;
-        }
-      }
-      const gram = [...rows.slice(0, -1), ...terms.map(() => diagonal), rows[own.length]];
-      const moves = new Subset(this.problemOf([...own, ...terms], gram), this.present).moves(Infinity);
-      const news = moves.filter(({ added }) => added >= own.length);
-      // Each present term's best stand-ins come first, or the many terms that change nothing would crowd them out.
-      const counts = new Int32Array(own.length + 1);
-      const swaps = news.filter(({ dropped }) => counts[dropped + 1]++ < SEARCH.trials);
-      const best = new Set(
-        [...news.slice(0, quota / 2), ...swaps, ...news].map(({ added }) => terms[added - own.length]),
-      );
-      return [...best].slice(0, quota);
-    });
   }
 
   /** For each column: the cluster-robust variance of its coefficient over the usual one. */
