@@ -30,9 +30,31 @@ function polynomial(x: Value, coefficients: readonly Operand[]): Operand {
 const factorial = (n: number): number => (n > 1 ? n * factorial(n - 1) : 1);
 const series = (length: number, term: (k: number) => number): number[] => Array.from({ length }, (_, i) => term(i + 1));
 
+/**
+ * Chebyshev economisation: a polynomial of one degree less that is nearly the same from 0 to `end`. It takes away the multiple
+ * of the shifted Chebyshev polynomial that has the same last term.
+ */
+function economised(coefficients: readonly number[], end: number): number[] {
+  const n = coefficients.length - 1;
+  const chebyshev = (k: number): number =>
+    ((-1) ** (n - k) * n * factorial(n + k - 1) * (4 / end) ** k) / (factorial(n - k) * factorial(2 * k));
+  return coefficients.slice(0, n).map((value, k) => value - (coefficients[n] * chebyshev(k)) / chebyshev(n));
+}
+
+const QUARTER_SQUARE = (Math.PI / 4) ** 2;
+
 /** Taylor series after their first terms, long enough for float64 within ±π/4, ±0.172 for atanh, and ±0.347 for exp. */
-const SINE = series(7, (k) => (-1) ** k / factorial(2 * k + 1));
-const COSINE = series(8, (k) => (-1) ** k / factorial(2 * k));
+const SINE = economised(
+  economised(
+    series(8, (k) => (-1) ** k / factorial(2 * k + 1)),
+    QUARTER_SQUARE,
+  ),
+  QUARTER_SQUARE,
+);
+const COSINE = economised(
+  series(8, (k) => (-1) ** k / factorial(2 * k)),
+  QUARTER_SQUARE,
+);
 const EXPONENTIAL = series(13, (k) => 1 / factorial(k));
 const ATANH = series(10, (k) => 1 / (2 * k + 1));
 

@@ -63,7 +63,10 @@ export class Port {
     const [first, second] = LANES.map((lane) => this.addressOf(lane, column));
     this.isRead = true;
     if (size === 8) return writer.define(this.width === 1 ? v128.load(first) : gather([first, second]));
-    const packed = v128.loadLane[size](second, v128.loadLane[size](first, writer.false.code, 0), 4 / size);
+    const packed =
+      size === 4 && this.width === 1
+        ? v128.load(first)
+        : v128.loadLane[size](second, v128.loadLane[size](first, writer.false.code, 0), 4 / size);
     return writer.define(this.element === "f32" ? f64x2.fromF32(packed) : f64x2.fromI32(packed));
   }
 

@@ -177,10 +177,10 @@ export class Writer implements Operations {
     this.emit(control.branch(0), control.end, control.end);
   }
 
-  /** The run lists the active rows where `condition` holds. A kernel may flag only once, and outside any branch. */
+  /** The run lists the rows where `condition` holds. A kernel may flag only once, and outside any branch. */
   flag(condition: Value): void {
     this.flags = true;
-    this.emit(v128.store(this.flagOfRow(), this.mask.and(condition).code));
+    this.emit(v128.store(this.flagOfRow(), condition.code));
   }
 
   /** The loop over the rows, and its locals. */
