@@ -22,7 +22,9 @@ const isSame = (a: unknown, b: unknown): boolean =>
 /** Undefined where `earlier` has no equations, or has them in other variables. */
 export function warmStartFrom(earlier: WorldModel, description: Description): WarmStart | undefined {
   const { hasEquations, structure, controls, hidden, guards, delays, members, residuals } = earlier;
-  if (!hasEquations || !isSame(structure, structureOf(description))) return undefined;
+  // The notes on what was inferred change with the steps, and are only for readers.
+  const [then, now] = [structure, structureOf(description)].map((each) => ({ ...each, inferred: undefined }));
+  if (!hasEquations || !isSame(then, now)) return undefined;
   return {
     model: { controls, hidden, guards, delays, equations: members[0] },
     noise: new Map(hidden.map(({ name, noise }) => [name, { process: noise ** 2, sensor: 0, relative: 0 }])),

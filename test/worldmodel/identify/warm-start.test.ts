@@ -1,10 +1,11 @@
 import { expect } from "chai";
+import { Random } from "../../../numerics/random.ts";
 import { fitModel } from "../../../worldmodel/identify/fit.ts";
 import { warmStartFrom } from "../../../worldmodel/identify/warm-start.ts";
 import { parametersOf } from "../../../worldmodel/model/dynamics/equations.ts";
 import { fingerprintOf, loadModel, saveModel } from "../../../worldmodel/model/model-file.ts";
 import { scratchFolders } from "../../support/files.ts";
-import { coordinate, logged } from "../../support/systems.ts";
+import { coordinate, logged, within } from "../../support/systems.ts";
 
 const ORIGIN = { env: "Spring-v0", settings: {}, seed: "0", agentSteps: 0 };
 
@@ -51,6 +52,21 @@ describe("a fit that starts from an earlier model", () => {
     const model = fitted({ ...wide, episodes: [...gentle.episodes, ...wide.episodes] }, earlier);
     expect(model.guards.map(({ kind, at }) => [kind, +at.toFixed(3)])).to.deep.equal([["wall", 0.9]]);
     expectHardening(model);
+  });
+
+  it("keeps a disturbance that the steps still show", async () => {
+    const random = new Random(0);
+    const windy = logged({
+      ...{ variables: coordinate("x", "v"), terms: {}, dt: 0.04, episodes: 8, steps: 100 },
+      start: within(1, 1, 1),
+      step([x, v, wind], [u]) {
+        const speed = v + 0.04 * (2 * u - 6 * x + wind);
+        return [x + 0.04 * speed, speed, 0.9 * wind + 0.3 * random.gaussian()];
+      },
+    })();
+    const earlier = await stored(fitted({ ...windy, episodes: windy.episodes.slice(0, 4) }));
+    for (const { hidden } of [earlier, fitted(windy, earlier)])
+      expect(hidden.map(({ role, of }) => [role, of])).to.deep.equal([["disturbance", "v"]]);
   });
 
   it("gives the same model when it is repeated with its own stored result", async () => {

@@ -24,26 +24,14 @@ import {
 } from "../estimator/portable.ts";
 import type { Series } from "../estimator/series.ts";
 import { FeatureLibrary } from "../library/feature-library.ts";
-import { holds } from "../library/mechanical.ts";
 import { sharedMap } from "../shared-work.ts";
 import { edited } from "./edits.ts";
 import { piledEdges } from "./guards.ts";
-import { withHiddenStatistics, withRates } from "./hidden-states.ts";
+import { withHiddenStatistics, withoutDisturbances, withRates } from "./hidden-states.ts";
 import { withEditedInputs } from "./input-edits.ts";
 import { withIntegrator } from "./integrators.ts";
 
 const CONTINUOUS: Integrator = { method: "rk4", substeps: 1 };
-
-/** `model` without what noise alone drives. */
-function deterministic(model: Model): Model {
-  const random = model.hidden.filter(({ role }) => role === "disturbance").map(({ name }) => name);
-  const hidden = model.hidden.filter(({ name, of }) => !random.includes(name) && !random.includes(of));
-  const gone = model.hidden.filter((each) => !hidden.includes(each)).map(({ name }) => name);
-  const terms = model.equations.terms.filter(
-    (term) => !holds(term, gone) && !(term.kind === "force" && gone.includes(term.variable)),
-  );
-  return withTerms({ ...model, hidden }, terms);
-}
 
 /** Where a variable's readings pile up, it comes to a stop. */
 function withStops(model: Model, series: Series): Model {
@@ -104,7 +92,7 @@ const SETTLE_ON_RUNS = defineTask(import.meta.url, settleOnRuns);
  */
 export function fittedToFreeRuns(fitted: Estimate, stages: readonly Series[]): Estimate | undefined {
   if (stages.length === 0) return undefined;
-  const asFitted = deterministic(withHiddenStatistics(fitted));
+  const asFitted = withoutDisturbances(withHiddenStatistics(fitted));
   const own = asFitted.equations.integrator.method === "rk4" ? asFitted : withIntegrator(asFitted, CONTINUOUS);
   let models = [own, ...linearModels(fitted.series)].map((model) => withStops(model, stages[0]));
   let best: Estimate | undefined;
@@ -126,7 +114,7 @@ export function fittedToFreeRuns(fitted: Estimate, stages: readonly Series[]): E
 
 /** The equations of `other`, if they have the same variables and inputs as those of `runs`, and follow its runs too. */
 export function asMemberOf(runs: Estimate, other: Estimate): Equations | undefined {
-  const { equations, ...form } = deterministic(other.model);
+  const { equations, ...form } = withoutDisturbances(other.model);
   const [own, wanted] = [form, runs.model].map((each) =>
     JSON.stringify([new Symbols(each).order, each.controls, each.delays]),
   );

@@ -212,6 +212,31 @@ export function withHiddenStates(start: Estimate): Estimate {
   return estimate;
 }
 
+/** For each disturbance: it, and any rate of it. */
+const disturbancesOf = ({ hidden }: Model): Hidden[][] =>
+  hidden
+    .filter(({ role }) => role === "disturbance")
+    .map((own) => [own, ...hidden.filter(({ of }) => of === own.name)]);
+
+/** `model` without what noise drives. */
+export function withoutDisturbances(model: Model): Model {
+  const names = disturbancesOf(model).flatMap((chain) => chain.map(({ name }) => name));
+  const terms = model.equations.terms.filter(
+    (term) => !holds(term, names) && !(term.kind === "force" && names.includes(term.variable)),
+  );
+  return withTerms({ ...model, hidden: model.hidden.filter(({ name }) => !names.includes(name)) }, terms);
+}
+
+/** `start` with the disturbances of `earlier` that the data still call for, each of at most the order that it had. */
+export function withDisturbancesOf(earlier: Model, start: Estimate): Estimate {
+  return disturbancesOf(earlier).reduce((estimate, [{ of }, rate]) => {
+    const first = withDisturbance(estimate, of);
+    if (!(first.score < estimate.score) || predictableShare(estimate, of) > SEARCH.predictable) return estimate;
+    const { name } = first.model.hidden[first.model.hidden.length - 1];
+    return rate ? bestOf(first, withSecondOrder(first, name)) : first;
+  }, start);
+}
+
 /** The fitted model, with each hidden variable's distribution and noise as the fit found them. */
 export function withHiddenStatistics(estimate: Estimate): Model {
   const { model, series, space } = estimate;

@@ -22,7 +22,14 @@ import { WeakForm, windowsOf } from "../proposals/weak-form.ts";
 import type { WarmStart } from "../warm-start.ts";
 import { edited, withFastMotion } from "./edits.ts";
 import { type Edge, guardedFrames, piledEdges, suspectedEdge, withGuard } from "./guards.ts";
-import { variablesLackingRates, withHiddenStates, withHiddenStatistics, withRates } from "./hidden-states.ts";
+import {
+  variablesLackingRates,
+  withDisturbancesOf,
+  withHiddenStates,
+  withHiddenStatistics,
+  withoutDisturbances,
+  withRates,
+} from "./hidden-states.ts";
 import { refitWithLags, withEditedInputs } from "./input-edits.ts";
 import { withoutIdleInputs } from "./inputs.ts";
 import { withIntegrator } from "./integrators.ts";
@@ -233,14 +240,7 @@ export class Search {
     const larger = this.sample(SEARCH.steps.terms);
     if (larger.rows.length > best.series.rows.length) best = refined(transferred(fittedOf(best), larger), random);
     onProgress(0.8);
-    if (isAdequate(best) || persistentVariables(best).length === 0) return settled(best);
-    // Hidden states make the filter far dearer, so they are looked for on fewer steps.
-    const fewer = this.sample(SEARCH.steps.terms / 3);
-    const plain = fewer === larger ? best : transferred(fittedOf(best), fewer);
-    const withHidden = withHiddenStates(plain);
-    if (withHidden !== plain)
-      best = unlessDiverged(fewer === larger ? withHidden : transferred(fittedOf(withHidden), larger), best);
-    return unlessDiverged(settled(best), best);
+    return this.finished(best, withHiddenStates);
   }
 
   /** The first proposal alone, for a caller that wants smoothed states and no final equations. */
@@ -256,13 +256,14 @@ export class Search {
 
   /**
    * The same for a fit to fewer of these steps, whose structure they may overturn. So new proposals compete with it, and guards are
-   * sought. Undefined if it diverges on them.
+   * sought, without its disturbances, which can hide a missing term. Undefined if it diverges on them.
    */
   extend({ model, noise }: Pick<WarmStart, "model" | "noise">): Estimate | undefined {
-    const earlier = transferred({ model: { ...this.start, ...model }, noise }, this.sample(SEARCH.steps.terms));
+    const whole = { ...this.start, ...model };
+    const earlier = transferred({ model: withoutDisturbances(whole), noise }, this.sample(SEARCH.steps.terms));
     if (!(earlier.score < Infinity)) return undefined;
-    const guarded = editedWithGuards(earlier, this.random);
-    return unlessDiverged(settled(withNewProposals(guarded)), guarded);
+    const best = withNewProposals(editedWithGuards(earlier, this.random));
+    return this.finished(best, (plain) => withDisturbancesOf(whole, plain));
   }
 
   /** No equations but that positions follow their rates, under the integrator that suits them. */
@@ -303,6 +304,20 @@ export class Search {
       this.sample(SEARCH.steps.terms),
       "parameters",
     );
+  }
+
+  /** The last stage, in which `addHidden` may give hidden states to a fit whose innovations persist. */
+  private finished(start: Estimate, addHidden: (plain: Estimate) => Estimate): Estimate {
+    if (isAdequate(start) || persistentVariables(start).length === 0) return settled(start);
+    // Hidden states make the filter far dearer, so they are looked for on fewer steps.
+    const [fewer, larger] = [this.sample(SEARCH.steps.terms / 3), this.sample(SEARCH.steps.terms)];
+    const plain = fewer === larger ? start : transferred(fittedOf(start), fewer);
+    const withHidden = addHidden(plain);
+    const best =
+      withHidden === plain
+        ? start
+        : unlessDiverged(fewer === larger ? withHidden : transferred(fittedOf(withHidden), larger), start);
+    return unlessDiverged(settled(best), best);
   }
 
   /** The filter's work for a step grows with the square of the number of variables, so `budget` is divided by that. */
