@@ -73,7 +73,6 @@ interface PreparedSteps {
   readonly recorded: Transitions;
   /** The recorded steps come first in this, so a row number means the same in both. */
   readonly mirrored: Transitions;
-  readonly stillness: number;
   readonly around: Surroundings | undefined;
 }
 
@@ -83,7 +82,7 @@ function prepareSteps(description: Description, episodes: readonly Episode[]): P
   const geometry = Geometry.of(description);
   const endings = endingsOf(description.task).length;
   const stillness = geometry ? fitStillness(geometry, recorded, endings, description.dt ?? 1) : 0;
-  return { recorded, mirrored, stillness, around: geometry && recordedSurroundings(geometry, mirrored, stillness) };
+  return { recorded, mirrored, around: geometry && recordedSurroundings(geometry, mirrored, stillness) };
 }
 
 /** The steps, of which those clear of any ground and of any clipped reading follow the smooth dynamics. */
@@ -178,12 +177,12 @@ function fitDynamics(
   const prepared = smoother.isNoisy
     ? prepareSteps(description, [...denoised(description, smoother, sample), ...impacts])
     : measured;
-  const { recorded, mirrored, stillness, around } = prepared;
+  const { recorded, mirrored, around } = prepared;
   const openings = episodes.slice(0, STARTS.smoothed.episodes).map((each) => pieceOf(each, 0, STARTS.smoothed.steps));
   const startEpisodes = smoother.isNoisy ? denoised(description, smoother, openings) : episodes;
   const copies = mirrored.rows / recorded.rows;
   const withHidden = (): KnownSteps => smoothedSteps({ ...smoother, isNoisy: false }, recordingOf(structure, prepared));
-  const contact = around && { ...fitContact(structure, smoothDynamics, withHidden(), around, random), stillness };
+  const contact = around && fitContact(structure, smoothDynamics, withHidden(), around, random);
   const ground = contact && {
     around,
     deepest: contact.deepest,
@@ -211,7 +210,12 @@ function fitDynamics(
     wraps: wrapsOf(structure, recorded),
     contact,
     events,
-    experience: fitExperience(structure, new Regimes(structure.actionSpace, smoothDynamics.controls), mirrored, around),
+    experience: fitExperience(
+      structure,
+      new Regimes(structure.actionSpace, smoothDynamics.controls),
+      mirrored,
+      contact && { ...around, stillness: contact.stillness },
+    ),
     starts: fitStarts(structure, startEpisodes),
     ...(!description.task?.reward &&
       fitReward(structure, endings.length, withLastSteps(mirrored, endingsFrom), copies, random)),
