@@ -32,6 +32,8 @@ export interface ResidualOptions {
   readonly fewestRows?: number;
   /** The equations are known not to hold in some of the steps, so a gain in likelihood alone calls for networks. */
   readonly hasOtherMode?: boolean;
+  /** The variables whose errors are too small to call for networks by themselves. */
+  readonly negligible?: readonly boolean[];
   /** As for `trainHead`. */
   readonly trialChecks?: number;
 }
@@ -93,7 +95,7 @@ export function fitResiduals(
   residuals: readonly Columns[],
   inexact: readonly boolean[],
   random: Random,
-  { fewestRows = NETWORKS.residual.fewestRows, hasOtherMode = false, trialChecks }: ResidualOptions = {},
+  { fewestRows = NETWORKS.residual.fewestRows, hasOtherMode = false, trialChecks, negligible }: ResidualOptions = {},
 ): ResidualFit {
   const plain = residuals[0].map((column, i) => column.map((value) => (inexact[i] ? value : 0)));
   const without = { networks: residuals.map(() => undefined), unexplained: plain };
@@ -134,7 +136,7 @@ export function fitResiduals(
   const survives = (member: Member): boolean => {
     members.push(member);
     carried = carried.map((isCarried, i) => isCarried && (isCut(i) || isLikelier(i)));
-    return carried.some((isCarried, i) => isCarried && (hasOtherMode || isCut(i)));
+    return carried.some((isCarried, i) => isCarried && !negligible?.[i] && (hasOtherMode || isCut(i)));
   };
   if (!survives(trainFirst())) return without;
   const others = residuals.slice(1).map((_, k) => ({ ...examplesOf(k + 1), seed: random.integer(0, 2 ** 32) }));

@@ -1,7 +1,8 @@
 /** One candidate for the smooth dynamics, and the penalty that its structure pays in the information criterion. */
 
-import { type Expression, operandsOf, symbolsIn } from "../../../numerics/expression/expression.ts";
+import { type Expression, factorsOf, operandsOf, symbolsIn } from "../../../numerics/expression/expression.ts";
 import { smallSampleFactor } from "../../../numerics/subset-search.ts";
+import { poseOf } from "../../model/contact/pose.ts";
 import { type Equations, forcesOf, parameterName, type Term } from "../../model/dynamics/equations.ts";
 import type { Delay } from "../../model/dynamics/hidden.ts";
 import type { Integrator } from "../../model/dynamics/integrator.ts";
@@ -79,13 +80,25 @@ export function complexityOf(expression: Expression, symbols: Symbols): number {
   return own + (isWave && (held.length > 1 || typeof operands[0] === "string") ? 0 : 0.5);
 }
 
+/** Whether a term is an input's push on a declared body, along an axis that turns with the body, as an engine's does. */
+function turnsWithBody(term: Term, { form, variables }: Symbols): boolean {
+  const pose = poseOf(form.structure);
+  if (!pose || term.kind !== "force" || ![pose.vx, pose.vy].some((i) => variables[i].name === term.variable))
+    return false;
+  const [input, wave, ...others] = factorsOf(term.basis);
+  const isWave = typeof wave === "object" && ["sin", "cos"].includes(wave[0]) && wave[1] === variables[pose.angle].name;
+  return isWave && others.length === 0 && form.controls.some(({ name }) => name === input);
+}
+
 /** The EBIC penalty for choosing a term among those that are as simple: twice the logarithm of about how many there are. */
 export function choicePenalty(term: Term, symbols: Symbols): number {
   // A lag's own equation is not chosen.
   if (term.kind === "force" && symbols.groups[symbols.indexOf(term.variable)] === "lag") return 0;
   const choices = symbols.moving.length + symbols.form.controls.length;
+  // An input that is fixed to a body is likelier than one that is fixed to the world, though it takes more to write.
+  const complexity = turnsWithBody(term, symbols) ? 0.5 : complexityOf(term.basis, symbols);
   // Where a force could be written as an energy, the energy is preferred.
-  return 2 * Math.log(choices) * (complexityOf(term.basis, symbols) - (term.kind === "force" ? 0 : 0.01));
+  return 2 * Math.log(choices) * (complexity - (term.kind === "force" ? 0 : 0.01));
 }
 
 /** The factor on penalties where the errors of so many rows persist. */
