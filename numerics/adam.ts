@@ -20,20 +20,25 @@ export class Adam {
 
   /** A gradient longer than `maxNorm` is shortened to it. */
   step(rate: number, maxNorm: number): void {
-    const { parameters, gradient, mean, square } = this;
+    const { parameters, mean, square } = this;
+    this.accumulate(maxNorm);
+    const size = (rate * Math.sqrt(1 - BETA_2 ** this.steps[0])) / (1 - BETA_1 ** this.steps[0]);
+    for (let i = 0; i < parameters.length; i++) parameters[i] -= (size * mean[i]) / (Math.sqrt(square[i]) + EPSILON);
+  }
+
+  /** Adds the gradient to the moments, and moves nothing. It returns the factor that shortened the gradient to `maxNorm`. */
+  accumulate(maxNorm: number): number {
+    const { gradient, mean, square } = this;
     let norm = 0;
     for (let i = 0; i < gradient.length; i++) norm += gradient[i] * gradient[i];
     if (!Number.isFinite(norm)) throw new Error("training diverged: a gradient is not finite");
     const scale = Math.min(1, maxNorm / Math.sqrt(norm));
-    const steps = ++this.steps[0];
-    const size = (rate * Math.sqrt(1 - BETA_2 ** steps)) / (1 - BETA_1 ** steps);
-    for (let i = 0; i < parameters.length; i++) {
+    this.steps[0]++;
+    for (let i = 0; i < gradient.length; i++) {
       const g = scale * gradient[i];
-      const m = BETA_1 * mean[i] + (1 - BETA_1) * g;
-      const v = BETA_2 * square[i] + (1 - BETA_2) * g * g;
-      mean[i] = m;
-      square[i] = v;
-      parameters[i] -= (size * m) / (Math.sqrt(v) + EPSILON);
+      mean[i] = BETA_1 * mean[i] + (1 - BETA_1) * g;
+      square[i] = BETA_2 * square[i] + (1 - BETA_2) * g * g;
     }
+    return scale;
   }
 }

@@ -39,7 +39,8 @@ function backendOn(engine: Engine): Backend {
   return { name: engine.name, gradient };
 }
 
+export const SIMD: Backend = { name: "simd", gradient: (network, ...rest) => network.gradient(...rest) };
+
 export async function loadBackend(name: BackendName = "simd"): Promise<Backend> {
-  if (name === "simd") return { name, gradient: (network, ...rest) => network.gradient(...rest) };
-  return backendOn(await loadTensorFlow(name));
+  return name === "simd" ? SIMD : backendOn(await loadTensorFlow(name));
 }

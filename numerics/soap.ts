@@ -26,6 +26,9 @@ const padded = (size: number): number => Math.ceil(size / 8) * 8;
 /** The rows' or the columns' side of a layer: the running sum, its eigenvectors as rows, and the same as columns. */
 type Side = Readonly<Record<"sum" | "basis" | "inverse", Matrix>>;
 
+/** Adam's, shaped like the network's parameters. */
+type Moments = Readonly<Record<"mean" | "square", Float32Array>>;
+
 /** The optimiser of one layer, whose biases count as one more row of weights. */
 class LayerState {
   private readonly kernels: Kernels;
@@ -63,6 +66,19 @@ class LayerState {
     [this.slope, this.scratch, this.mean] = [take(rows, columns), take(rows, columns), take(rows, columns)];
     this.transposed = take(columns, rows);
     this.square = new Float32Array(m * n);
+  }
+
+  get state(): Float32Array[] {
+    const sides = [this.left, this.right].flatMap(({ sum, basis, inverse }) => [sum, basis, inverse]);
+    return [...[...sides, this.mean].map(({ values }) => values), this.square];
+  }
+
+  takeMoments({ mean, square }: Moments): void {
+    const { rows, columns, stride, values } = this.mean;
+    for (let i = 0, at = this.first; i < rows; i++, at += columns) {
+      values.set(mean.subarray(at, at + columns), i * stride);
+      this.square.set(square.subarray(at, at + columns), i * stride);
+    }
   }
 
   step(parameters: Float32Array, gradient: Float32Array, size: number, refreshes: boolean): void {
@@ -150,12 +166,19 @@ export class Soap {
   readonly gradient: Float32Array;
   private readonly parameters: Float32Array;
   private readonly layers: readonly LayerState[];
-  private steps = 0;
+  private readonly steps = new Float64Array(1);
 
-  constructor({ parameters, layers }: Network) {
+  /** Its eigenbases are at first the parameters' own, in which it is Adam. So it can begin with Adam's `moments`. */
+  constructor({ parameters, layers }: Network, moments?: Moments) {
     this.parameters = parameters;
     this.gradient = new Float32Array(parameters.length);
     this.layers = layers.map((layer) => new LayerState(layer));
+    if (moments) for (const layer of this.layers) layer.takeMoments(moments);
+  }
+
+  /** Live views of all that it carries from step to step. */
+  get state(): (Float32Array | Float64Array)[] {
+    return [this.steps, ...this.layers.flatMap(({ state }) => state)];
   }
 
   step(rate: number): void {
@@ -163,7 +186,7 @@ export class Soap {
     let total = 0;
     for (let i = 0; i < gradient.length; i++) total += gradient[i];
     if (!Number.isFinite(total)) throw new Error("training diverged: a gradient is not finite");
-    const steps = ++this.steps;
+    const steps = ++this.steps[0];
     const size = (rate * Math.sqrt(1 - BETA_2 ** steps)) / (1 - BETA_1 ** steps);
     const refreshes = steps % REFRESH_EVERY === 0 || REFRESH_EVERY % steps === 0;
     for (const layer of this.layers) layer.step(parameters, gradient, size, refreshes);

@@ -8,7 +8,8 @@ import { encodeTensorFile, readTensorFile, type TensorFile, type Tensors } from 
 
 export const CHECKPOINT_FILE = "checkpoint.safetensors";
 
-const FORMAT = { format: "lucidgym-checkpoint", version: 1 };
+/** Version 1 holds the state of another optimiser. No real step is in a checkpoint, so such a training begins again. */
+const FORMAT = { format: "lucidgym-checkpoint", version: 2 };
 
 const schema = z.object({
   /** A hash of what the training began with. Only the same training can go on from here. */
@@ -29,7 +30,8 @@ export async function saveCheckpoint(folder: string, checkpoint: Checkpoint, ten
 
 export async function loadCheckpoint(folder: string): Promise<TensorFile<Checkpoint> | undefined> {
   const path = join(folder, CHECKPOINT_FILE);
-  return existsSync(path) ? readTensorFile(path, FORMAT, schema) : undefined;
+  const found = existsSync(path) && (await readTensorFile(path, FORMAT, schema.extend({ version: z.int() })));
+  return found && found.description.version === FORMAT.version ? found : undefined;
 }
 
 /** For when the trained agent has been saved. */

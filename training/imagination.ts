@@ -8,49 +8,28 @@ import { deriveSeed } from "../numerics/seed-sequence.ts";
 import { sha256 } from "../numerics/stored.ts";
 import type { Tensors } from "../numerics/tensor-file.ts";
 import type { BatchEnv, Seed } from "../protocol/batch-env.ts";
-import type { EnvSpec } from "../protocol/spec.ts";
-import { countSteps, type Episode } from "../worldmodel/data/dataset.ts";
+import { countSteps } from "../worldmodel/data/dataset.ts";
 import type { AnyDream } from "../worldmodel/runtime/any-dream.ts";
 import { Dream } from "../worldmodel/runtime/dream.ts";
 import { Agent } from "./agent/agent.ts";
 import type { AgentOrigin } from "./agent/agent-file.ts";
-import { evaluate } from "./agent/evaluate.ts";
+import { Evaluation } from "./agent/evaluate.ts";
+import type { Actor } from "./agent/policy.ts";
 import { Ppo, type PpoSettings } from "./agent/ppo.ts";
 import { CHECKPOINT_FILE, loadCheckpoint, saveCheckpoint } from "./checkpoint.ts";
-import { searchForGoals, type Waypoint } from "./goal-search.ts";
+import { conditionsOf, type Purpose, trainingFor } from "./conditions.ts";
 import { withObservationNoise } from "./observation-noise.ts";
-import { trustedSteps } from "./rollout-length.ts";
 import { TRAINING } from "./settings.ts";
-import { recordedSteps, type TrainingChanges, trainingDream } from "./training-dream.ts";
+import { trainingDream } from "./training-dream.ts";
 
 export const DEFAULT_IMAGINED_STEPS = 500_000;
 
-/** `goalSteps` is how far away a sparse reward lies. The discount must not hide it from the start. */
-export function trainingFor(spec: EnvSpec, goalSteps = 0): PpoSettings {
-  const { horizonsPerEpisode, shortestHorizon } = TRAINING.discount;
-  return {
-    ...TRAINING.ppo,
-    gamma: 1 - 1 / Math.max(spec.maxEpisodeSteps / horizonsPerEpisode, shortestHorizon, goalSteps),
-    ...(goalSteps > 0 && { rate: TRAINING.goalSearch.rate }),
-    ...(spec.actionSpace.type === "box" && { entropyWeight: TRAINING.continuousEntropyWeight }),
-  };
-}
-
-export interface TrainOptions {
-  readonly seed: Seed;
-  /** The most imagined steps to take. It is rounded up to whole iterations. */
-  readonly steps: number;
+export interface TrainOptions extends Purpose {
   readonly backend?: BackendName;
-  /** The agent will go on to collect, so it is free to leave the data. */
-  readonly willCollect?: boolean;
-  /** It mostly kept clear of the endings when it last collected, so the data can never show that one is rarer than the dream has it. */
-  readonly avoidsEndings?: boolean;
   /** The agent has never trained with a goal in sight. If the search finds one, it begins anew, since it may have learned to idle. */
   readonly restartsForGoal?: boolean;
   /** It begins anew in any case, and keeps the weights that it has only if those still score best. */
   readonly restarts?: boolean;
-  /** The episodes that the model was fitted to. The agent also trains from points along them. */
-  readonly recorded?: readonly Episode[];
   /**
    * Keeps a checkpoint here, and goes on from one that it finds, to the same bytes as an unbroken training. The caller
    * removes it once the agent is saved.
@@ -103,65 +82,36 @@ function observationErrors(agent: Agent, dream: AnyDream): readonly number[] | u
   );
 }
 
-/** Where and how an agent trains in a dream. */
-interface Conditions extends TrainingChanges, Pick<Trained, "settings" | "rolloutSteps"> {
-  readonly goals: readonly Waypoint[];
-}
-
-function conditionsOf(
-  dream: AnyDream,
-  { seed, steps, recorded: episodes, willCollect, avoidsEndings }: TrainOptions,
-): Conditions {
-  const { goalSearch, shortRollouts, recordedStarts, unfamiliarPenalty } = TRAINING;
-  const goals = searchForGoals(dream, Math.min(goalSearch.share * steps, goalSearch.mostSteps), seed);
-  const settings = trainingFor(dream.spec, goals.length > 0 ? mean(goals.map(({ elapsed }) => elapsed + 1)) : 0);
-  // Episodes that miss the goal would run to the time limit, and crowd out the few steps of those that reach it.
-  const longest = Math.min(
-    goals.length > 0 ? Math.round(1 / (1 - settings.gamma)) : Infinity,
-    dream.spec.maxEpisodeSteps,
-  );
-  if (!(dream instanceof Dream && episodes)) return { settings, rolloutSteps: longest, goals };
-  const recorded = recordedSteps(dream, episodes);
-  const trusted = trustedSteps(dream, recorded, deriveSeed(seed, "trusted steps"));
-  const isWary = !willCollect && !dream.description.task?.reward;
-  return {
-    settings,
-    rolloutSteps: Math.min(longest, trusted),
-    goals,
-    recorded: { steps: recorded, share: trusted < longest ? shortRollouts.recordedStarts : recordedStarts },
-    penalty: isWary ? unfamiliarPenalty * mean(recorded.reward.map(Math.abs)) : 0,
-    forgivesEndings: willCollect && avoidsEndings && dream.model.events.endings.some((event) => "tree" in event),
-  };
-}
-
 /** Trains `agent` in place, and leaves it as it was when it scored best. */
 export async function trainInImagination(agent: Agent, dream: AnyDream, options: TrainOptions): Promise<Trained> {
   const { rows, episodes, scoreEvery } = TRAINING.ppo;
   const { seed, backend, folder, onProgress } = options;
-  const { settings, rolloutSteps, ...changes } = conditionsOf(dream, options);
-  const scored = trainingDream(dream, { penalty: changes.penalty, forgivesEndings: changes.forgivesEndings });
+  const { settings, rolloutSteps, mirror, ...changes } = conditionsOf(dream, options);
+  const scored = trainingDream(dream, { ...changes, recorded: undefined, goals: [] });
   const errors = observationErrors(agent, dream);
   const errorsIn = (use: string): Random => new Random(deriveSeed(seed, `errors in ${use}`));
   const open = (where: AnyDream, count: number, random: Random, maxEpisodeSteps?: number): BatchEnv => {
     const env = where.make({ rows: count, autoreset: "same-step", maxEpisodeSteps });
     return errors ? withObservationNoise(env, new Layout(dream.model.structure), errors, random) : env;
   };
-  const score = async (where: AnyDream, use: string, actor = agent.policy.actor()): Promise<number> => {
-    return mean(await evaluate(open(where, episodes, errorsIn(use)), actor, deriveSeed(seed, use)));
-  };
+  const evaluation = (where: AnyDream, use: string, actor: Actor): Promise<Evaluation> =>
+    Evaluation.start(open(where, episodes, errorsIn(use)), actor, deriveSeed(seed, use));
+  const score = async (where: AnyDream, use: string, actor: Actor): Promise<number> =>
+    mean(await (await evaluation(where, use, actor)).play());
 
   const observationNoise = errorsIn("training");
   const env = open(trainingDream(dream, changes), rows, observationNoise, rolloutSteps);
-  const ppo = await Ppo.start(agent, env, seed, { ...settings, backend });
-  const iterations = Math.ceil(options.steps / ppo.stepsPerIteration);
   const bestAgent = new Agent(agent.shape).copy(agent);
-  const progress = { done: 0, best: await score(scored, "choice"), ties: 0 };
+  const progress = { done: 0, best: await score(scored, "choice", agent.policy.actor()), ties: 0 };
 
   const training = digestOf(agent, dream, options);
   if (options.restarts || (options.restartsForGoal && changes.goals.length > 0)) {
     const { hidden, memory = { steps: 0 } } = agent.shape;
     agent.copy(Agent.create(dream.spec, deriveSeed(seed, "agent"), [...hidden]).withMemory(memory));
   }
+  const ppo = await Ppo.start(agent, env, seed, { ...settings, backend, mirror });
+  // An untrained agent's first iteration only standardises its inputs.
+  const iterations = Math.max(Math.ceil(options.steps / ppo.stepsPerIteration), 2);
   const tensors = joined({ agent: agent.tensors(), best: bestAgent.tensors(), ppo: ppo.tensors() });
   const generators = [ppo.random, observationNoise];
   const save = async (): Promise<void> => {
@@ -182,29 +132,35 @@ export async function trainInImagination(agent: Agent, dream: AnyDream, options:
     throw new Error(`${folder} holds a stopped training with other flags or another model: ${remedy}`);
   }
 
+  const candidate = new Agent(agent.shape);
+  const judge = (latest: number): void => {
+    // A poor agent can also score the same every time.
+    const tied = latest === progress.best && latest >= (dream.spec.rewardThreshold ?? Infinity);
+    progress.ties = tied ? progress.ties + 1 : 0;
+    if (latest < progress.best) return;
+    progress.best = latest;
+    bestAgent.copy(candidate);
+  };
+  // The agent of each checkpoint is scored while the next iterations' updates run on other threads.
+  const slice = Math.ceil(dream.spec.maxEpisodeSteps / scoreEvery);
   while (progress.done < iterations && progress.ties < TRAINING.ppo.ties) {
-    await ppo.iterate(1 - progress.done / iterations);
-    progress.done++;
-    if (progress.done % scoreEvery === 0 || progress.done === iterations) {
-      const latest = await score(scored, "choice");
-      // A poor agent can also score the same every time.
-      const tied = latest === progress.best && latest >= (dream.spec.rewardThreshold ?? Infinity);
-      progress.ties = tied ? progress.ties + 1 : 0;
-      if (latest >= progress.best) {
-        progress.best = latest;
-        bestAgent.copy(agent);
-      }
-      await save();
+    const scoring = progress.done > 0 && (await evaluation(scored, "choice", candidate.copy(agent).policy.actor()));
+    for (const end = Math.min(progress.done + scoreEvery, iterations); progress.done < end; progress.done++) {
+      await ppo.begin(1 - progress.done / iterations, async () => scoring && scoring.play(slice));
+      onProgress?.((progress.done + 1) / iterations, progress.best);
     }
-    onProgress?.(progress.done / iterations, progress.best);
+    ppo.finish();
+    if (scoring) judge(mean(await scoring.play()));
+    await save();
   }
+  judge(await score(scored, "choice", candidate.copy(agent).policy.actor()));
   agent.copy(bestAgent);
   return {
     steps: progress.done * ppo.stepsPerIteration,
     settings,
     goalPaths: changes.goals.length,
     rolloutSteps,
-    imaginedReturn: await score(dream, "report"),
+    imaginedReturn: await score(dream, "report", agent.policy.actor()),
     imaginedExplorerReturn: await score(
       dream,
       "report",

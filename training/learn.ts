@@ -34,7 +34,7 @@ import { realReturns } from "./real-returns.ts";
 import { resume } from "./resume.ts";
 import { verdictOnReturn } from "./return-verdict.ts";
 import { type Plan, type Round, saveRun } from "./run-file.ts";
-import { earlyTrainingOf, scheduleOf } from "./schedule.ts";
+import { earlyTrainingOf, roundsAfter } from "./schedule.ts";
 import { LEARN, RUN_HYPERPARAMETERS } from "./settings.ts";
 
 export interface LearnOptions {
@@ -101,13 +101,16 @@ export async function learn(real: RealEnvironment, plan: Plan, options: LearnOpt
 
   for (let round = rounds.length; (rounds.at(-1)?.realSteps ?? 0) < allSteps; round++) {
     const { realSteps: before = 0, plannerShare = 0, goalPaths, stalled } = rounds.at(-1) ?? {};
-    const ahead = scheduleOf(real.description, plan.realSteps, !!labels).filter((total) => total > before);
+    const ahead = roundsAfter(before, real.description, plan.realSteps, !!labels);
     const seedFor = (use: string): number => deriveSeed(seed, use, round);
     const report = (done: number, doing: string, realSteps = countSteps(episodes)): void =>
       onProgress?.((round + done) / (round + ahead.length), doing, realSteps);
 
     // A round that was stopped keeps its size, whatever the schedule is now.
-    const steps = unfinished?.journal.header.steps ?? Math.min(ahead[0], allSteps) - countSteps(episodes);
+    const [enough, most] = [ahead[0].enough, ahead[0].most].map(
+      (total) => Math.min(total, allSteps) - countSteps(episodes),
+    );
+    const steps = unfinished?.journal.header.steps ?? (enough > 0 ? most : 0);
     if (steps > 0) {
       const earlierSteps = countSteps(episodes);
       report(0, "collecting", countSteps(unfinished?.episodes ?? episodes));
@@ -130,6 +133,7 @@ export async function learn(real: RealEnvironment, plan: Plan, options: LearnOpt
         earlier: episodes,
         journal: unfinished?.journal,
         steps,
+        enough,
         budget,
         seed: seedOfSteps("episodes"),
         actor,

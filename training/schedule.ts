@@ -26,6 +26,25 @@ export function scheduleOf(task: Task, realSteps: number, fromPixels = false): n
   );
 }
 
+/** A round ends with the first episode that ends at a total of `enough` real steps or more, and at the latest at `most`. */
+export type Window = Readonly<Record<"enough" | "most", number>>;
+
+/**
+ * The rounds that are left after `done` steps. An episode that is cut off never shows how the agent's play ends, so a round may
+ * end a little before or after its total. The first is random play and the last has the budget to keep, so those may not. Nor may
+ * one from pixels, whose labelled frames are drawn beforehand.
+ */
+export function roundsAfter(done: number, task: Task, realSteps: number, fromPixels: boolean): Window[] {
+  const totals = scheduleOf(task, realSteps, fromPixels);
+  const slack = fromPixels ? 0 : Math.floor((shortestRound(task, false) - 1) / 2);
+  return totals
+    .map((total, i) => {
+      const own = i > 0 && i < totals.length - 1 ? slack : 0;
+      return { enough: total - own, most: total + own };
+    })
+    .filter(({ enough }) => enough > done);
+}
+
 /** The share of the imagined steps that each round but the last trains for. A task that is given many rounds is a hard one. */
 export const earlyTrainingOf = (rounds: number): number =>
   Math.min(Math.max(rounds / LEARN.mostRounds, LEARN.earlyTraining), 1);

@@ -7,22 +7,36 @@ export const TRAINING = Object.freeze({
   /** A checkpoint holds a hash of these, in this order, so a change keeps a stopped training from resuming. */
   ppo: Object.freeze({
     ...PPO_DEFAULTS,
-    horizon: 128,
-    lambda: 0.97,
+    minibatch: 256,
+    epochs: 2,
+    rate: 1e-2,
     /** Parallel episodes. */
     rows: 64,
     /** The agent is evaluated on `episodes` imagined episodes, after every `scoreEvery` iterations. */
     episodes: 100,
-    scoreEvery: 8,
+    scoreEvery: 32,
     /** Training ends early once this many scores in a row have equalled the best, which happens at a task's maximum. */
     ties: 2,
   }),
-  /** `gamma` is replaced by 1 − 1 / max(time limit / `horizonsPerEpisode`, `shortestHorizon`, the steps to a goal that was searched for). */
-  discount: Object.freeze({ horizonsPerEpisode: 5, shortestHorizon: 20 }),
+  /** `gamma` is replaced by 1 − 1 / max(min(time limit / `horizonsPerEpisode`, `longestHorizon`), `shortestHorizon`, the steps to a goal that was searched for). */
+  discount: Object.freeze({ horizonsPerEpisode: 5, shortestHorizon: 20, longestHorizon: 125 }),
   /** Replaces `entropyWeight` for continuous actions. A Gaussian's entropy has no bound, so the usual bonus keeps it wide. */
   continuousEntropyWeight: 0.002,
   /** Where the reward is learned, a step outside the data costs this share of the recorded rewards' mean size. */
   unfamiliarPenalty: 0.25,
+  /** A body's impacts at speeds that the data do not show to be safe. */
+  impacts: Object.freeze({
+    /** A touch is taken to be safe if it covers at most this share of contact's reach in a step. */
+    gentle: 0.25,
+    /** A faster one is safe if its episode went on for so many steps, and never failed. */
+    survivedSteps: 20,
+    /** Beyond each multiple of the safe speed: the least chance of failing, in each step near the ground. */
+    risks: [
+      { speed: 1, chance: 0.03 },
+      { speed: 1.5, chance: 0.15 },
+      { speed: 2.25, chance: 0.5 },
+    ],
+  }),
   /** The share of the training episodes that begin at a recorded step. */
   recordedStarts: 0.3,
   shortRollouts: Object.freeze({
@@ -52,8 +66,6 @@ export const TRAINING = Object.freeze({
     holdSteps: 10,
     /** The share of the training episodes that begin on a path to a goal. */
     starts: 0.25,
-    /** Replaces the learning rate, since the reward has the whole path to travel back along. */
-    rate: 3e-3,
   }),
   /** The spread of the starts is multiplied by 1 + `startWidening` / recorded episodes. */
   startWidening: 4,
@@ -91,7 +103,7 @@ export const LEARN = Object.freeze({
    */
   round: Object.freeze({ stepsPerComponent: 20, longestMinimum: 1000 }),
   /** Before the last round, the agent trains for at least this share of the imagined steps. It only has to collect. */
-  earlyTraining: 0.5,
+  earlyTraining: 0.4,
   /** The real episodes of the final evaluation. */
   evaluationEpisodes: 100,
 });

@@ -10,8 +10,9 @@
  * - With networks or a learned reward, no variable strays far beyond its recorded range. One runaway would drown all other
  *   rewards, and spoil the scaling of the agent's inputs for good.
  */
+import { endingsOf } from "../envs/core/description.ts";
 import { Layout } from "../envs/core/layout.ts";
-import type { Batch } from "../envs/core/world.ts";
+import { type Batch, FIRST_DECLARED_ENDING } from "../envs/core/world.ts";
 import { quantile } from "../numerics/moments.ts";
 import type { Random } from "../numerics/random.ts";
 import type { Episode } from "../worldmodel/data/dataset.ts";
@@ -51,18 +52,22 @@ function withEstimates(model: WorldModel, steps: Transitions): Recorded {
 /** The steps that the model was fitted to, with their mirror images. */
 export function recordedSteps(dream: Dream, episodes: readonly Episode[]): Recorded {
   const { model, description } = dream;
-  // Their endings play no part here, and may be those of another task.
-  const states = withStates(episodes, () => dream.perceive()).map((each) => ({ ...each, ending: undefined }));
+  // An ending may be that of another task.
+  const states = withStates(episodes, () => dream.perceive()).map((each) =>
+    endingsOf(description.task).includes(each.ending ?? "") ? each : { ...each, ending: undefined },
+  );
   return withEstimates(model, withReflections(description, transitionsOf(states, description)));
 }
 
 export interface TrainingChanges {
   /** The given `share` of the episodes begin at one of these `steps`. */
   readonly recorded?: { readonly steps: Recorded; readonly share: number };
+  /** In place of the model's own (./ending-priors.ts). */
+  readonly events?: WorldModel["events"];
   readonly goals?: readonly Waypoint[];
   /** Taken from a learned reward, at each step outside the data. */
   readonly penalty?: number;
-  /** An ending with a learned reward below that of any other step pays 0. */
+  /** A learned ending that costs something pays 0. Where rewards are learned, it must cost more than any other step. */
   readonly forgivesEndings?: boolean;
 }
 
@@ -87,8 +92,7 @@ class TrainingWorld extends ImaginedWorld {
     super(model, batch, changes.penalty ? [...outputs, "unfamiliar"] : outputs, { ensemble: true });
     this.changes = changes;
     this.limits = limitsOf(model);
-    this.forgivenBelow =
-      changes.forgivesEndings && model.rewardRanges ? Math.min(model.rewardRanges[0][0], 0) : -Infinity;
+    this.forgivenBelow = changes.forgivesEndings ? Math.min(model.rewardRanges?.[0][0] ?? 0, 0) : -Infinity;
   }
 
   override start(row: number): void {
@@ -122,11 +126,12 @@ class TrainingWorld extends ImaginedWorld {
     }
   }
 
-  override advance(): void {
-    super.advance();
+  override settle(): void {
+    super.settle();
     const { penalty } = this.changes;
     const { rows, moving, reward, ending } = this.batch;
-    for (let row = 0; row < rows; row++) if (ending[row] && reward[row] < this.forgivenBelow) reward[row] = 0;
+    for (let row = 0; row < rows; row++)
+      if (ending[row] >= FIRST_DECLARED_ENDING && reward[row] < this.forgivenBelow) reward[row] = 0;
     for (let row = 0; penalty && row < rows; row++)
       if (moving[row] && this.info.unfamiliar[row]) reward[row] -= penalty;
   }
@@ -155,7 +160,7 @@ export function trainingDream(dream: AnyDream, changes: TrainingChanges): AnyDre
     new Layout(description),
     1 + TRAINING.startWidening / dream.model.episodes,
   );
-  const model = { ...dream.model, starts };
+  const model = { ...dream.model, starts, events: changes.events ?? dream.model.events };
   return new Dream(spec.id, model, description, {
     world: (batch, outputs) => new TrainingWorld(model, batch, outputs, changes),
   });

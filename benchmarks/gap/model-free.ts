@@ -8,7 +8,7 @@ import { Agent } from "../../training/agent/agent.ts";
 import { evaluate } from "../../training/agent/evaluate.ts";
 import type { Actor } from "../../training/agent/policy.ts";
 import { Ppo } from "../../training/agent/ppo.ts";
-import { trainingFor } from "../../training/imagination.ts";
+import { trainingFor } from "../../training/conditions.ts";
 
 const [EPISODES, FIRST_SEED] = [100, 10_000];
 /** From its first point on, the curve has one each time that the steps have grown by this factor. */

@@ -13,12 +13,14 @@ export interface Distribution {
   /** Parameters of its own, which do not depend on the observation. */
   readonly parameters: Float32Array;
   mode(output: Float32Array, row: number, choices: Float64Array): void;
-  sample(output: Float32Array, row: number, random: Random, choices: Float64Array): void;
+  /** It returns the choice's `logProbability`. */
+  sample(output: Float32Array, row: number, random: Random, choices: Float64Array): number;
   /** The logarithm of the probability, or density up to a constant, of the row's choice. */
   logProbability(output: Float32Array, row: number, choices: Float64Array): number;
   /**
    * Differentiates `weight` × the log probability + `entropyWeight` × the entropy. It writes the row of `slope`,
-   * which is shaped like `output`, and adds to `gradient`, which is shaped like `parameters`.
+   * which is shaped like `output`, and adds to `gradient`, which is shaped like `parameters`. It must follow
+   * `logProbability` of the same row, whose work it reuses.
    */
   differentiate(
     at: ChoiceRow,
@@ -43,13 +45,14 @@ class Categorical implements Distribution {
   readonly width: number;
   readonly parameters = new Float32Array(0);
   private readonly counts: readonly number[];
-  private readonly probabilities: Float64Array;
+  /** For each component, in the row that was last looked at. */
+  private readonly probabilities: readonly Float64Array[];
 
   constructor(counts: readonly number[]) {
     this.counts = counts;
     this.width = counts.length;
     this.inputs = counts.reduce((a, b) => a + b);
-    this.probabilities = new Float64Array(Math.max(...counts));
+    this.probabilities = counts.map((count) => new Float64Array(count));
   }
 
   mode(output: Float32Array, row: number, choices: Float64Array): void {
@@ -59,28 +62,32 @@ class Categorical implements Distribution {
     }
   }
 
-  sample(output: Float32Array, row: number, random: Random, choices: Float64Array): void {
+  sample(output: Float32Array, row: number, random: Random, choices: Float64Array): number {
     const { counts, width, probabilities } = this;
+    let sum = 0;
     for (let k = 0, at = row * this.inputs; k < width; at += counts[k++]) {
-      softmax(output, at, counts[k], probabilities);
-      choices[row * width + k] = choose(probabilities, counts[k], random.random());
+      const normaliser = softmax(output, at, counts[k], probabilities[k]);
+      const choice = choose(probabilities[k], counts[k], random.random());
+      choices[row * width + k] = choice;
+      sum += output[at + choice] - normaliser;
     }
+    return sum;
   }
 
   logProbability(output: Float32Array, row: number, choices: Float64Array): number {
     const { counts, width, probabilities } = this;
     let sum = 0;
     for (let k = 0, at = row * this.inputs; k < width; at += counts[k++]) {
-      sum += output[at + choices[row * width + k]] - softmax(output, at, counts[k], probabilities);
+      sum += output[at + choices[row * width + k]] - softmax(output, at, counts[k], probabilities[k]);
     }
     return sum;
   }
 
   differentiate({ output, choices, row }: ChoiceRow, weight: number, entropyWeight: number, slope: Float32Array): void {
-    const { counts, width, probabilities } = this;
+    const { counts, width } = this;
     for (let k = 0, at = row * this.inputs; k < width; at += counts[k++]) {
       const count = counts[k];
-      softmax(output, at, count, probabilities);
+      const probabilities = this.probabilities[k];
       let meanLogit = 0;
       for (let i = 0; i < count; i++) meanLogit += probabilities[i] * output[at + i];
       for (let i = 0; i < count; i++) {
@@ -113,10 +120,14 @@ class Gaussian implements Distribution {
     for (let at = row * this.width; at < (row + 1) * this.width; at++) choices[at] = output[at];
   }
 
-  sample(output: Float32Array, row: number, random: Random, choices: Float64Array): void {
+  sample(output: Float32Array, row: number, random: Random, choices: Float64Array): number {
+    let sum = 0;
     for (let i = 0, at = row * this.width; i < this.width; i++, at++) {
-      choices[at] = output[at] + Math.exp(this.parameters[i]) * random.gaussian();
+      const z = random.gaussian();
+      choices[at] = output[at] + Math.exp(this.parameters[i]) * z;
+      sum -= 0.5 * z * z + this.parameters[i];
     }
+    return sum;
   }
 
   logProbability(output: Float32Array, row: number, choices: Float64Array): number {

@@ -6,25 +6,31 @@
  *     mean of min(r A, clip(r, 1 − clip, 1 + clip) A) + entropyWeight × entropy
  */
 
-import { type Backend, type BackendName, loadBackend } from "../../numerics/backend.ts";
-import { deviation, mean } from "../../numerics/moments.ts";
-import type { LossSlope } from "../../numerics/network.ts";
+import { type Backend, type BackendName, loadBackend, SIMD } from "../../numerics/backend.ts";
+import { deviation, mean, type Scaler } from "../../numerics/moments.ts";
+import type { Network } from "../../numerics/network.ts";
 import { Random } from "../../numerics/random.ts";
-import { pickRows } from "../../numerics/rows.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import { type Tensors, vector } from "../../numerics/tensor-file.ts";
-import { AgentMemory } from "../../protocol/agent-memory.ts";
+import { startTask, type Task } from "../../numerics/threads/pool.ts";
 import type { AnyBatchEnv, Seed } from "../../protocol/batch-env.ts";
 import { advantagesOf } from "./advantages.ts";
 import type { Agent } from "./agent.ts";
 import { Driver } from "./driver.ts";
+import { type Experience, Gatherer } from "./gather.ts";
+import { copyState, type State, startingState, stateOf, UPDATE_ACTOR, UPDATE_CRITIC, type Update } from "./learner.ts";
+import { INVARIANT, isEquivariant, type Mirror, makeEquivariant, withImages } from "./mirror.ts";
 
 export const PPO_DEFAULTS = Object.freeze({
   /** Steps of each row in one iteration. */
   horizon: 32,
   epochs: 4,
   minibatch: 512,
-  rate: 1e-3,
+  rate: 3e-3,
+  /** The rate rises from nothing over so many iterations, while the optimiser learns the curvature. */
+  warmUp: 4,
+  /** The share of the rate at which a continuous action's deviation learns. At the full rate it shrinks too soon. */
+  spreadShare: 0.1,
   gamma: 0.99,
   lambda: 0.95,
   /** How far the probability ratio may move from 1 before its gradient is cut. */
@@ -35,19 +41,23 @@ export const PPO_DEFAULTS = Object.freeze({
 
 export type PpoSettings = Readonly<Record<keyof typeof PPO_DEFAULTS, number>>;
 
-/** One iteration's samples, each array [samples, ...]. Observations are already standardised. */
-interface Samples {
-  readonly input: Float32Array;
-  readonly choices: Float64Array;
-  readonly logProbability: Float32Array;
-  readonly advantage: Float32Array;
-  readonly target: Float32Array;
+export interface PpoOptions extends Partial<PpoSettings> {
+  readonly backend?: BackendName;
+  /** A symmetry of the environment and its task. An untrained agent without memory takes it on, and one that has it keeps it. */
+  readonly mirror?: Mirror;
 }
 
-/** What the scalers learn from: every observation, and the first and second differences where there is memory. */
-interface Seen {
-  readonly observations: Float32Array;
-  readonly differences: number[][];
+type Role = "actor" | "critic";
+type Scales = Pick<Scaler, "mean" | "deviation">;
+
+/** Changes the first layer so that `network` gives under the scales `to` what it gave under `from`. */
+function rescale({ layers: [{ outputs, weight, bias }], parameters }: Network, from: Scales, to: Scales): void {
+  for (let i = 0, at = weight; i < from.mean.length; i++) {
+    for (let j = 0; j < outputs; j++, at++) {
+      parameters[bias + j] += (parameters[at] * (to.mean[i] - from.mean[i])) / from.deviation[i];
+      parameters[at] *= to.deviation[i] / from.deviation[i];
+    }
+  }
 }
 
 export class Ppo {
@@ -58,143 +68,153 @@ export class Ppo {
   private readonly agent: Agent;
   private readonly settings: PpoSettings;
   private readonly backend: Backend;
-  private readonly driver: Driver;
-  private readonly memory: AgentMemory;
-  /** Each row's running discounted return, whose spread sets the scale of rewards. */
-  private readonly discounted: Float64Array;
+  private readonly mirror: Mirror | undefined;
+  private readonly gatherer: Gatherer;
+  private readonly soap: Readonly<Record<Role, State>>;
+  /** One element: the updates so far. */
+  private readonly updates = new Float64Array(1);
+  /** Takes in the critic's update that is under way. */
+  private finishCritic: (() => void) | undefined;
 
-  private constructor(agent: Agent, settings: PpoSettings, backend: Backend, driver: Driver, random: Random) {
+  private constructor(agent: Agent, options: PpoOptions, backend: Backend, driver: Driver, random: Random) {
+    const { backend: _, mirror, ...settings } = { ...PPO_DEFAULTS, ...options };
+    const { policy, critic, optimisers } = agent;
     this.agent = agent;
     this.settings = settings;
     this.backend = backend;
-    this.driver = driver;
+    this.mirror = agent.shape.memory ? undefined : mirror;
     this.random = random;
-    this.memory = new AgentMemory(agent.policy.memorySizes, driver.reward.length);
-    this.discounted = new Float64Array(driver.reward.length);
+    this.gatherer = new Gatherer(policy, driver);
     this.stepsPerIteration = settings.horizon * driver.reward.length;
+    this.soap = {
+      actor: startingState(policy.network, optimisers.actor),
+      critic: startingState(critic, optimisers.critic),
+    };
   }
 
   /** Resets `env`, which it then drives until the caller stops iterating. `agent` is trained in place. */
-  static async start(
-    agent: Agent,
-    env: AnyBatchEnv,
-    seed: Seed,
-    { backend, ...settings }: Partial<PpoSettings> & { readonly backend?: BackendName } = {},
-  ): Promise<Ppo> {
+  static async start(agent: Agent, env: AnyBatchEnv, seed: Seed, options: PpoOptions = {}): Promise<Ppo> {
     agent.requireFits(env.spec, env.spec.id);
     const driver = await Driver.start(env, deriveSeed(seed, "episodes"));
     const random = new Random(deriveSeed(seed, "choices"));
-    return new Ppo(agent, { ...PPO_DEFAULTS, ...settings }, await loadBackend(backend), driver, random);
+    return new Ppo(agent, options, await loadBackend(options.backend), driver, random);
   }
 
   /** Live views of what it carries between iterations, besides its agent, its environment and `random`. */
   tensors(): Tensors {
+    const { driver, discounted, memory } = this.gatherer;
+    const soap = Object.entries(this.soap).flatMap(([role, state]) =>
+      state.map((array, i) => [`soap.${role}.${i}`, vector(array)]),
+    );
     return {
-      observation: vector(this.driver.observation),
-      discounted: vector(this.discounted),
-      ...(this.agent.shape.memory && { memory: vector(this.memory.values) }),
+      observation: vector(driver.observation),
+      discounted: vector(discounted),
+      updates: vector(this.updates),
+      ...(this.agent.shape.memory && { memory: vector(memory.values) }),
+      ...Object.fromEntries(soap),
     };
   }
 
   /** Gathers experience and learns from it. `rateScale` lets the caller anneal the learning rate. */
   async iterate(rateScale = 1): Promise<void> {
-    const { epochs, minibatch, rate } = this.settings;
-    const { samples, seen } = await this.gather();
-    const order = Int32Array.from(samples.target, (_, i) => i);
-    for (let epoch = 0; epoch < epochs; epoch++) {
-      this.random.shuffle(order);
-      for (let at = 0; at < order.length; at += minibatch) {
-        this.update(samples, order.subarray(at, at + minibatch), rate * rateScale);
-      }
-    }
-    const { scaler, memoryInputs } = this.agent.policy;
-    scaler.include(seen.observations, 1e-2);
-    for (const [i, rows] of seen.differences.entries()) if (rows.length > 0) memoryInputs.scalers[i].include(rows);
+    await this.begin(rateScale);
+    this.finish();
   }
 
-  private async gather(): Promise<{ samples: Samples; seen: Seen }> {
-    const { driver, memory, discounted, stepsPerIteration: count } = this;
-    const { horizon, gamma, lambda } = this.settings;
-    const { critic, returnScale, policy } = this.agent;
-    const { network, distribution } = policy;
-    const [rows, width] = [discounted.length, network.inputs];
-    const seen: Seen = { observations: new Float32Array(horizon * driver.observation.length), differences: [[], []] };
-    const [input, reached] = [0, 1].map(() => new Float32Array(count * width));
-    const [logProbability, value, nextValue] = [0, 1, 2].map(() => new Float32Array(count));
-    const [reward, returns] = [0, 1].map(() => new Float64Array(count));
-    const [terminated, ended] = [0, 1].map(() => new Uint8Array(count));
-    const choices = new Float64Array(count * distribution.width);
-    const output = new Float32Array(rows * network.outputs);
-    const actions = new Float64Array(rows * distribution.width);
-
-    for (let step = 0, at = 0; step < horizon; step++, at += rows) {
-      seen.observations.set(driver.observation, step * driver.observation.length);
-      policy.writeInputs(driver.observation, memory, input.subarray(at * width), seen.differences);
-      network.forward(input.subarray(at * width), rows, output);
-      const chosen = choices.subarray(at * distribution.width, (at + rows) * distribution.width);
-      for (let row = 0; row < rows; row++) {
-        distribution.sample(output, row, this.random, chosen);
-        logProbability[at + row] = distribution.logProbability(output, row, chosen);
-      }
-      distribution.toActions(chosen, actions);
-      memory.push(driver.observation, actions);
-      await driver.step(actions);
-      policy.writeInputs(driver.reached, memory, reached.subarray(at * width));
-      memory.reset(driver.ended);
-      reward.set(driver.reward, at);
-      terminated.set(driver.terminated, at);
-      ended.set(driver.ended, at);
-      for (let row = 0; row < rows; row++) {
-        returns[at + row] = gamma * discounted[row] + driver.reward[row];
-        discounted[row] = driver.ended[row] ? 0 : returns[at + row];
-      }
+  /**
+   * An iteration that leaves the critic's update to another thread, until the next one has gathered or `finish` is called.
+   * `meanwhile` runs during the actor's update, and must leave the agent alone.
+   */
+  async begin(rateScale: number, meanwhile?: () => Promise<unknown>): Promise<void> {
+    const { horizon, gamma, rate, warmUp, spreadShare, clip, entropyWeight } = this.settings;
+    const { policy, critic, optimisers, shape } = this.agent;
+    const experience = await this.gatherer.gather(horizon, gamma, this.random);
+    this.finish();
+    const isUntrained = policy.scaler.count[0] === 0;
+    const mirror = this.mirror && (isUntrained || isEquivariant(policy.network, this.mirror)) ? this.mirror : undefined;
+    const keepMirror = (network: Network, share?: number): void => {
+      if (mirror) makeEquivariant(network, network === critic ? { ...mirror, outputs: INVARIANT } : mirror, share);
+    };
+    // An untrained agent's inputs are not standardised yet. A step on them would go far, and in no useful direction.
+    if (isUntrained) {
+      this.standardise(experience, mirror);
+      for (const network of [policy.network, critic]) keepMirror(network, Math.SQRT1_2);
+      return;
     }
 
-    returnScale.include(returns);
-    for (let at = 0; at < count; at++) reward[at] /= returnScale.deviation[0];
+    const { input, choices, logProbability } = experience;
+    const { advantage, target } = this.advantages(experience);
+    const settings = { ...this.settings, rate: rate * rateScale * Math.min(++this.updates[0] / warmUp, 1) };
+    const stateFor = (role: Role): State => [...stateOf(optimisers[role]), ...this.soap[role]];
+    const updateOf = (role: Role, { architecture }: Network): Update => {
+      const state = stateFor(role).map((array) => array.slice());
+      return { architecture, state, input, settings, seed: this.random.integer(0, 2 ** 32) };
+    };
+    const actorUpdate = this.run(UPDATE_ACTOR, updateOf("actor", policy.network), {
+      actionSpace: shape.actionSpace,
+      spread: stateOf(optimisers.spread),
+      spreadRate: spreadShare * settings.rate,
+      ...{ clip, entropyWeight, choices, logProbability, advantage },
+    });
+    const criticUpdate = this.run(UPDATE_CRITIC, updateOf("critic", critic), target);
+    await meanwhile?.();
+
+    const { state, spread } = actorUpdate();
+    copyState(state, stateFor("actor"));
+    copyState(spread, stateOf(optimisers.spread));
+    const before = this.standardise(experience, mirror);
+    rescale(policy.network, before, policy.scaler);
+    keepMirror(policy.network);
+    this.finishCritic = () => {
+      copyState(criticUpdate(), stateFor("critic"));
+      rescale(critic, before, policy.scaler);
+      keepMirror(critic);
+    };
+  }
+
+  /** Completes the last iteration. Until then the agent's critic and `tensors` are out of date. */
+  finish(): void {
+    const { finishCritic } = this;
+    this.finishCritic = undefined;
+    finishCritic?.();
+  }
+
+  /** Starts an update, and returns a function that waits for it. TensorFlow.js is loaded on this thread alone. */
+  private run<Input, Result>(task: Task<Update, Input, Result>, update: Update, input: Input): () => Result {
+    const { backend } = this;
+    const onBackend: (update: Update, input: Input, backend: Backend) => Result = task.run;
+    return backend === SIMD ? startTask(task, update, input).wait : () => onBackend(update, input, backend);
+  }
+
+  /** Adds to what the scalers have seen, and returns the observation's scales as they were. */
+  private standardise({ observations, differences }: Experience, mirror: Mirror | undefined): Scales {
+    const { scaler, memoryInputs } = this.agent.policy;
+    const before = { mean: scaler.mean.slice(), deviation: scaler.deviation.slice() };
+    scaler.include(mirror ? withImages(observations, mirror.inputs) : observations, 1e-2);
+    for (const [i, rows] of differences.entries()) if (rows.length > 0) memoryInputs.scalers[i].include(rows);
+    return before;
+  }
+
+  /** The standardised advantages, and the critic's targets. */
+  private advantages(experience: Experience): Record<"advantage" | "target", Float32Array> {
+    const { input, reached, terminated, ended } = experience;
+    const { critic, returnScale } = this.agent;
+    const { gamma, lambda, horizon } = this.settings;
+    const [count, rows] = [ended.length, ended.length / horizon];
+    const [value, nextValue] = [0, 1].map(() => new Float32Array(count));
+    returnScale.include(experience.returns);
+    const reward = experience.reward.map((each) => each / returnScale.deviation[0]);
     critic.forward(input, count, value);
+    // A step leads to where the next one begins, except at the horizon and at a truncation.
     nextValue.set(value.subarray(rows));
-    // A step leads to where the next one begins, except at an ending and at the horizon.
-    for (let at = 0; at < count; at++) {
-      if (ended[at] || at >= count - rows) critic.forward(reached.subarray(at * width), 1, nextValue.subarray(at));
+    critic.forward(reached.subarray((count - rows) * critic.inputs), rows, nextValue.subarray(count - rows));
+    for (let at = 0; at < count - rows; at++) {
+      if (ended[at] && !terminated[at]) critic.forward(reached.subarray(at * critic.inputs), 1, nextValue.subarray(at));
     }
     const advantage = advantagesOf({ reward, value, nextValue, terminated, ended }, rows, gamma, lambda);
     const target = advantage.map((gain, at) => gain + value[at]);
     const [centre, spread] = [mean(advantage), deviation(advantage) + 1e-8];
     for (let at = 0; at < count; at++) advantage[at] = (advantage[at] - centre) / spread;
-    return { samples: { input, choices, logProbability, advantage, target }, seen };
-  }
-
-  private update(samples: Samples, picked: Int32Array, rate: number): void {
-    const { clip, entropyWeight, maxGradientNorm } = this.settings;
-    const { critic, optimisers, policy } = this.agent;
-    const { network, distribution } = policy;
-    const rows = picked.length;
-    const input = pickRows(samples.input, network.inputs, picked);
-    const choices = pickRows(samples.choices, distribution.width, picked);
-
-    // Loss: the mean of −min(ratio × advantage, clipped ratio × advantage) − entropyWeight × entropy.
-    const actorLoss: LossSlope = (output, slope, first) => {
-      const at = { output, choices: choices.subarray(first * distribution.width), row: 0 };
-      for (; at.row < output.length / network.outputs; at.row++) {
-        const sample = picked[first + at.row];
-        const advantage = samples.advantage[sample];
-        const change = distribution.logProbability(output, at.row, at.choices) - samples.logProbability[sample];
-        const ratio = Math.exp(Math.min(change, 5));
-        const clipped = advantage > 0 ? ratio > 1 + clip : ratio < 1 - clip;
-        const weight = clipped ? 0 : (-ratio * advantage) / rows;
-        distribution.differentiate(at, weight, -entropyWeight / rows, slope, optimisers.spread.gradient);
-      }
-    };
-    // Loss: half the mean squared error.
-    const criticLoss: LossSlope = (output, slope, first) => {
-      for (let row = 0; row < output.length; row++)
-        slope[row] = (output[row] - samples.target[picked[first + row]]) / rows;
-    };
-
-    optimisers.spread.gradient.fill(0);
-    this.backend.gradient(network, input, rows, actorLoss, optimisers.actor.gradient);
-    this.backend.gradient(critic, input, rows, criticLoss, optimisers.critic.gradient);
-    for (const optimiser of Object.values(optimisers)) optimiser.step(rate, maxGradientNorm);
+    return { advantage, target };
   }
 }

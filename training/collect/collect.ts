@@ -16,6 +16,8 @@ import type { StepBudget } from "./step-budget.ts";
 
 export interface CollectOptions {
   readonly steps: number;
+  /** Collecting stops early at the first episode's end from this many steps on. */
+  readonly enough?: number;
   readonly seed: Seed;
   readonly actor: Actor;
   /** Records frames, and keeps no more of the state than these labels. */
@@ -55,7 +57,8 @@ export class Collector {
   }
 
   get isDone(): boolean {
-    return this.recorded.steps >= this.options.steps || this.options.budget?.left === 0;
+    const { steps, enough = steps, budget } = this.options;
+    return this.recorded.steps >= (this.seen ? steps : Math.min(enough, steps)) || budget?.left === 0;
   }
 
   /** Resets the real environment, or takes one step in it. */

@@ -1,0 +1,82 @@
+/** Finds whether a declared mirror also holds for the task. It is declared of the dynamics alone, and a task may favour one side. */
+import { mirroredChoices } from "../envs/core/actions.ts";
+import { type Description, endingNames } from "../envs/core/description.ts";
+import { Layout } from "../envs/core/layout.ts";
+import { Random } from "../numerics/random.ts";
+import { reflect, reflectActions } from "../worldmodel/data/reflection.ts";
+import type { Mirror, Reflection } from "./agent/mirror.ts";
+import { randomActor } from "./agent/policy.ts";
+
+/** The task is tried on so many random steps. Their states are of every size from 1 / `SPAN` to `SPAN`. */
+const [TRIALS, SPAN] = [2000, 100];
+
+const isClose = (a: number, b: number): boolean => a === b || Math.abs(a - b) <= 1e-9 * Math.max(Math.abs(a), 1);
+
+function randomState({ variables }: Layout, random: Random): Float64Array {
+  const size = SPAN ** random.uniform(-1, 1);
+  return Float64Array.from(variables, ({ kind }) =>
+    kind === "flag" ? random.integer(0, 2) : size * random.gaussian(),
+  );
+}
+
+/** What was learned of a task was learned from mirrored steps, so only what is declared can favour a side. */
+function isTaskMirrored(description: Description, layout: Layout, random: Random): boolean {
+  const { task, symmetries } = description;
+  const isEven = Object.entries(task?.bounds ?? {}).every(([name, [low, high]]) =>
+    symmetries?.mirror?.negate.includes(name) ? low === -high : !symmetries?.mirror?.swap?.flat().includes(name),
+  );
+  const [act, endings] = [randomActor(description, random), endingNames(task)];
+  const outcomesOf = (before: Float64Array, action: Float64Array, after: Float64Array): number[] => [
+    Number(task?.terminates?.(before, action, after) ?? 0),
+    ...endings.map((ending) => task?.reward?.(before, action, after, ending) ?? 0),
+  ];
+  const trial = (): boolean => {
+    const [before, after] = [randomState(layout, random), randomState(layout, random)];
+    const [from, to] = [before, after].map((state) => reflect(description, layout.variables, state));
+    const action = act(new Float32Array(layout.observationWidth));
+    const mirrored = outcomesOf(from, reflectActions(description, action), to);
+    return outcomesOf(before, action, after).every((value, i) => isClose(value, mirrored[i]));
+  };
+  return isEven && Array.from({ length: TRIALS }).every(trial);
+}
+
+/** Undefined if some component of the observation has no image among the others, as where it is clipped on one side. */
+function observationReflection(description: Description, layout: Layout, random: Random): Reflection | undefined {
+  const width = layout.observationWidth;
+  const pairs = Array.from({ length: TRIALS / 10 }, () => {
+    const state = randomState(layout, random);
+    return [state, reflect(description, layout.variables, state)].map((each) => {
+      const observation = new Float64Array(width);
+      layout.observe(each, observation, 0, 1);
+      return observation;
+    });
+  });
+  const candidates = [...Array(width).keys()].flatMap((source) => [1, -1].map((sign) => ({ source, sign })));
+  const found = Array.from({ length: width }, (_, i) =>
+    candidates.find(({ source, sign }) => pairs.every(([own, image]) => isClose(image[i], sign * own[source]))),
+  ).filter((each) => each !== undefined);
+  const isInvolution = found.length === width && found.every(({ source }, i) => found[source].source === i);
+  return isInvolution
+    ? { sources: found.map(({ source }) => source), signs: found.map(({ sign }) => sign) }
+    : undefined;
+}
+
+/** Undefined if a component that changes sign has a range that does not. */
+function outputReflection(description: Description): Reflection | undefined {
+  const { actionSpace: space, symmetries } = description;
+  if (space.type === "box") {
+    const signs = symmetries?.mirror?.action ?? [];
+    const isEven = signs.every((sign, i) => sign > 0 || space.low[i] === -space.high[i]);
+    return isEven ? { sources: [...signs.keys()], signs } : undefined;
+  }
+  const sources = mirroredChoices(description).reduce((all, own) => [...all, ...own.map((i) => all.length + i)], []);
+  return { sources, signs: sources.map(() => 1) };
+}
+
+/** The mirror that an agent's networks may share their weights by, if there is one. */
+export function mirrorOf(description: Description): Mirror | undefined {
+  if (!description.symmetries?.mirror) return undefined;
+  const [layout, random] = [new Layout(description), new Random(0)];
+  const [inputs, outputs] = [observationReflection(description, layout, random), outputReflection(description)];
+  return inputs && outputs && isTaskMirrored(description, layout, random) ? { inputs, outputs } : undefined;
+}
