@@ -9,8 +9,10 @@ import type { Settings } from "../../protocol/spec.ts";
 import type { Structure } from "./description.ts";
 import { Layout } from "./layout.ts";
 import { actionNames, slot, stepEvaluator, stepSymbols } from "./step-expressions.ts";
+import type { Batch } from "./world.ts";
 
-type Arrays = Readonly<Record<"state" | "scene" | "action", Float64Array>>;
+const PARTS = ["state", "scene", "action"] as const;
+type Arrays = Readonly<Record<(typeof PARTS)[number], Float64Array>>;
 
 /** The expressions under some settings. */
 class Transition {
@@ -81,12 +83,15 @@ export function expressionStep(
     const transition =
       byIdentity.get(settings) ?? byValue.get(JSON.stringify(settings), () => transitionOf(structure, texts, settings));
     byIdentity.set(settings, transition);
-    return Object.assign(() => transition.step(row), { transition });
+    return Object.assign(() => transition.step(row), { transition, row });
   };
 }
 
-/** The kernel that stands for these steps, if `expressionStep` made them all from the same expressions and settings. */
-export function stepKernel(steps: readonly object[]): Kernel | undefined {
-  const [first, ...others] = steps.map((step) => (step as { transition?: unknown } | undefined)?.transition);
+/** The kernel that stands for these steps, if `expressionStep` made them all from the same expressions and settings, for the batch's own rows. */
+export function stepKernel(steps: readonly object[], { views }: Pick<Batch, "views">): Kernel | undefined {
+  const [first, ...others] = steps.map((step, i) => {
+    const { transition, row } = (step ?? {}) as { transition?: unknown; row?: Arrays };
+    return PARTS.every((part) => row?.[part] === views[part][i]) && transition;
+  });
   return first instanceof Transition && others.every((each) => each === first) ? first.kernel() : undefined;
 }

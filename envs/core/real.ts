@@ -50,8 +50,10 @@ class Simulators implements World {
   private readonly endings: readonly string[];
   private readonly reportsReward: boolean;
   private readonly saves: boolean;
-  /** Moves every row at once, where the steps are expressions. */
-  private readonly stepAll: (() => unknown) | undefined;
+  /** Each simulator's `step`, as it was made. */
+  private readonly steps: readonly object[];
+  /** Moves every row at once, while those are the steps and they are expressions. */
+  private stepAll: (() => unknown) | undefined;
 
   constructor(plugin: Plugin, description: Description, settings: Settings, batch: Batch) {
     const { task, view } = description;
@@ -63,7 +65,8 @@ class Simulators implements World {
     this.simulators = batch.random.map((random, row) =>
       plugin.simulate({ state: state[row], scene: scene[row], action: action[row], random }, settings as Checked),
     );
-    const kernel = this.reportsReward ? undefined : stepKernel(this.simulators.map(({ step }) => step));
+    this.steps = this.simulators.map(({ step }) => step);
+    const kernel = this.reportsReward ? undefined : stepKernel(this.steps, batch);
     this.stepAll = kernel?.bind(batch.ports(), 0, batch.rows);
     if (this.saves && !(this.simulators[0].save && this.simulators[0].load)) {
       throw new Error('its memory is "saved", so its simulator needs save and load');
@@ -77,6 +80,12 @@ class Simulators implements World {
 
   start(row: number, options: Settings): void {
     refusePromise("reset", this.simulators[row].reset(options as Checked));
+    this.noticeNewStep(row);
+  }
+
+  /** A simulator may take another step when it is reset or loaded, as one does that draws its settings for each episode. */
+  private noticeNewStep(row: number): void {
+    if (this.simulators[row].step !== this.steps[row]) this.stepAll = undefined;
   }
 
   advance(): void {
@@ -104,7 +113,10 @@ class Simulators implements World {
   }
 
   load(saved: readonly Float64Array[]): void {
-    for (const [row, memory] of saved.entries()) this.simulators[row].load?.(memory);
+    for (const [row, memory] of saved.entries()) {
+      this.simulators[row].load?.(memory);
+      this.noticeNewStep(row);
+    }
   }
 
   private painterOf(description: Description, view: View, latent: Values | undefined): Painter {

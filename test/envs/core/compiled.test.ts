@@ -76,14 +76,41 @@ describe("the compiled parts of an episode", () => {
   }
 
   it("step CartPole as its expressions do one row at a time", () => {
-    const steps = [];
-    const simulate = (...given) => {
-      const own = cartPole.simulate(...given);
+    const [steps, views] = [[], { state: [], scene: [], action: [] }];
+    const simulate = (row, settings) => {
+      const own = cartPole.simulate(row, settings);
       steps.push(own.step);
+      for (const [part, rows] of Object.entries(views)) rows.push(row[part]);
       return { reset: (options) => own.reset(options), step: () => own.step(), draw: () => own.draw() };
     };
     expectSamePlay(played(cartPole), played({ ...cartPole, simulate }));
-    expect(stepKernel(steps)).to.be.an("object");
+    expect(stepKernel(steps, { views })).to.be.an("object");
+  });
+
+  describe("follow a simulator", () => {
+    const stepOf = expressionStep(STRUCTURE, { heat: "heat + gain*push" });
+    const heatAfterStep = (simulate) => {
+      const env = makeReal({ ...swing(false), simulate }, { outputs: ["latent"] });
+      env.reset({ seed: 0 });
+      return env.step([1]).info.latent[2];
+    };
+
+    it("that gives its step an array of its own", () => {
+      const action = Float64Array.of(0.25);
+      expect(heatAfterStep((row, settings) => ({ reset() {}, step: stepOf({ ...row, action }, settings) }))).to.equal(
+        0.5,
+      );
+    });
+
+    it("that takes another step at a reset", () => {
+      const simulate = (row, settings) => ({
+        reset() {
+          this.step = stepOf(row, { gain: 7 });
+        },
+        step: stepOf(row, settings),
+      });
+      expect(heatAfterStep(simulate)).to.equal(7);
+    });
   });
 
   it("observe as the layout does", () => {
