@@ -70,6 +70,14 @@ class MessageReader:
                 if counts[-1] == 0:
                     raise EOFError("the server did not say why")
 
+    def leave_buffer(self) -> None:
+        """Goes on in a new buffer, so that the last message stays valid."""
+        buffer, counts, start, fragments = self._progress
+        rest = buffer[start : sum(counts)]
+        fresh = _new_buffer(len(rest) + _FIRST_BYTES)
+        fresh[: len(rest)] = rest
+        self._progress = _Progress(fresh, [len(rest)], 0, fragments)
+
     def _take(self, head: int, payload: memoryview, end: int, filled: int) -> Message | None:
         """Moves past a frame, and gives the message that it completes, if any."""
         buffer, _, _, fragments = self._progress

@@ -4,10 +4,12 @@ import _thread
 import contextlib
 import os
 import queue
+import selectors
 import socket
 import threading
 import time
 import weakref
+from collections import deque
 from functools import partial
 
 from websockets.frames import Close, CloseCode, Frame, Opcode
@@ -18,6 +20,8 @@ from .message_reader import Message, MessageReader
 #: TLS writes up to this many bytes in one call.
 _TLS_RECORD = 2**14
 _CLOSE_SECONDS = 1.0
+#: How often a socket is read between calls.
+_IDLE_SECONDS = 1.0
 #: The other end's kernel answers TCP keep-alive probes, so they detect a dead machine in a minute, but not a busy one.
 _PROBES = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 6}
 
@@ -82,6 +86,29 @@ def _read_through_tls(sock: socket.socket, writer: _Writer, messages: "queue.Sim
         messages.put(error)
 
 
+def _read_between_calls(
+    sock: socket.socket, reader: MessageReader, reading: threading.Lock, early: deque[bytes]
+) -> None:
+    """Answers pings while no call reads, since some servers and proxies drop a connection that does not.
+
+    It keeps any message for the next call, which also meets the connection's end again, and reports it.
+    """
+
+    def require_bytes() -> None:
+        # The socket's time-out is left alone, since a sender shares it.
+        with selectors.DefaultSelector() as selector:
+            selector.register(sock, selectors.EVENT_READ)
+            if not selector.select(0):
+                raise TimeoutError
+
+    with contextlib.suppress(EOFError, OSError, ValueError):
+        while True:
+            time.sleep(_IDLE_SECONDS)
+            with reading, contextlib.suppress(TimeoutError):
+                reader.leave_buffer()
+                early.append(bytes(reader.read(require_bytes)))
+
+
 class Transport:
     """For one thread at a time, though any may close it. It raises `TimeoutError`, and `EOFError` once it has ended."""
 
@@ -95,6 +122,8 @@ class Transport:
         self._unsent: list[bytes] = []
         self._senders: set[int] = set()
         self._reading = threading.Lock()
+        #: The messages that were read between calls.
+        self._early: deque[bytes] = deque()
         #: Why the connection has ended.
         self._ending: str | None = None
         self._reader: MessageReader | queue.SimpleQueue[bytes | Exception]
@@ -102,6 +131,7 @@ class Transport:
             self._reader = MessageReader(sock.recv_into, self._writer.pong)
             #: A frame up to this size fits the socket's empty buffer, so it is sent in one call that does not wait.
             self._small_frame = sock.getsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF) // 4
+            _thread.start_new_thread(_read_between_calls, (sock, self._reader, self._reading, self._early))
         else:
             self._reader, self._small_frame = queue.SimpleQueue(), _TLS_RECORD // 2
             threading.Thread(target=_read_through_tls, args=(sock, self._writer, self._reader), daemon=True).start()
@@ -158,6 +188,8 @@ class Transport:
         return may_send
 
     def _receive(self, timeout: float | None) -> Message:
+        if self._early:
+            return self._early.popleft()
         if isinstance(self._reader, MessageReader):
             return self._reader.read(partial(self._wait_until, None if timeout is None else time.monotonic() + timeout))
         try:

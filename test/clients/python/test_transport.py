@@ -1,5 +1,6 @@
 """The client's own reading of WebSocket frames, beside websockets' way of writing them."""
 
+import queue
 import random
 import socket
 import threading
@@ -98,6 +99,27 @@ def test_websockets_own_server_gets_frames_of_every_size_its_pongs_and_a_normal_
     assert codes == [1000]
     with pytest.raises(EOFError, match="this client closed it"):
         transport.exchange(b"", 30)
+
+
+def test_pings_are_answered_between_calls_and_no_message_is_harmed():
+    answered = queue.SimpleQueue()
+
+    def ping_twice(connection):
+        connection.send(connection.recv())
+        first = connection.ping().wait(10)
+        connection.send(b"late")
+        answered.put(first and connection.ping().wait(10))
+        connection.send(connection.recv())
+
+    with serve(ping_twice, "127.0.0.1", 0, ping_interval=None) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        transport = Transport(f"ws://127.0.0.1:{server.socket.getsockname()[1]}", 30)
+        held = transport.exchange(b"first", 30)
+        assert answered.get(timeout=30)
+        assert bytes(held) == b"first"
+        assert bytes(transport.exchange(b"second", 30)) == b"late"
+        assert bytes(transport.exchange(None, 30)) == b"second"
+        transport.close()
 
 
 def test_a_steps_arrays_are_the_callers_own(url, closed_later):
