@@ -16,6 +16,7 @@ import { abuseRig, fairnessRig, fuzzRig, killRig, soakRig } from "./rigs.ts";
 import { sensorNoise } from "./sensor-noise.ts";
 import { shield } from "./shield.ts";
 import { sparseGoals } from "./sparse-goals.ts";
+import { cores } from "./speed/cores.ts";
 import { speed } from "./speed/in-process.ts";
 import { loopback } from "./speed/loopback.ts";
 import { vae } from "./speed/vae.ts";
@@ -28,7 +29,7 @@ import { fromPixels } from "./verify-pixels.ts";
 export const BENCHMARKS: readonly Benchmark[] = [
   ...[
     learning.lander,
-    learning.landerFewSteps,
+    ...learning.landerBudgets,
     learning.landerContinuous,
     learning.landerNetworks,
     learning.landerBaseline,
@@ -42,6 +43,6 @@ export const BENCHMARKS: readonly Benchmark[] = [
   ...[learning.cartPolePixels, learning.landerPixels, reading, drawing, ...principles, study],
   fromPixels,
   shield,
-  ...[speed, vae, loopback],
+  ...[speed, cores, vae, loopback],
   ...[fairnessRig, soakRig, abuseRig, fuzzRig, killRig],
 ];

@@ -56,7 +56,11 @@ const CARTPOLE_SEEDS = [1, 2, 3, 4, 5];
 const CARTPOLE_STEPS = [200, 50, 10, 4, 3];
 
 export const lander = learning("lander", LANDER, [0, 1, 2, 3, 4]);
-export const landerFewSteps = learning("lander-2000", "LunarLander-v3 --real-steps 2000", [0, 1, 2, 3, 4]);
+/** None of these seeds was used to choose a setting. */
+const FRESH_SEEDS = Array.from({ length: 10 }, (_, i) => 100 + i);
+export const landerBudgets = [1000, 700, 500].map((steps) =>
+  learning(`lander-${steps}`, `LunarLander-v3 --real-steps ${steps}`, FRESH_SEEDS),
+);
 export const landerNetworks = learning("lander-networks", `${LANDER} --no-equations`, [0, 1]);
 export const landerContinuous = learning("lander-continuous", "LunarLanderContinuous-v3 --real-steps 10000", [0, 1, 2]);
 export const landerPixels = learning("lander-pixels", "LunarLander-v3 --from pixels --real-steps 30000", [0, 1, 2]);

@@ -144,9 +144,10 @@ export async function trainInImagination(agent: Agent, dream: AnyDream, options:
   // The agent of each checkpoint is scored while the next iterations' updates run on other threads.
   const slice = Math.ceil(dream.spec.maxEpisodeSteps / scoreEvery);
   while (progress.done < iterations && progress.ties < TRAINING.ppo.ties) {
-    const scoring = progress.done > 0 && (await evaluation(scored, "choice", candidate.copy(agent).policy.actor()));
+    const actor = candidate.copy(agent).policy.actor();
+    const scoring = progress.done > 0 ? await evaluation(scored, "choice", actor) : undefined;
     for (const end = Math.min(progress.done + scoreEvery, iterations); progress.done < end; progress.done++) {
-      await ppo.begin(1 - progress.done / iterations, async () => scoring && scoring.play(slice));
+      await ppo.begin(1 - progress.done / iterations, async () => scoring?.play(slice));
       onProgress?.((progress.done + 1) / iterations, progress.best);
     }
     ppo.finish();

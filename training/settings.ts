@@ -9,7 +9,10 @@ export const TRAINING = Object.freeze({
     ...PPO_DEFAULTS,
     minibatch: 256,
     epochs: 2,
+    /** At this rate SOAP must first learn the curvature, and a continuous action's deviation would shrink too soon. */
     rate: 1e-2,
+    warmUp: 4,
+    spreadShare: 0.1,
     /** Parallel episodes. */
     rows: 64,
     /** The agent is evaluated on `episodes` imagined episodes, after every `scoreEvery` iterations. */
@@ -31,11 +34,11 @@ export const TRAINING = Object.freeze({
     /** A faster one is safe if its episode went on for so many steps, and never failed. */
     survivedSteps: 20,
     /** Beyond each multiple of the safe speed: the least chance of failing, in each step near the ground. */
-    risks: [
-      { speed: 1, chance: 0.03 },
-      { speed: 1.5, chance: 0.15 },
-      { speed: 2.25, chance: 0.5 },
-    ],
+    risks: Object.freeze([
+      Object.freeze({ speed: 1, chance: 0.03 }),
+      Object.freeze({ speed: 1.5, chance: 0.15 }),
+      Object.freeze({ speed: 2.25, chance: 0.5 }),
+    ]),
   }),
   /** The share of the training episodes that begin at a recorded step. */
   recordedStarts: 0.3,

@@ -69,7 +69,8 @@ function outputReflection(description: Description): Reflection | undefined {
     const isEven = signs.every((sign, i) => sign > 0 || space.low[i] === -space.high[i]);
     return isEven ? { sources: [...signs.keys()], signs } : undefined;
   }
-  const sources = mirroredChoices(description).reduce((all, own) => [...all, ...own.map((i) => all.length + i)], []);
+  const sources: number[] = [];
+  for (const images of mirroredChoices(description)) sources.push(...images.map((image) => sources.length + image));
   return { sources, signs: sources.map(() => 1) };
 }
 

@@ -3,7 +3,7 @@ import { median } from "../../numerics/moments.ts";
 import { type Benchmark, loadResult } from "../benchmark.ts";
 import { identification, pysindy } from "../identification/generated.ts";
 import { learnEnv } from "../learn-env.ts";
-import { cartPoleBudgets, lander, landerBaseline, landerPixels, type Runs } from "../learning.ts";
+import { cartPoleBudgets, landerBaseline, landerBudgets, landerPixels, type Runs } from "../learning.ts";
 import { loopback } from "../speed/loopback.ts";
 import { study } from "../study.ts";
 import { proofs } from "../verify/proofs.ts";
@@ -25,7 +25,7 @@ const seedsOf = ({ runs, failed }: Runs): string =>
   `${runs.length} seeds${failed.length > 0 ? ` (${failed.length} more failed)` : ""}`;
 
 export function headline(): string {
-  const [ours, baseline, pixels] = [lander, landerBaseline, landerPixels].map(figuresOf);
+  const [ours, baseline, pixels] = [landerBudgets[0], landerBaseline, landerPixels].map(figuresOf);
   const { budgets, untrained } = figuresOf(cartPoleBudgets);
   const pole = budgets.find(({ realSteps }) => realSteps === CARTPOLE_STEPS);
   if (!pole) throw new Error(`the cartpole benchmark has no runs of ${CARTPOLE_STEPS} real steps`);
@@ -43,7 +43,7 @@ export function headline(): string {
     ],
     [
       `Trained only in a dream fitted to ${stepsOf(ours)} real steps, an agent lands Gymnasium's own lander with a mean return of`,
-      `${returnsOf(ours)} over ${seedsOf(ours)}${sourceOf(lander)}. Model-free PPO needs ${stepsOf(baseline)} steps`,
+      `${returnsOf(ours)} over ${seedsOf(ours)}${sourceOf(landerBudgets[0])}. Model-free PPO needs ${stepsOf(baseline)} steps`,
       `to reach 200${sourceOf(landerBaseline)}.`,
     ],
     [

@@ -73,7 +73,7 @@ export const LEARNING_BLOCKS: Record<string, Block> = {
       ["Learner", ...HEADINGS],
       [
         [code("learn LunarLander-v3"), ...cellsOf(read(learning.lander))],
-        ["the same, with a smaller budget", ...cellsOf(read(learning.landerFewSteps))],
+        ...learning.landerBudgets.map((each) => ["the same, with a smaller budget", ...cellsOf(read(each))]),
         [code("learn LunarLanderContinuous-v3"), ...cellsOf(read(learning.landerContinuous))],
         [code("learn LunarLander-v3 --no-equations"), ...cellsOf(read(learning.landerNetworks))],
         ["Stable-Baselines3 PPO, until it first scores 200", ...cellsOf(read(learning.landerBaseline))],

@@ -1,4 +1,5 @@
 /** The tables of speed in process. */
+import { cores } from "../speed/cores.ts";
 import { speed } from "../speed/in-process.ts";
 import { type Block, code, digits, table, whole } from "./text.ts";
 
@@ -11,6 +12,17 @@ const PEERS = {
 const RATIOS = ["Real, times as fast", "Dream, times as fast"];
 
 export const SPEED_BLOCKS: Record<string, Block> = {
+  cores: (read) =>
+    table(
+      ["Command", "Seconds on one core", "On all, as a share", "The same with `--threads 1`", "Same bytes"],
+      read(cores).map(({ command, oneCore, oneThread, all, same }) => [
+        code(command),
+        digits(2)(oneCore),
+        ...[all / oneCore, oneThread / oneCore].map(digits(2)),
+        same ? "yes" : "no",
+      ]),
+    ),
+
   speed(read) {
     const figures = read(speed);
     const gymnasium = table(

@@ -1,12 +1,16 @@
 import { expect } from "chai";
+import cartPole from "../../envs/builtin/cartpole.ts";
+import { settingsOf } from "../../envs/core/real.ts";
 import { Random } from "../../numerics/random.ts";
 import { Agent } from "../../training/agent/agent.ts";
 import { randomActor } from "../../training/agent/policy.ts";
+import { collect } from "../../training/collect/collect.ts";
 import { agentsEpisodes, collectingActor, plannerShareOf } from "../../training/exploration/collecting-actor.ts";
 import { Novelty } from "../../training/exploration/novelty.ts";
 import { trustedSteps } from "../../training/rollout-length.ts";
-import { scheduleOf } from "../../training/schedule.ts";
+import { roundsAfter, scheduleOf } from "../../training/schedule.ts";
 import { recordedSteps, trainingDream } from "../../training/training-dream.ts";
+import { countSteps } from "../../worldmodel/data/dataset.ts";
 import { fitModel } from "../../worldmodel/identify/fit.ts";
 import { Dream } from "../../worldmodel/runtime/dream.ts";
 import { VALLEY, valleyEpisodes, valleyStep, valleyUnder } from "../support/valley.ts";
@@ -45,6 +49,31 @@ describe("the rounds of learn", () => {
       expect(totals.length).to.be.within(1, 10);
       for (const [i, size] of sizes.entries()) expect(size).to.be.at.least(Math.max((sizes[i - 1] ?? 0) - 1, 1));
     }
+  });
+
+  it("are as many wherever their episodes end, and the last one ends on the budget", () => {
+    const random = new Random(1);
+    for (let trial = 0; trial < 500; trial++) {
+      const [budget, limit] = [1e5, 1e4].map((most) => Math.ceil(most ** random.random()));
+      const [task, fromPixels] = [taskOf(random.integer(1, 20), limit), trial % 5 === 0];
+      let done = 0;
+      for (const [i, total] of scheduleOf(task, budget, fromPixels).entries()) {
+        const [{ enough, most }] = roundsAfter(done, task, budget, fromPixels);
+        expect(total).to.be.within(enough, most);
+        expect(enough).to.be.above(done);
+        if (i === 0 || fromPixels) expect(enough).to.equal(most);
+        done = [enough, most, random.integer(enough, most + 1)][trial % 3];
+      }
+      expect(done).to.equal(budget);
+    }
+  });
+
+  it("end with the first episode that ends after enough steps", () => {
+    const options = { settings: settingsOf(cartPole), steps: 300, enough: 100, seed: 0 };
+    const played = collect(cartPole, { ...options, actor: randomActor(cartPole.describe({}), new Random(0)) });
+    expect(played.at(-1).ending).to.equal("out-of-bounds");
+    expect(countSteps(played)).to.be.within(100, 299);
+    expect(countSteps(played.slice(0, -1))).to.be.below(100);
   });
 
   it("are fewer for a larger or a longer task, and from pixels", () => {

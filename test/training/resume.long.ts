@@ -1,11 +1,12 @@
 import { once } from "node:events";
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect } from "chai";
 import cartPole from "../../envs/builtin/cartpole.ts";
 import { describe as descriptionOf } from "../../envs/core/real.ts";
 import { Random } from "../../numerics/random.ts";
+import { encodeTensorFile } from "../../numerics/tensor-file.ts";
 import { Agent } from "../../training/agent/agent.ts";
 import { CHECKPOINT_FILE } from "../../training/checkpoint.ts";
 import { trainInImagination } from "../../training/imagination.ts";
@@ -40,11 +41,21 @@ describe("work that is stopped", () => {
       return [await trainInImagination(agent, dream, { seed: 3, steps: 10 * 8192, ...options }), agent.tensors()];
     };
     const folder = scratch();
-    const stop = (done) => expect(done, "stopped").to.be.below(0.85);
+    const stop = (done) => expect(done, "stopped").to.be.below(0.9);
     expect(await train({ folder, onProgress: stop }).catch(({ message }) => message)).to.contain("stopped");
     const shares = [];
     expect(await train({ folder, onProgress: (done) => shares.push(done) })).to.deep.equal(await train({}));
-    expect(shares).to.deep.equal([0.9, 1]);
+    expect(shares).to.deep.equal([33, 34, 35, 36, 37, 38, 39, 40].map((done) => done / 40));
+  });
+
+  it("a training begins again where its checkpoint is of the first version", async () => {
+    const [folder, { dream }] = [scratch(), fitDream(cartPole, 100)];
+    const progress = { done: 8, best: 0, ties: 0 };
+    const old = { format: "lucidgym-checkpoint", version: 1, training: "", progress, generators: [], snapshot: "" };
+    writeFileSync(join(folder, CHECKPOINT_FILE), encodeTensorFile(old, {}));
+    const train = (options) =>
+      trainInImagination(Agent.create(dream.spec, 0), dream, { seed: 3, steps: 1, ...options });
+    expect(await train({ folder })).to.deep.equal(await train({}));
   });
 
   it("train resumes in a model's own folder, and refuses other flags there", async () => {

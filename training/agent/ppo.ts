@@ -26,11 +26,11 @@ export const PPO_DEFAULTS = Object.freeze({
   horizon: 32,
   epochs: 4,
   minibatch: 512,
-  rate: 3e-3,
-  /** The rate rises from nothing over so many iterations, while the optimiser learns the curvature. */
-  warmUp: 4,
-  /** The share of the rate at which a continuous action's deviation learns. At the full rate it shrinks too soon. */
-  spreadShare: 0.1,
+  rate: 1e-3,
+  /** The rate rises to its full size over so many iterations. */
+  warmUp: 1,
+  /** The share of the rate at which a continuous action's deviation learns. */
+  spreadShare: 1,
   gamma: 0.99,
   lambda: 0.95,
   /** How far the probability ratio may move from 1 before its gradient is cut. */

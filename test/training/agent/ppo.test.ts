@@ -1,9 +1,11 @@
+import { setTimeout } from "node:timers/promises";
 import { expect } from "chai";
 import { connect } from "../../../clients/typescript/index.ts";
 import cartPole from "../../../envs/builtin/cartpole.ts";
 import { makeReal } from "../../../envs/core/real.ts";
 import { mean } from "../../../numerics/moments.ts";
 import { loadTensorFlow } from "../../../numerics/tensorflow.ts";
+import { setThreads } from "../../../numerics/threads/pool.ts";
 import { advantagesOf } from "../../../training/agent/advantages.ts";
 import { distributionFor } from "../../../training/agent/distributions.ts";
 import { Agent, evaluate, loadAgent, Ppo, saveAgent } from "../../../training/agent/index.ts";
@@ -38,6 +40,7 @@ async function trained(env, iterations, settings = {}, agent = Agent.create(env.
 
 describe("PPO", () => {
   const [serve, scratch] = [serversPerTest(), scratchFolders()];
+  afterEach(() => setThreads(1));
 
   it("learns discrete actions", async () => {
     const agent = await trained(makeReal(cartPole, { rows: 64 }), 25, { rate: 3e-3 });
@@ -106,7 +109,32 @@ describe("PPO", () => {
     await saveAgent(folder, agent, { env: "Aim-v0", settings: {}, seed: "0", steps: 256, training: {} });
     const resumed = await trained(env, 2, {}, (await loadAgent(folder)).agent);
     expect(resumed.tensors()).to.deep.equal((await trained(env, 2, {}, agent)).tensors());
-    expect(resumed.optimisers.actor.steps[0]).to.equal(16);
+    // Four epochs in each iteration but the first, which standardises the inputs.
+    expect(resumed.optimisers.actor.steps[0]).to.equal(12);
+  });
+
+  it("gives the same agent on any number of threads", async () => {
+    const agents = [];
+    for (const threads of [1, 2, 3]) {
+      setThreads(threads);
+      const [env, agent] = [makeReal(aim, { rows: 32 }), Agent.create(aim.describe(), 0, [8])];
+      const ppo = await Ppo.start(agent, env, 0);
+      // The pauses give the workers time to start, and to take the updates.
+      for (let i = 0; i < 8; i++) await ppo.begin(1, () => setTimeout(threads > 1 ? 150 : 0));
+      ppo.finish();
+      agents.push(agent.tensors());
+    }
+    expect(agents[1]).to.deep.equal(agents[0]);
+    expect(agents[2]).to.deep.equal(agents[0]);
+  });
+
+  it("keeps the policy as it was when the observations' scales change", async () => {
+    const agent = await trained(makeReal(aim, { rows: 4 }), 4);
+    const observations = Float32Array.of(-0.8, 0, 0.8);
+    const [before, spread] = [agent.policy.actor()(observations), agent.policy.scaler.deviation[0]];
+    await trained(makeReal(aim, { rows: 64 }), 2, { rate: 0 }, agent);
+    expect(agent.policy.scaler.deviation[0]).not.to.be.closeTo(spread, 1e-3);
+    expect(largestGap(agent.policy.actor()(observations), before)).to.be.below(1e-5);
   });
 
   it("refuses an agent that was made for other spaces", async () => {
@@ -133,6 +161,7 @@ describe("action distributions", () => {
       const distribution = distributionFor(space);
       const [output, choices] = [Float32Array.of(0.3, -0.5, 1.2), Float64Array.from(choice)];
       const [slope, gradient] = [new Float32Array(3), new Float32Array(distribution.parameters.length)];
+      distribution.logProbability(output, 0, choices);
       distribution.differentiate({ output, choices, row: 0 }, 2, 0.7, slope, gradient);
       const objective = () =>
         2 * distribution.logProbability(output, 0, choices) + 0.7 * entropy(output, distribution.parameters);

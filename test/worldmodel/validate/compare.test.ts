@@ -78,8 +78,10 @@ describe("a comparison", () => {
         };
       },
     };
-    expect(compareLive(counted, pole.dream, { ...small, agent: pole.agent })).to.deep.equal(right);
+    // A wrapped step is not compiled, so its figures differ by rounding.
+    expect(compareLive(counted, pole.dream, { ...small, agent: pole.agent }).realSteps).to.equal(right.realSteps);
     expect(steps).to.equal(right.realSteps);
+    expect(compareLive(cartPole, pole.dream, { ...small, agent: pole.agent })).to.deep.equal(right);
     const other = compareLive(cartPole, pole.dream, { ...small, agent: pole.agent, seed: 1 });
     expect(other.verdict.status).to.equal("faithful");
     expect(other.worst[0].seed).not.to.equal(right.worst[0].seed);
