@@ -4,9 +4,8 @@ import { join } from "node:path";
 import { z } from "zod";
 import cartPole from "../envs/builtin/cartpole.ts";
 import { describe } from "../envs/core/real.ts";
-import { deriveSeed } from "../numerics/seed-sequence.ts";
-import { Agent } from "../training/agent/agent.ts";
 import { saveAgent } from "../training/agent/agent-file.ts";
+import { newAgent } from "../training/conditions.ts";
 import { type Benchmark, benchmark, rangeOf, rangeSchema } from "./benchmark.ts";
 import { type Cost, inScratch, inTurn, jsonLines, python } from "./processes.ts";
 
@@ -103,7 +102,7 @@ function untrainedRuns(): Promise<Runs> {
       const folder = join(scratch, `${seed}`);
       mkdirSync(folder);
       const origin = { env: cartPole.id, settings: {}, seed: `${seed}`, steps: 0, training: {} };
-      await saveAgent(folder, Agent.create(describe(cartPole), deriveSeed(BigInt(seed), "agent")), origin);
+      await saveAgent(folder, newAgent(describe(cartPole), BigInt(seed)), origin);
       return folder;
     });
     const returns = await python<number>("score.py", cartPole.id, ...folders);

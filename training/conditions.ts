@@ -2,11 +2,13 @@
 import { mean } from "../numerics/moments.ts";
 import { deriveSeed } from "../numerics/seed-sequence.ts";
 import type { Seed } from "../protocol/batch-env.ts";
-import type { EnvSpec } from "../protocol/spec.ts";
+import { type EnvSpec, widthOf } from "../protocol/spec.ts";
 import type { Episode } from "../worldmodel/data/dataset.ts";
 import type { AnyDream } from "../worldmodel/runtime/any-dream.ts";
 import { Dream } from "../worldmodel/runtime/dream.ts";
+import { Agent } from "./agent/agent.ts";
 import type { Mirror } from "./agent/mirror.ts";
+import type { Spaces } from "./agent/policy.ts";
 import type { PpoSettings } from "./agent/ppo.ts";
 import { isUnseenGoal, withEndingPriors } from "./ending-priors.ts";
 import { searchForGoals, type Waypoint } from "./goal-search.ts";
@@ -14,6 +16,13 @@ import { trustedSteps } from "./rollout-length.ts";
 import { TRAINING } from "./settings.ts";
 import { mirrorOf } from "./task-mirror.ts";
 import { recordedSteps, type TrainingChanges } from "./training-dream.ts";
+
+/** An untrained agent of the size that suits the spaces. */
+export function newAgent(spaces: Spaces, seed: Seed): Agent {
+  const { narrow, wide, mostComponents } = TRAINING.hidden;
+  const width = widthOf(spaces.observationSpace) + widthOf(spaces.actionSpace) > mostComponents ? wide : narrow;
+  return Agent.create(spaces, deriveSeed(seed, "agent"), [width, width]);
+}
 
 /** `goalSteps` is how far away a sparse reward lies. The discount must not hide it from the start. */
 export function trainingFor(spec: EnvSpec, goalSteps = 0): PpoSettings {

@@ -4,12 +4,13 @@ import { join } from "node:path";
 import { deriveSeed } from "../numerics/seed-sequence.ts";
 import { countSteps, type Episode } from "../worldmodel/data/dataset.ts";
 import { DATA_FILE, loadDataSetOf } from "../worldmodel/data/dataset-file.ts";
-import { Agent } from "./agent/agent.ts";
+import type { Agent } from "./agent/agent.ts";
 import { AGENT_FILE, loadAgent } from "./agent/agent-file.ts";
 import { removeCheckpoint } from "./checkpoint.ts";
 import type { RealEnvironment } from "./collect/real-environment.ts";
 import { loadUnfinished, type Unfinished } from "./collect/recording.ts";
 import { StepBudget } from "./collect/step-budget.ts";
+import { newAgent } from "./conditions.ts";
 import { loadRun, type Plan, type Run, saveRun } from "./run-file.ts";
 import { RUN_HYPERPARAMETERS } from "./settings.ts";
 
@@ -87,7 +88,7 @@ export async function resume(
   }
   const isEvaluated = rounds.length === run?.rounds.length && run.realReturn !== undefined;
   return {
-    agent: saved?.agent ?? Agent.create(description, deriveSeed(seed, "agent")),
+    agent: saved?.agent ?? newAgent(description, seed),
     episodes: unfinished?.earlier ?? episodes,
     unfinished,
     budget,

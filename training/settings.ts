@@ -7,8 +7,11 @@ export const TRAINING = Object.freeze({
   /** A checkpoint holds a hash of these, in this order, so a change keeps a stopped training from resuming. */
   ppo: Object.freeze({
     ...PPO_DEFAULTS,
+    horizon: 64,
+    lambda: 0.96,
     minibatch: 256,
     epochs: 2,
+    soap: true,
     /** At this rate SOAP must first learn the curvature, and a continuous action's deviation would shrink too soon. */
     rate: 1e-2,
     warmUp: 4,
@@ -17,10 +20,12 @@ export const TRAINING = Object.freeze({
     rows: 64,
     /** The agent is evaluated on `episodes` imagined episodes, after every `scoreEvery` iterations. */
     episodes: 100,
-    scoreEvery: 32,
+    scoreEvery: 16,
     /** Training ends early once this many scores in a row have equalled the best, which happens at a task's maximum. */
     ties: 2,
   }),
+  /** The units in each of an agent's two hidden layers. They are `wide` beyond `mostComponents` of the observation and the action. */
+  hidden: Object.freeze({ narrow: 32, wide: 64, mostComponents: 16 }),
   /** `gamma` is replaced by 1 − 1 / max(min(time limit / `horizonsPerEpisode`, `longestHorizon`), `shortestHorizon`, the steps to a goal that was searched for). */
   discount: Object.freeze({ horizonsPerEpisode: 5, shortestHorizon: 20, longestHorizon: 125 }),
   /** Replaces `entropyWeight` for continuous actions. A Gaussian's entropy has no bound, so the usual bonus keeps it wide. */

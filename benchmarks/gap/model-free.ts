@@ -3,12 +3,10 @@
 import type { Plugin } from "../../envs/core/plugin.ts";
 import { makeReal } from "../../envs/core/real.ts";
 import { mean } from "../../numerics/moments.ts";
-import { deriveSeed } from "../../numerics/seed-sequence.ts";
-import { Agent } from "../../training/agent/agent.ts";
 import { evaluate } from "../../training/agent/evaluate.ts";
 import type { Actor } from "../../training/agent/policy.ts";
 import { Ppo } from "../../training/agent/ppo.ts";
-import { trainingFor } from "../../training/conditions.ts";
+import { newAgent, trainingFor } from "../../training/conditions.ts";
 
 const [EPISODES, FIRST_SEED] = [100, 10_000];
 /** From its first point on, the curve has one each time that the steps have grown by this factor. */
@@ -34,7 +32,7 @@ export interface Point {
 export async function ppoCurve(plugin: Plugin, seed: number, steps: number): Promise<Point[]> {
   const { rows, ...settings } = THRIFTY;
   const env = makeReal(plugin, { rows, autoreset: "same-step" });
-  const agent = Agent.create(env.spec, deriveSeed(seed, "agent"));
+  const agent = newAgent(env.spec, seed);
   const ppo = await Ppo.start(agent, env, seed, { ...trainingFor(env.spec), ...settings });
   const curve: Point[] = [];
   for (let taken = 0; taken < steps; ) {

@@ -5,9 +5,9 @@ import type { BackendName } from "../../numerics/backend.ts";
 import { mean } from "../../numerics/moments.ts";
 import { deriveSeed } from "../../numerics/seed-sequence.ts";
 import { setThreads } from "../../numerics/threads/pool.ts";
-import { Agent } from "../../training/agent/agent.ts";
 import { AGENT_FILE, loadAgent, saveAgent } from "../../training/agent/agent-file.ts";
 import { CHECKPOINT_FILE, removeCheckpoint } from "../../training/checkpoint.ts";
+import { newAgent } from "../../training/conditions.ts";
 import { DEFAULT_IMAGINED_STEPS, originOf, trainInImagination, weightsHashOf } from "../../training/imagination.ts";
 import { assessPlay, imaginedReturns } from "../../training/imagined-play.ts";
 import { neededMemory } from "../../training/needed-memory.ts";
@@ -93,9 +93,7 @@ export const train = new Command("train")
     const noReward = noRewardLines(dream);
     for (const line of noReward) console.error(printable(line));
     const earlier = flags.resume ? await loadAgent(folder) : undefined;
-    const agent = (earlier?.agent ?? Agent.create(dream.spec, deriveSeed(seed, "agent"))).withMemory(
-      neededMemory(dream),
-    );
+    const agent = (earlier?.agent ?? newAgent(dream.spec, seed)).withMemory(neededMemory(dream));
     if (!flags.verifiable && (flags.start ?? flags.safe ?? flags.goal))
       throw new Error("--start, --safe and --goal need --verifiable");
     const claim = flags.verifiable ? claimOf(withEquations(dream), flags) : undefined;

@@ -45,7 +45,7 @@ describe("work that is stopped", () => {
     expect(await train({ folder, onProgress: stop }).catch(({ message }) => message)).to.contain("stopped");
     const shares = [];
     expect(await train({ folder, onProgress: (done) => shares.push(done) })).to.deep.equal(await train({}));
-    expect(shares).to.deep.equal([33, 34, 35, 36, 37, 38, 39, 40].map((done) => done / 40));
+    expect(shares).to.deep.equal([0.85, 0.9, 0.95, 1]);
   });
 
   it("a training begins again where its checkpoint is of the first version", async () => {

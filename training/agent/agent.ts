@@ -17,19 +17,13 @@ export interface AgentShape {
   readonly memory?: MemoryShape;
 }
 
-/** Two layers of 32 learn as well as wider ones, for less than half the work, unless they would squeeze many components. */
-function hiddenFor({ observationSpace, actionSpace }: Spaces): number[] {
-  const width = widthOf(observationSpace) + widthOf(actionSpace) > 16 ? 64 : 32;
-  return [width, width];
-}
-
 export class Agent {
   readonly shape: AgentShape;
   readonly policy: Policy;
   /** Estimates the discounted return, in units of `returnScale`'s deviation. */
   readonly critic: Network;
   readonly returnScale = new Scaler(1);
-  /** The networks' are kept as moments alone, from which each training's optimiser begins. */
+  /** Where SOAP trains the networks, their moments are still kept here, and the next training begins from them. */
   readonly optimisers: Readonly<Record<"actor" | "spread" | "critic", Adam>>;
 
   constructor(shape: AgentShape) {
@@ -45,7 +39,7 @@ export class Agent {
   }
 
   /** An untrained agent, whose actions are all about equally likely. */
-  static create(spec: Spaces, seed: number, hidden = hiddenFor(spec)): Agent {
+  static create(spec: Spaces, seed: number, hidden = [64, 64]): Agent {
     const observationWidth = widthOf(spec.observationSpace);
     const agent = new Agent({ observationWidth, actionSpace: spec.actionSpace, hidden });
     const random = new Random(seed);

@@ -1,6 +1,6 @@
 /**
  * PPO's updates of the actor and of the critic. Neither needs the other, or the environment, so each is a task that another
- * thread may run. The optimiser is SOAP, which learns from fewer samples than Adam here.
+ * thread may run.
  */
 import { Adam } from "../../numerics/adam.ts";
 import { type Backend, SIMD } from "../../numerics/backend.ts";
@@ -28,11 +28,11 @@ export const startingState = (network: Network, moments: Adam): State =>
 /** Some epochs over one iteration's samples. */
 export interface Update {
   readonly architecture: Architecture;
-  /** `stateOf` the network's Adam, and then SOAP's state. */
+  /** `stateOf` the network's Adam, and then SOAP's state if that is the optimiser. */
   readonly state: State;
   /** [samples, inputs], standardised. */
   readonly input: Float32Array;
-  readonly settings: Readonly<Record<"epochs" | "minibatch" | "rate" | "maxGradientNorm", number>>;
+  readonly settings: Readonly<Record<"epochs" | "minibatch" | "rate" | "maxGradientNorm", number> & { soap: boolean }>;
   /** Of the minibatches' order. */
   readonly seed: number;
 }
@@ -64,7 +64,7 @@ function descend(
   afterStep?: () => void,
 ): State {
   const { network, moments, soap } = workspaceFor(role, architecture);
-  const own = [...stateOf(moments), ...soap.state];
+  const own = [...stateOf(moments), ...(settings.soap ? soap.state : [])];
   copyState(state, own);
   const random = new Random(seed);
   const order = new Int32Array(input.length / network.inputs).map((_, i) => i);
@@ -74,9 +74,11 @@ function descend(
       const picked = order.subarray(at, at + settings.minibatch);
       const rows = pickRows(input, network.inputs, picked);
       backend.gradient(network, rows, picked.length, lossOn(picked), moments.gradient);
-      const scale = moments.accumulate(settings.maxGradientNorm);
-      for (let i = 0; i < soap.gradient.length; i++) soap.gradient[i] = scale * moments.gradient[i];
-      soap.step(settings.rate);
+      if (settings.soap) {
+        const scale = moments.accumulate(settings.maxGradientNorm);
+        for (let i = 0; i < soap.gradient.length; i++) soap.gradient[i] = scale * moments.gradient[i];
+        soap.step(settings.rate);
+      } else moments.step(settings.rate, settings.maxGradientNorm);
       afterStep?.();
     }
   }

@@ -27,6 +27,8 @@ export const PPO_DEFAULTS = Object.freeze({
   epochs: 4,
   minibatch: 512,
   rate: 1e-3,
+  /** SOAP in place of Adam. It learns from fewer samples, but only at a rate that is about ten times as high. */
+  soap: false,
   /** The rate rises to its full size over so many iterations. */
   warmUp: 1,
   /** The share of the rate at which a continuous action's deviation learns. */
@@ -39,7 +41,7 @@ export const PPO_DEFAULTS = Object.freeze({
   maxGradientNorm: 0.5,
 });
 
-export type PpoSettings = Readonly<Record<keyof typeof PPO_DEFAULTS, number>>;
+export type PpoSettings = Readonly<Record<Exclude<keyof typeof PPO_DEFAULTS, "soap">, number> & { soap: boolean }>;
 
 export interface PpoOptions extends Partial<PpoSettings> {
   readonly backend?: BackendName;
@@ -87,8 +89,8 @@ export class Ppo {
     this.gatherer = new Gatherer(policy, driver);
     this.stepsPerIteration = settings.horizon * driver.reward.length;
     this.soap = {
-      actor: startingState(policy.network, optimisers.actor),
-      critic: startingState(critic, optimisers.critic),
+      actor: settings.soap ? startingState(policy.network, optimisers.actor) : [],
+      critic: settings.soap ? startingState(critic, optimisers.critic) : [],
     };
   }
 

@@ -118,7 +118,7 @@ describe("PPO", () => {
     for (const threads of [1, 2, 3]) {
       setThreads(threads);
       const [env, agent] = [makeReal(aim, { rows: 32 }), Agent.create(aim.describe(), 0, [8])];
-      const ppo = await Ppo.start(agent, env, 0);
+      const ppo = await Ppo.start(agent, env, 0, { soap: true });
       // The pauses give the workers time to start, and to take the updates.
       for (let i = 0; i < 8; i++) await ppo.begin(1, () => setTimeout(threads > 1 ? 150 : 0));
       ppo.finish();
