@@ -52,6 +52,8 @@ interface Conditions extends TrainingChanges {
   /** The most steps of a training episode. */
   readonly rolloutSteps: number;
   readonly mirror: Mirror | undefined;
+  /** The task names a goal for its body that the data never show. */
+  readonly missesGoal?: boolean;
   readonly goals: readonly Waypoint[];
 }
 
@@ -59,7 +61,7 @@ export function conditionsOf(
   dream: AnyDream,
   { seed, steps, recorded: episodes, willCollect, avoidsEndings }: Purpose,
 ): Conditions {
-  const { goalSearch, shortRollouts, recordedStarts, unfamiliarPenalty } = TRAINING;
+  const { goalSearch, shortRollouts, recordedStarts, unfamiliarPenalty, unseenGoal } = TRAINING;
   const goals = searchForGoals(dream, Math.min(goalSearch.share * steps, goalSearch.mostSteps), seed);
   const settings = trainingFor(dream.spec, goals.length > 0 ? mean(goals.map(({ elapsed }) => elapsed + 1)) : 0);
   // Episodes that miss the goal would run to the time limit, and crowd out the few steps of those that reach it.
@@ -67,21 +69,23 @@ export function conditionsOf(
     goals.length > 0 ? Math.round(1 / (1 - settings.gamma)) : Infinity,
     dream.spec.maxEpisodeSteps,
   );
+  const recorded = dream instanceof Dream && episodes ? recordedSteps(dream, episodes) : undefined;
   // A sparse reward could lie on one side, in too small a place for the trials of the mirror to meet.
-  const mirror = dream instanceof Dream && goals.length === 0 ? mirrorOf(dream.description) : undefined;
-  if (!(dream instanceof Dream && episodes)) return { settings, rolloutSteps: longest, goals, mirror };
-  const recorded = recordedSteps(dream, episodes);
+  const mirror = dream instanceof Dream && goals.length === 0 ? mirrorOf(dream.description, recorded) : undefined;
+  if (!(dream instanceof Dream && recorded)) return { settings, rolloutSteps: longest, goals, mirror };
   const trusted = trustedSteps(dream, recorded, deriveSeed(seed, "trusted steps"));
   const { task } = dream.description;
   const { endings } = dream.model.events;
   const isWary = !willCollect && !task?.reward;
-  const missesGoal = endings.some((event) => isUnseenGoal(event, task));
+  const missesGoal = !!dream.model.contact && endings.some((event) => isUnseenGoal(event, task));
+  const usualShare = missesGoal ? unseenGoal.recordedStarts : recordedStarts;
   return {
     settings,
     rolloutSteps: Math.min(longest, trusted),
     goals,
     mirror,
-    recorded: { steps: recorded, share: trusted < longest ? shortRollouts.recordedStarts : recordedStarts },
+    missesGoal,
+    recorded: { steps: recorded, share: trusted < longest ? shortRollouts.recordedStarts : usualShare },
     events: withEndingPriors(dream.model, task, recorded),
     penalty: isWary ? unfamiliarPenalty * mean(recorded.reward.map(Math.abs)) : 0,
     forgivesEndings: willCollect && (avoidsEndings || missesGoal) && endings.some((event) => "tree" in event),

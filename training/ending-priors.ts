@@ -1,17 +1,16 @@
 /**
- * What an agent's training assumes of endings that the data say little about. It is optimistic about a goal that was never seen, so
+ * What an agent's training assumes of a body's endings, where the data say little. It is optimistic about a goal that was never seen, so
  * that the agent goes to look for it, and pessimistic about impacts, so that it arrives gently. The served dream assumes neither.
  */
 import type { Task } from "../envs/core/description.ts";
 import { FIRST_DECLARED_ENDING } from "../envs/core/world.ts";
-import { mean } from "../numerics/moments.ts";
-import { leavesOf, type Tree } from "../numerics/tree.ts";
+import type { Tree } from "../numerics/tree.ts";
 import type { Transitions } from "../worldmodel/data/transitions.ts";
 import { Geometry } from "../worldmodel/model/contact/geometry.ts";
 import { speedOf } from "../worldmodel/model/contact/stillness.ts";
 import { recordedSurroundings, type Surroundings } from "../worldmodel/model/contact/surroundings.ts";
 import type { Events } from "../worldmodel/model/events/events.ts";
-import { measured } from "../worldmodel/model/events/features.ts";
+import { gapOf, measured } from "../worldmodel/model/events/features.ts";
 import type { WorldModel } from "../worldmodel/model/model.ts";
 import { TRAINING } from "./settings.ts";
 
@@ -27,12 +26,6 @@ const mapLeaves = (tree: Tree, change: (leaf: Leaf) => Tree): Tree =>
 export const isUnseenGoal = ({ name, seen }: Ending, task: Task | undefined): boolean =>
   seen === 0 && !!task?.reward && !!task.goals?.includes(name);
 
-/** Laplace's rule of succession: after n steps without it, an event has the chance 1 / (n + 2). The best known leaf keeps 0. */
-function withSuccession(tree: Tree): Tree {
-  const most = Math.max(...leavesOf(tree).map(({ rows }) => rows));
-  return mapLeaves(tree, ({ rows }) => ({ rows, chance: 1 / (rows + 2) - 1 / (most + 2) }));
-}
-
 /** A body's recorded steps, with their endings. */
 interface Body {
   readonly model: WorldModel;
@@ -46,24 +39,41 @@ const cueOf = ({ events }: WorldModel, cue: string): number => events.cues.findI
 const nearGround = (tree: Tree, change: (near: Tree) => Tree): Tree =>
   "above" in tree ? { ...tree, above: change(tree.above) } : tree;
 
-/** Rest is a mode of its own, and steps in contact say nothing of it. */
-function withRest(tree: Tree, { model, around }: Body): Tree {
-  const share = mean(around.still.filter((_, row) => around.after[row].count > 0).map(Math.sign)) || 0;
-  return nearGround(tree, (near) =>
-    mapLeaves(near, ({ rows, chance }) => ({
-      feature: cueOf(model, measured.still),
-      threshold: 0.5,
-      below: { chance, rows: (1 - share) * rows },
-      above: { chance, rows: share * rows },
-    })),
+const gentleSpeed = ({ model, around }: Body): number =>
+  (TRAINING.impacts.gentle * around.geometry.reach) / (model.structure.dt ?? 1);
+
+/**
+ * Random play shows a body in flight and in hard impacts, so the goal is looked for in slow contact. Its chance in a step follows
+ * the rule of succession, 1 / (a prior count + the recorded steps that were as slow), and so fades as those pass without it.
+ */
+function withSlowContact(tree: Tree, body: Body): Tree {
+  const { model, steps, around } = body;
+  const { geometry, after } = around;
+  const width = steps.state.length / steps.rows;
+  const touch = TRAINING.unseenGoal.gap * geometry.reach;
+  const speeds = after.flatMap(({ gaps }, row) =>
+    Math.min(...gaps) < touch ? [speedOf(geometry, steps.state, row * width)] : [],
   );
+  const never = { chance: 0, rows: 0 };
+  const touching = TRAINING.unseenGoal.levels.reduce<Tree>((faster, { speed, priorSteps }) => {
+    const threshold = speed * gentleSpeed(body);
+    const rows = speeds.filter((each) => each < threshold).length;
+    const below = { rows, chance: 1 / (priorSteps + rows) };
+    return { feature: cueOf(model, measured.speed), threshold, below, above: faster };
+  }, never);
+  const anyPart = geometry.parts.reduce<Tree>(
+    (others, part) => ({ feature: cueOf(model, gapOf(part)), threshold: touch, below: touching, above: others }),
+    never,
+  );
+  return nearGround(tree, () => anyPart);
 }
 
 /** The greatest speed near the ground in an episode that went on for a while and did not end in `failure`, or that of a gentle touch. */
-function survivedSpeed({ model, steps, around }: Body, failure: number): number {
-  const { gentle, survivedSteps } = TRAINING.impacts;
+function survivedSpeed(body: Body, failure: number): number {
+  const { steps, around } = body;
+  const { survivedSteps } = TRAINING.impacts;
   const width = steps.state.length / steps.rows;
-  let fastest = (gentle * around.geometry.reach) / (model.structure.dt ?? 1);
+  let fastest = gentleSpeed(body);
   for (let row = steps.rows - 1, last = row; row >= 0; row--) {
     if (around.after[row].count > 0 && steps.ending[last] !== failure && last - row >= survivedSteps)
       fastest = Math.max(fastest, speedOf(around.geometry, steps.state, row * width));
@@ -91,15 +101,14 @@ function withImpacts(tree: Tree, body: Body, failure: number): Tree {
 /** `steps` are those that the model was fitted to. An ending counts as a failure only in a task that names its goals. */
 export function withEndingPriors(model: WorldModel, task: Task | undefined, steps: Transitions): Events {
   const { events, structure, contact } = model;
-  const geometry = task?.goals && Geometry.of(structure);
-  const body = geometry &&
-    contact && { model, steps, around: recordedSurroundings(geometry, steps, contact.stillness) };
+  const geometry = Geometry.of(structure);
+  if (!(geometry && contact && task?.goals)) return events;
+  const body = { model, steps, around: recordedSurroundings(geometry, steps, contact.stillness) };
   const endings = events.endings.map((event, i): Ending => {
     if (!("tree" in event)) return event;
-    const { name, seen, tree } = event;
-    if (isUnseenGoal(event, task)) return { ...event, tree: withSuccession(body ? withRest(tree, body) : tree) };
-    const isFailure = body && seen > 0 && !task?.goals?.includes(name);
-    return isFailure ? { ...event, tree: withImpacts(tree, body, FIRST_DECLARED_ENDING + i) } : event;
+    if (isUnseenGoal(event, task)) return { ...event, tree: withSlowContact(event.tree, body) };
+    const isFailure = event.seen > 0 && !task.goals?.includes(event.name);
+    return isFailure ? { ...event, tree: withImpacts(event.tree, body, FIRST_DECLARED_ENDING + i) } : event;
   });
   return { ...events, endings };
 }

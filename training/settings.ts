@@ -32,10 +32,22 @@ export const TRAINING = Object.freeze({
   continuousEntropyWeight: 0.002,
   /** Where the reward is learned, a step outside the data costs this share of the recorded rewards' mean size. */
   unfamiliarPenalty: 0.25,
+  /** A body's goal that was never seen. It may come where a part's gap is under the share `gap` of contact's reach. */
+  unseenGoal: Object.freeze({
+    gap: 0.15,
+    /** Replaces `recordedStarts`, so that the agent often begins near the ground. */
+    recordedStarts: 0.6,
+    /** Below each share of the gentle speed, it is expected after `priorSteps` and as many more as were recorded there. */
+    levels: Object.freeze([
+      Object.freeze({ speed: 1, priorSteps: 20 }),
+      Object.freeze({ speed: 0.1, priorSteps: 8 }),
+      Object.freeze({ speed: 0.01, priorSteps: 2 }),
+    ]),
+  }),
   /** A body's impacts at speeds that the data do not show to be safe. */
   impacts: Object.freeze({
     /** A touch is taken to be safe if it covers at most this share of contact's reach in a step. */
-    gentle: 0.25,
+    gentle: 0.3,
     /** A faster one is safe if its episode went on for so many steps, and never failed. */
     survivedSteps: 20,
     /** Beyond each multiple of the safe speed: the least chance of failing, in each step near the ground. */

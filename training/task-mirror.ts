@@ -4,23 +4,23 @@ import { type Description, endingNames } from "../envs/core/description.ts";
 import { Layout } from "../envs/core/layout.ts";
 import { Random } from "../numerics/random.ts";
 import { reflect, reflectActions } from "../worldmodel/data/reflection.ts";
+import { sliceTransitions, type Transitions } from "../worldmodel/data/transitions.ts";
 import type { Mirror, Reflection } from "./agent/mirror.ts";
 import { randomActor } from "./agent/policy.ts";
 
-/** The task is tried on so many random steps. Their states are of every size from 1 / `SPAN` to `SPAN`. */
-const [TRIALS, SPAN] = [2000, 100];
+/** The task is tried on so many random steps. Each variable is of any size within these powers of ten. */
+const [TRIALS, LEAST, MOST] = [3000, -3, 6];
 
 const isClose = (a: number, b: number): boolean => a === b || Math.abs(a - b) <= 1e-9 * Math.max(Math.abs(a), 1);
 
 function randomState({ variables }: Layout, random: Random): Float64Array {
-  const size = SPAN ** random.uniform(-1, 1);
   return Float64Array.from(variables, ({ kind }) =>
-    kind === "flag" ? random.integer(0, 2) : size * random.gaussian(),
+    kind === "flag" ? random.integer(0, 2) : 10 ** random.uniform(LEAST, MOST) * random.gaussian(),
   );
 }
 
 /** What was learned of a task was learned from mirrored steps, so only what is declared can favour a side. */
-function isTaskMirrored(description: Description, layout: Layout, random: Random): boolean {
+function isTaskMirrored(description: Description, layout: Layout, random: Random, recorded?: Transitions): boolean {
   const { task, symmetries } = description;
   const isEven = Object.entries(task?.bounds ?? {}).every(([name, [low, high]]) =>
     symmetries?.mirror?.negate.includes(name) ? low === -high : !symmetries?.mirror?.swap?.flat().includes(name),
@@ -30,12 +30,16 @@ function isTaskMirrored(description: Description, layout: Layout, random: Random
     Number(task?.terminates?.(before, action, after) ?? 0),
     ...endings.map((ending) => task?.reward?.(before, action, after, ending) ?? 0),
   ];
-  const trial = (): boolean => {
-    const [before, after] = [randomState(layout, random), randomState(layout, random)];
+  const holds = ({ state: before, action, next: after }: Pick<Transitions, "state" | "action" | "next">): boolean => {
     const [from, to] = [before, after].map((state) => reflect(description, layout.variables, state));
-    const action = act(new Float32Array(layout.observationWidth));
     const mirrored = outcomesOf(from, reflectActions(description, action), to);
     return outcomesOf(before, action, after).every((value, i) => isClose(value, mirrored[i]));
+  };
+  const trial = (): boolean => {
+    const [state, next] = [randomState(layout, random), randomState(layout, random)];
+    if (!holds({ state, next, action: act(new Float32Array(layout.observationWidth)) })) return false;
+    const row = random.integer(0, recorded?.rows ?? 1);
+    return !recorded || holds(sliceTransitions(recorded, row, row + 1));
   };
   return isEven && Array.from({ length: TRIALS }).every(trial);
 }
@@ -43,7 +47,7 @@ function isTaskMirrored(description: Description, layout: Layout, random: Random
 /** Undefined if some component of the observation has no image among the others, as where it is clipped on one side. */
 function observationReflection(description: Description, layout: Layout, random: Random): Reflection | undefined {
   const width = layout.observationWidth;
-  const pairs = Array.from({ length: TRIALS / 10 }, () => {
+  const pairs = Array.from({ length: TRIALS / 30 }, () => {
     const state = randomState(layout, random);
     return [state, reflect(description, layout.variables, state)].map((each) => {
       const observation = new Float64Array(width);
@@ -74,10 +78,10 @@ function outputReflection(description: Description): Reflection | undefined {
   return { sources, signs: sources.map(() => 1) };
 }
 
-/** The mirror that an agent's networks may share their weights by, if there is one. */
-export function mirrorOf(description: Description): Mirror | undefined {
+/** The mirror that an agent's networks may share their weights by, if there is one. The task is tried on `recorded` steps too. */
+export function mirrorOf(description: Description, recorded?: Transitions): Mirror | undefined {
   if (!description.symmetries?.mirror) return undefined;
   const [layout, random] = [new Layout(description), new Random(0)];
   const [inputs, outputs] = [observationReflection(description, layout, random), outputReflection(description)];
-  return inputs && outputs && isTaskMirrored(description, layout, random) ? { inputs, outputs } : undefined;
+  return inputs && outputs && isTaskMirrored(description, layout, random, recorded) ? { inputs, outputs } : undefined;
 }

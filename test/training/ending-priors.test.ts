@@ -37,19 +37,20 @@ describe("the endings of a training dream", () => {
     dream = new Dream("dream/lander", { origin, ...model }, description);
   });
 
-  it("put a goal that was never seen where the fewest steps were recorded", () => {
-    const [flying, touching, resting] = [{}, NEAR, { ...NEAR, "steps still": 1 }].map((values) =>
-      chanceIn(priorsOf(crashes), "rest", values),
-    );
-    expect(flying).to.equal(0);
-    expect(touching).to.be.within(0.01, 0.2);
-    expect(resting).to.be.within(0.4, 0.5);
+  it("put a goal that was never seen in slow contact, until many such steps have passed without it", () => {
+    const restAt = (speed, episodes, values = NEAR) =>
+      chanceIn(priorsOf(episodes), "rest", { ...values, "speed before": speed });
+    expect([5, 1, 0.1, 0.01].map((speed) => restAt(speed, crashes))).to.deep.equal([0, 1 / 20, 1 / 8, 1 / 2]);
+    expect(restAt(0, crashes, {})).to.equal(0);
+    expect(restAt(0, crashes, { ...NEAR, "leg0 gap": 0.05, "leg1 gap": 0.05 })).to.equal(0);
+    const landings = played(landingActor(description, 0, new Random(0)), 600);
+    expect(restAt(0.01, [...crashes, ...landings])).to.be.within(0.001, 0.02);
     expect(chanceIn(dream.model.events, "rest", NEAR)).to.equal(0);
   });
 
   it("make an impact risky only if it is faster than any that was survived", () => {
     const crashAt = (speed, episodes) => chanceIn(priorsOf(episodes), "crash", { ...NEAR, "speed before": speed });
-    expect([1, 1.6, 2.5, 5].map((speed) => crashAt(speed, crashes))).to.deep.equal([0, 0.03, 0.15, 0.5]);
+    expect([1, 2, 3, 5].map((speed) => crashAt(speed, crashes))).to.deep.equal([0, 0.03, 0.15, 0.5]);
     expect(chanceIn(priorsOf(crashes), "crash", { "speed before": 5 })).to.equal(0);
 
     const [landing] = played(landingActor(description, 0, new Random(0)), 400);

@@ -27,7 +27,10 @@ describe("an agent's mirror", () => {
     "a reward that is off centre": { task: { reward: (_before, _action, [x]) => -((x - 1) ** 2) } },
     "a bonus in one narrow place": { task: { reward: (_before, _action, [x]) => +(Math.abs(x - 2) < 0.1) } },
     "a cost on one action": { task: { reward: (_before, [action]) => -action } },
-    "an ending on one side": { task: { terminates: (_before, _action, [x]) => x > 30 } },
+    "an ending on one side": { task: { terminates: (_before, _action, [x]) => x > 5000 } },
+    "an ending with two conditions": {
+      task: { terminates: (_before, _action, [x, v]) => x > 20 && Math.abs(v) < 0.05 },
+    },
     "uneven bounds": { task: { bounds: { x: [-1, 2] } } },
     "a reading that is clipped on one side": {
       variables: pole.variables.with(0, { ...pole.variables[0], clip: [null, 1] }),

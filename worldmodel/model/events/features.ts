@@ -33,6 +33,9 @@ export const measured = {
 /** A body's first feature. It is 1 in a step that began or ended within reach of the ground. */
 export const NEAR_GROUND = "near the ground";
 
+/** The name of a part's gap after the step. */
+export const gapOf = (part: string): string => `${part} gap`;
+
 /** The state's variables, as they are before the step or after it. */
 export function stateEventFeatures(
   structure: Structure,
@@ -83,7 +86,7 @@ function bodyFeatures(step: Transitions, around: Surroundings): StepFeature[] {
       read: (row) => +(before[row].count + after[row].count > 0),
     },
     ...forParts(
-      (part) => `${part} gap`,
+      gapOf,
       "m",
       (i) => measured.gap("after", i),
       (row, i) => after[row].gaps[i],
