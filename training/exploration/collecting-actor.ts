@@ -6,6 +6,7 @@ import { concatenate } from "../../worldmodel/data/transitions.ts";
 import { withStates } from "../../worldmodel/perception/replay.ts";
 import type { Dream } from "../../worldmodel/runtime/dream.ts";
 import type { Actor } from "../agent/policy.ts";
+import { isUnseenGoal } from "../ending-priors.ts";
 import type { ImaginedPlay } from "../imagined-play.ts";
 import { EXPLORATION } from "../settings.ts";
 import { Novelty } from "./novelty.ts";
@@ -15,10 +16,13 @@ import { Planner } from "./planner.ts";
  * The planner's share of the next round's steps, given how the agent plays in the dream. An agent with nothing to aim for
  * gets none of them. One that leaves the data on its own gets all, since those are the states that the model most needs. So does
  * one whose task is known: nothing is left to discover of that, and extreme states would only blur the equations that it needs.
+ * A body's agent looks for a declared goal by itself (../ending-priors.ts).
  */
 export function plannerShareOf({ hasGoal, outsideData }: ImaginedPlay, { description, model }: Dream): number {
   if (!hasGoal) return 1;
-  const isTaskKnown = description.task?.reward && model.events.endings.every(({ seen }) => seen > 0);
+  const { task } = description;
+  const isTaskKnown =
+    task?.reward && model.events.endings.every((event) => event.seen > 0 || (model.contact && isUnseenGoal(event, task)));
   return isTaskKnown || (outsideData?.steps ?? 0) >= EXPLORATION.agentOutsideData ? 0 : EXPLORATION.plannerShare;
 }
 

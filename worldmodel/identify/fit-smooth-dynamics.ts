@@ -12,7 +12,7 @@ import { Motion } from "../model/dynamics/motion.ts";
 import { Symbols } from "../model/dynamics/symbols.ts";
 import type { SmoothDynamics } from "../model/smooth-dynamics.ts";
 import { FIT, NETWORKS } from "../settings/fit.ts";
-import { ESTIMATOR, SEARCH } from "../settings/search.ts";
+import { ESTIMATOR } from "../settings/search.ts";
 import { inUsualMode, residualsOf } from "./equation-errors.ts";
 import { materialNoise } from "./estimator/final-fit.ts";
 import type { Model } from "./estimator/model.ts";
@@ -117,7 +117,8 @@ export function fitSmoothDynamics(recording: Recording, random: Random, options:
   const { networks, unexplained } = fitResiduals(structure, steps, missed, inexact, random, {
     fewestRows,
     hasOtherMode,
-    negligible: errors.map((error, i) => error < SEARCH.ofRateNoise * layout.dt * errors[rates[i]]),
+    // A position that errs by less than the noise on its rate moves it in a step.
+    negligible: errors.map((error, i) => error < layout.dt * errors[rates[i]]),
     trialChecks: warm && !warm.hasNetworks ? NETWORKS.residual.retrialChecks : undefined,
   });
   const scaled = unexplained.map((column, i) => {
