@@ -52,8 +52,8 @@ interface Conditions extends TrainingChanges {
   /** The most steps of a training episode. */
   readonly rolloutSteps: number;
   readonly mirror: Mirror | undefined;
-  /** The task names a goal for its body that the data never show. */
-  readonly missesGoal?: boolean;
+  /** The agent is to look for a goal that the task names for its body, and the data never show. */
+  readonly seeksGoal?: boolean;
   readonly goals: readonly Waypoint[];
 }
 
@@ -77,17 +77,17 @@ export function conditionsOf(
   const { task } = dream.description;
   const { endings } = dream.model.events;
   const isWary = !willCollect && !task?.reward;
-  const missesGoal = !!dream.model.contact && endings.some((event) => isUnseenGoal(event, task));
-  const usualShare = missesGoal ? unseenGoal.recordedStarts : recordedStarts;
+  const seeksGoal = !!(willCollect && dream.model.contact) && endings.some((event) => isUnseenGoal(event, task));
+  const usualShare = seeksGoal ? unseenGoal.recordedStarts : recordedStarts;
   return {
     settings,
     rolloutSteps: Math.min(longest, trusted),
     goals,
     mirror,
-    missesGoal,
+    seeksGoal,
     recorded: { steps: recorded, share: trusted < longest ? shortRollouts.recordedStarts : usualShare },
-    events: withEndingPriors(dream.model, task, recorded),
+    events: withEndingPriors(dream.model, task, recorded, seeksGoal),
     penalty: isWary ? unfamiliarPenalty * mean(recorded.reward.map(Math.abs)) : 0,
-    forgivesEndings: willCollect && (avoidsEndings || missesGoal) && endings.some((event) => "tree" in event),
+    forgivesEndings: willCollect && (avoidsEndings || seeksGoal) && endings.some((event) => "tree" in event),
   };
 }

@@ -1,6 +1,7 @@
 /**
- * What an agent's training assumes of a body's endings, where the data say little. It is optimistic about a goal that was never seen, so
- * that the agent goes to look for it, and pessimistic about impacts, so that it arrives gently. The served dream assumes neither.
+ * What an agent's training assumes of a body's endings, where the data say little. It is pessimistic about impacts, so that the agent
+ * arrives gently. For one that is to collect, it is optimistic about a goal that was never seen, so that the agent goes to look.
+ * The served dream assumes neither.
  */
 import type { Task } from "../envs/core/description.ts";
 import { FIRST_DECLARED_ENDING } from "../envs/core/world.ts";
@@ -99,14 +100,19 @@ function withImpacts(tree: Tree, body: Body, failure: number): Tree {
 }
 
 /** `steps` are those that the model was fitted to. An ending counts as a failure only in a task that names its goals. */
-export function withEndingPriors(model: WorldModel, task: Task | undefined, steps: Transitions): Events {
+export function withEndingPriors(
+  model: WorldModel,
+  task: Task | undefined,
+  steps: Transitions,
+  seeksGoal: boolean,
+): Events {
   const { events, structure, contact } = model;
   const geometry = Geometry.of(structure);
   if (!(geometry && contact && task?.goals)) return events;
   const body = { model, steps, around: recordedSurroundings(geometry, steps, contact.stillness) };
   const endings = events.endings.map((event, i): Ending => {
     if (!("tree" in event)) return event;
-    if (isUnseenGoal(event, task)) return { ...event, tree: withSlowContact(event.tree, body) };
+    if (seeksGoal && isUnseenGoal(event, task)) return { ...event, tree: withSlowContact(event.tree, body) };
     const isFailure = event.seen > 0 && !task.goals?.includes(event.name);
     return isFailure ? { ...event, tree: withImpacts(event.tree, body, FIRST_DECLARED_ENDING + i) } : event;
   });

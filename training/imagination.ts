@@ -86,7 +86,7 @@ function observationErrors(agent: Agent, dream: AnyDream): readonly number[] | u
 export async function trainInImagination(agent: Agent, dream: AnyDream, options: TrainOptions): Promise<Trained> {
   const { rows, episodes, scoreEvery } = TRAINING.ppo;
   const { seed, backend, folder, onProgress } = options;
-  const { settings, rolloutSteps, mirror, missesGoal, ...changes } = conditionsOf(dream, options);
+  const { settings, rolloutSteps, mirror, seeksGoal, ...changes } = conditionsOf(dream, options);
   const scored = trainingDream(dream, { ...changes, recorded: undefined, goals: [] });
   const errors = observationErrors(agent, dream);
   const errorsIn = (use: string): Random => new Random(deriveSeed(seed, `errors in ${use}`));
@@ -105,7 +105,7 @@ export async function trainInImagination(agent: Agent, dream: AnyDream, options:
   const progress = { done: 0, best: await score(scored, "choice", agent.policy.actor()), ties: 0 };
 
   const training = digestOf(agent, dream, options);
-  if (options.restarts || (options.restartsForGoal && (missesGoal || changes.goals.length > 0))) {
+  if (options.restarts || (options.restartsForGoal && (seeksGoal || changes.goals.length > 0))) {
     const { hidden, memory = { steps: 0 } } = agent.shape;
     agent.copy(Agent.create(dream.spec, deriveSeed(seed, "agent"), [...hidden]).withMemory(memory));
   }

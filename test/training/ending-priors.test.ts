@@ -28,7 +28,7 @@ function chanceIn({ cues, endings }, ending, values) {
 describe("the endings of a training dream", () => {
   let [dream, crashes] = [];
   const priorsOf = (episodes, task = description.task) =>
-    withEndingPriors(dream.model, task, recordedSteps(dream, episodes));
+    withEndingPriors(dream.model, task, recordedSteps(dream, episodes), true);
 
   before(() => {
     crashes = played(randomActor(description, new Random(0)), 400);

@@ -22,7 +22,8 @@ export function plannerShareOf({ hasGoal, outsideData }: ImaginedPlay, { descrip
   if (!hasGoal) return 1;
   const { task } = description;
   const isTaskKnown =
-    task?.reward && model.events.endings.every((event) => event.seen > 0 || (model.contact && isUnseenGoal(event, task)));
+    task?.reward &&
+    model.events.endings.every((event) => event.seen > 0 || (model.contact && isUnseenGoal(event, task)));
   return isTaskKnown || (outsideData?.steps ?? 0) >= EXPLORATION.agentOutsideData ? 0 : EXPLORATION.plannerShare;
 }
 
