@@ -49,7 +49,7 @@ describe("work that is stopped", () => {
   });
 
   it("a training begins again where its checkpoint is of the first version", async () => {
-    const [folder, { dream }] = [scratch(), fitDream(cartPole, 100)];
+    const [folder, dream] = [scratch(), fitDream(cartPole, 100)];
     const progress = { done: 8, best: 0, ties: 0 };
     const old = { format: "lucidgym-checkpoint", version: 1, training: "", progress, generators: [], snapshot: "" };
     writeFileSync(join(folder, CHECKPOINT_FILE), encodeTensorFile(old, {}));
