@@ -72,5 +72,5 @@ def test_pyarrow_reads_the_data_set(learned):
 
 def test_safetensors_reads_the_agent(learned):
     tensors = safetensors.numpy.load_file(learned / "agent.safetensors")
-    assert tensors["actor.0.weight"].shape == (4, 64)
+    assert tensors["actor.0.weight"].shape == (4, 32)
     assert tensors["observation.mean"].dtype == np.float64

@@ -1,13 +1,25 @@
 """The shield on runs of `lucidgym.learn`, with continuous and multi-discrete actions in their own spaces."""
 
 import json
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from gymnasium import spaces
-from shield_systems import Rod, Still, Tanks, decisions, prove
+from shield_systems import Rod, Still, Tanks, command, decisions, prove
 
 import lucidgym
+
+#: Replaces a run's agent with one that drains each tank above 0, and fills it below.
+NEVER_RESTS = """
+import { Agent, loadAgent, saveAgent } from "./dist/training/agent/index.js";
+const { agent: { shape }, origin } = await loadAgent(process.argv[1]);
+const agent = new Agent({ ...shape, hidden: [] });
+agent.policy.network.parameters.set([[1, 0, -1, 0, 0, 0], [0, 0, 0, 1, 0, -1], [0, -1, 0, 0, -1, 0]].flat());
+await saveAgent(process.argv[1], agent, origin);
+"""
 
 
 @pytest.fixture(scope="module")
@@ -36,12 +48,17 @@ def test_policies_that_fail_alone_stay_safe(proofs, system, constant):
         assert 0 < changed < 500
 
 
-def test_the_agent_stays_covered_while_it_is_outside_an_ellipsoid_that_it_returns_to(proofs):
-    argument = json.loads((proofs[Tanks] / "proof.json").read_text())["argument"]
+def test_the_agent_stays_covered_while_it_is_outside_an_ellipsoid_that_it_returns_to(proofs, tmp_path):
+    run, proof = shutil.copytree(proofs[Tanks].parent / "run", tmp_path / "run"), tmp_path / "proof"
+    subprocess.run(["node", "--input-type=module", "-e", NEVER_RESTS, run], cwd=ROOT, check=True)
+    # Both levels swing by 0.08 at once, so no ellipsoid in this safe box holds every step.
+    claim = [f"--{kind}={name}=-{end}:{end}" for name in "ab" for kind, end in (("start", 0.005), ("safe", 0.1))]
+    command("verify", run, *claim, "--out", proof)
+    argument = json.loads((proof / "proof.json").read_text())["argument"]
     assert argument["returns"] > 1
     centre, matrix = (np.array(argument["ellipsoid"][part]) for part in ("centre", "matrix"))
-    agent, tanks, excursions = lucidgym.load_policy(proofs[Tanks]), Tanks(), 0
-    env = lucidgym.Shield(tanks, proofs[Tanks])
+    agent, tanks, excursions = lucidgym.load_policy(proof), Tanks(), 0
+    env = lucidgym.Shield(tanks, proof)
     for turn in np.linspace(0, 2 * np.pi, 300):
         tanks.levels = centre + np.linalg.solve(matrix, 0.999 * np.array([np.cos(turn), np.sin(turn)]))
         tanks.reset = lambda **_: (np.float32(tanks.levels), {})
