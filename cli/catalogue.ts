@@ -14,7 +14,6 @@ import { loadAgent } from "../training/agent/agent-file.ts";
 import type { AnyDream } from "../worldmodel/runtime/any-dream.ts";
 import { Dream } from "../worldmodel/runtime/dream.ts";
 import { historyStepsOf } from "../worldmodel/runtime/imagined-source.ts";
-import { withConstants } from "../worldmodel/runtime/what-if.ts";
 import { shippedModels } from "../worldmodel/shipped.ts";
 import { scoreEpisode } from "../worldmodel/validate/episode-score.ts";
 import { BUILT_IN_COSTS, costOfDream } from "./costs.ts";
@@ -79,15 +78,10 @@ export async function createCatalogue(options: CatalogueOptions = {}): Promise<R
   const changedDreams = new Cache<Dream>(CHANGED_DREAMS);
 
   function makeDream(dream: AnyDream, given: MakeOptions & PieceOptions = {}): BatchEnv {
-    const { id, capabilities } = dream.spec;
+    const { id } = dream.spec;
     const { whatIf = {}, ...options } = { ...given, historySteps: histories.get(id) };
     if (!(dream instanceof Dream) || Object.keys(whatIf).length === 0) return dream.make({ ...options, whatIf });
-    const { model, description } = dream;
-    const changed = changedDreams.get(JSON.stringify([id, whatIf]), () => {
-      const variation = { whatIf: { ...whatIf }, hasAgent: capabilities.includes("act") };
-      return new Dream(id, withConstants(model, description.constants ?? [], whatIf), description, variation);
-    });
-    return changed.make(options);
+    return changedDreams.get(JSON.stringify([id, whatIf]), () => dream.withWhatIf(whatIf)).make(options);
   }
 
   function costWithoutHistory(id: string): Cost | undefined {

@@ -149,6 +149,7 @@ export class Ppo {
     const settings = { ...this.settings, rate: rate * rateScale * Math.min(++this.updates[0] / warmUp, 1) };
     const stateFor = (role: Role): State => [...stateOf(optimisers[role]), ...this.soap[role]];
     const updateOf = (role: Role, { architecture }: Network): Update => {
+      // A message would carry the whole buffer under a view.
       const state = stateFor(role).map((array) => array.slice());
       return { architecture, state, input, settings, seed: this.random.integer(0, 2 ** 32) };
     };

@@ -68,17 +68,20 @@ export class Dream implements AnyDream {
   }
 
   make(options: MakeOptions & PieceOptions = {}): BatchEnv {
-    const { model, description, spec } = this;
     const { settings = {}, whatIf = {} } = options;
     this.checkSettings(settings);
-    if (Object.keys(whatIf).length === 0) return new Episodes(description, this.source, options);
+    const { source } = Object.keys(whatIf).length === 0 ? this : this.withWhatIf(whatIf);
+    return new Episodes(this.description, source, options);
+  }
+
+  /** This dream with other values for some of its learned constants. */
+  withWhatIf(whatIf: WhatIf): Dream {
+    const { model, description, spec } = this;
     const changed = withConstants(model, description.constants ?? [], whatIf);
-    return new Episodes(
-      description,
-      new Dream(spec.id, changed, description, { whatIf: { ...whatIf }, hasAgent: spec.capabilities.includes("act") })
-        .source,
-      options,
-    );
+    return new Dream(spec.id, changed, description, {
+      whatIf: { ...whatIf },
+      hasAgent: spec.capabilities.includes("act"),
+    });
   }
 
   enter(env: BatchEnv, { situation }: InitialCondition, seed?: ResetOptions["seed"]): Observed {
